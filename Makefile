@@ -56,7 +56,7 @@ e2e: tools
 
 # One package at a time, so that none disturbs another.
 bench:
-	go test -p 1 -run '^$$' -bench . -benchtime 3s ./instrument ./internal/proxy ./internal/batch ./internal/web
+	go test -p 1 -run '^$$' -bench . -benchtime 3s ./instrument ./internal/server/proxy ./internal/batch ./internal/server/web
 	go test -tags e2e -run '^$$' -bench . -benchtime 1x ./e2e/resilience
 
 FUZZTIME ?= 10m
@@ -71,7 +71,7 @@ soak:
 	go test ./internal/sim/soak -v -timeout 1h -calls 1000000
 
 alert-quality:
-	go test ./internal/alertsim -v -timeout 3h -full
+	go test ./internal/sim/alertsim -v -timeout 3h -full
 
 # Needs zip for the Windows archive.
 dist:

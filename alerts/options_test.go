@@ -11,7 +11,7 @@ import (
 	"github.com/prometheus/prometheus/rules"
 
 	"github.com/stopscope/stopscope/alerts"
-	"github.com/stopscope/stopscope/internal/alertsim"
+	"github.com/stopscope/stopscope/internal/sim/alertsim"
 )
 
 // notices runs rule files side by side for seven minutes, and returns one annotation of each alert that then fires.

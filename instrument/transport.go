@@ -15,7 +15,7 @@ package instrument
 import (
 	"net/http"
 
-	"github.com/stopscope/stopscope/internal/observe"
+	"github.com/stopscope/stopscope/internal/capture"
 )
 
 // A Transport is an [http.RoundTripper] that records each Claude call once.
@@ -24,17 +24,17 @@ import (
 // and nothing that the Transport reads can fail a call. Transports that use one
 // MeterProvider share their state, so they are cheap to create, and a call that
 // passes through two of them counts once.
-type Transport struct{ observer *observe.Transport }
+type Transport struct{ observer *capture.Transport }
 
 // NewTransport wraps base. A nil base means [http.DefaultTransport].
 func NewTransport(base http.RoundTripper, options ...Option) *Transport {
-	var config observe.Config
+	var config capture.Config
 	for _, option := range options {
 		if option.apply != nil {
 			option.apply(&config)
 		}
 	}
-	return &Transport{observe.New(base, config)}
+	return &Transport{capture.New(base, config)}
 }
 
 // RoundTrip implements [http.RoundTripper].

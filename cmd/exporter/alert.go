@@ -7,7 +7,7 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/stopscope/stopscope/internal/notify"
+	"github.com/stopscope/stopscope/internal/server/notify"
 )
 
 type alertTestCommand struct {

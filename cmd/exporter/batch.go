@@ -14,7 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/stopscope/stopscope/internal/batch"
-	"github.com/stopscope/stopscope/internal/proxy"
+	"github.com/stopscope/stopscope/internal/server/proxy"
 )
 
 type batchCommands struct {

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/stopscope/stopscope/alerts"
-	"github.com/stopscope/stopscope/internal/serve"
+	"github.com/stopscope/stopscope/internal/server/app"
 )
 
 type demoCommand struct {
@@ -24,6 +24,6 @@ type demoReceiverFlags struct {
 func (c *demoCommand) Run(ctx context.Context) error {
 	logger, flush := c.Log.open()
 	defer flush()
-	config := serve.Config{Web: c.Web.config(), Alerts: alerts.DefaultConfig(), Notify: receiverFlags(c.Receivers).config(), Logger: logger}
-	return serve.Demo(ctx, config, c.OTLP)
+	config := app.Config{Web: c.Web.config(), Alerts: alerts.DefaultConfig(), Notify: receiverFlags(c.Receivers).config(), Logger: logger}
+	return app.Demo(ctx, config, c.OTLP)
 }

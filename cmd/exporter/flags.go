@@ -14,10 +14,10 @@ import (
 	"golang.org/x/term"
 
 	"github.com/stopscope/stopscope/internal/catalog"
-	"github.com/stopscope/stopscope/internal/notify"
 	"github.com/stopscope/stopscope/internal/outcome"
 	"github.com/stopscope/stopscope/internal/pricing"
-	"github.com/stopscope/stopscope/internal/serve"
+	"github.com/stopscope/stopscope/internal/server/app"
+	"github.com/stopscope/stopscope/internal/server/notify"
 )
 
 // The flags that several commands share.
@@ -66,7 +66,7 @@ type webFlags struct {
 	AllowedHosts  []string `name:"web.allowed-host" placeholder:"NAME" help:"Host names that are yours, beside localhost: of the page, and of web pages that may call the proxy. * for all."`
 }
 
-func (f webFlags) config() serve.WebConfig { return serve.WebConfig(f) }
+func (f webFlags) config() app.WebConfig { return app.WebConfig(f) }
 
 type receiverFlags struct {
 	WebhookURL      string `name:"alert.webhook-url" placeholder:"URL" help:"Send notices here, in Alertmanager's webhook format."`

@@ -13,11 +13,11 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/stopscope/stopscope/alerts"
+	"github.com/stopscope/stopscope/internal/capture"
 	"github.com/stopscope/stopscope/internal/catalog"
-	"github.com/stopscope/stopscope/internal/observe"
-	"github.com/stopscope/stopscope/internal/proxy"
-	"github.com/stopscope/stopscope/internal/serve"
-	"github.com/stopscope/stopscope/internal/store"
+	"github.com/stopscope/stopscope/internal/server/app"
+	"github.com/stopscope/stopscope/internal/server/proxy"
+	"github.com/stopscope/stopscope/internal/server/store"
 )
 
 type serveCommand struct {
@@ -85,10 +85,10 @@ func (c *serveCommand) Run(ctx context.Context, hurry secondSignal) error {
 	}
 	logger, flush := c.Log.open()
 	defer flush()
-	return serve.Proxy(ctx, serve.Config{
+	return app.Proxy(ctx, app.Config{
 		Web: c.Web.config(), Storage: c.Storage.config(), Alerts: c.Alerts, Notify: c.Receivers.config(),
 		Labels: c.Labels.Label, Logger: logger,
-	}, serve.ProxyConfig{Config: config, ListenAddress: c.ListenAddress, DrainTimeout: c.DrainTimeout, Hurry: hurry})
+	}, app.ProxyConfig{Config: config, ListenAddress: c.ListenAddress, DrainTimeout: c.DrainTimeout, Hurry: hurry})
 }
 
 func (c *serveCommand) proxyConfig() (config proxy.Config, err error) {
@@ -103,7 +103,7 @@ func (c *serveCommand) proxyConfig() (config proxy.Config, err error) {
 	if len(c.Provider) > catalog.MaxValueLength {
 		return config, fmt.Errorf("--provider is longer than %d bytes", catalog.MaxValueLength)
 	}
-	config.Observe = observe.Config{Provider: c.Provider, Labels: c.Labels.Label}
+	config.Observe = capture.Config{Provider: c.Provider, Labels: c.Labels.Label}
 	config.Observe.Billing, config.Observe.Prices, err = c.Bill.load()
 	return config, err
 }

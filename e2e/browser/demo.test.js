@@ -34,7 +34,7 @@ test("a button starts a spend limit", async (t) => {
 
 for (const path of dashboards) {
   test(`every panel of ${path} has data`, async (t) => {
-    /** @type {import("../../internal/web/assets/types.js").Dashboard} */
+    /** @type {import("../../internal/server/web/assets/types.js").Dashboard} */
     const { panels } = await (await fetch(base + path.replace("/d/", "/ui/dashboards/"))).json();
     const page = await open(t, `${path}?from=now-3h&to=now`);
     assert.equal(await page.locator(".panel").count(), panels.filter(({ type }) => type !== "row").length);

@@ -10,7 +10,7 @@ import (
 
 	"github.com/stopscope/stopscope/e2e/internal/rig"
 	"github.com/stopscope/stopscope/internal/catalog"
-	"github.com/stopscope/stopscope/internal/demo"
+	"github.com/stopscope/stopscope/internal/sim/demo"
 )
 
 func TestDemoFillsTheStack(t *testing.T) {

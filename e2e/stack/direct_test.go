@@ -13,7 +13,7 @@ import (
 
 	"github.com/stopscope/stopscope/e2e/internal/rig"
 	"github.com/stopscope/stopscope/internal/catalog"
-	"github.com/stopscope/stopscope/internal/push"
+	"github.com/stopscope/stopscope/internal/sink/otlp"
 )
 
 // A user's own Prometheus has no out-of-order window, and rejects a whole export for one late sample.
@@ -27,9 +27,9 @@ func TestZerosSuitAPrometheusWithDefaultSettings(t *testing.T) {
 	t.Setenv("OTEL_EXPORTER_OTLP_METRICS_ENDPOINT", url+"/api/v1/otlp/v1/metrics")
 	t.Setenv("OTEL_EXPORTER_OTLP_METRICS_PROTOCOL", "http/protobuf")
 	t.Setenv("OTEL_SERVICE_NAME", "direct")
-	res, err := push.Resource(t.Context(), "")
+	res, err := otlp.Resource(t.Context(), "")
 	rig.Check(t, err)
-	reader, err := push.Reader(t.Context())
+	reader, err := otlp.Reader(t.Context())
 	rig.Check(t, err)
 	provider := sdkmetric.NewMeterProvider(sdkmetric.WithResource(res), sdkmetric.WithReader(reader))
 	counter, err := provider.Meter(catalog.Scope).Int64Counter(catalog.Errors.Name)

@@ -16,7 +16,7 @@ import (
 	"go.opentelemetry.io/otel"
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 
-	"github.com/stopscope/stopscope/internal/push"
+	"github.com/stopscope/stopscope/internal/sink/otlp"
 )
 
 // Setup installs a global MeterProvider that exports by OTLP. The service has
@@ -29,11 +29,11 @@ import (
 // after 5 seconds. It is never nil, so a program may log the error and go on.
 func Setup(ctx context.Context) (shutdown func(context.Context) error, err error) {
 	nothing := func(context.Context) error { return nil }
-	res, err := push.Resource(ctx, filepath.Base(os.Args[0]))
+	res, err := otlp.Resource(ctx, filepath.Base(os.Args[0]))
 	if err != nil {
 		return nothing, err
 	}
-	reader, err := push.Reader(ctx)
+	reader, err := otlp.Reader(ctx)
 	if reader == nil {
 		return nothing, err
 	}
@@ -48,5 +48,5 @@ func Setup(ctx context.Context) (shutdown func(context.Context) error, err error
 //
 // If export is off the reader is nil, which [sdkmetric.WithReader] ignores.
 func NewReader(ctx context.Context) (sdkmetric.Reader, error) {
-	return push.Reader(ctx)
+	return otlp.Reader(ctx)
 }

@@ -10,8 +10,8 @@ import (
 
 	"github.com/stopscope/stopscope/internal/outcome"
 	"github.com/stopscope/stopscope/internal/pricing"
-	"github.com/stopscope/stopscope/internal/push"
-	"github.com/stopscope/stopscope/internal/record"
+	"github.com/stopscope/stopscope/internal/sink/metrics"
+	"github.com/stopscope/stopscope/internal/sink/otlp"
 	"github.com/stopscope/stopscope/internal/wire"
 )
 
@@ -25,30 +25,30 @@ const (
 type Export struct {
 	exporter sdkmetric.Exporter
 	reader   *sdkmetric.ManualReader
-	recorder *record.Recorder
-	origin   *record.Origin
+	recorder *metrics.Recorder
+	origin   *metrics.Origin
 }
 
 // NewExport follows the standard OTEL_* variables, and fails if they name no receiver.
 func NewExport(ctx context.Context) (*Export, error) {
-	resource, err := push.Resource(ctx, jobName)
+	resource, err := otlp.Resource(ctx, jobName)
 	if err != nil {
 		return nil, err
 	}
-	exporter, err := push.Exporter(ctx)
+	exporter, err := otlp.Exporter(ctx)
 	if err != nil {
 		return nil, err
 	}
 	reader := sdkmetric.NewManualReader(sdkmetric.WithTemporalitySelector(exporter.Temporality))
-	recorder := record.New(sdkmetric.NewMeterProvider(sdkmetric.WithResource(resource), sdkmetric.WithReader(reader)))
+	recorder := metrics.New(sdkmetric.NewMeterProvider(sdkmetric.WithResource(resource), sdkmetric.WithReader(reader)))
 	return &Export{
-		exporter: push.WithZeros(exporter), reader: reader, recorder: recorder,
+		exporter: otlp.WithZeros(exporter), reader: reader, recorder: recorder,
 		origin: recorder.OriginOf(wire.ProviderAnthropic, wire.OpBatchItem, nil),
 	}, nil
 }
 
 func (e *Export) record(ctx context.Context, prices *pricing.Table, message *wire.Message, verdict outcome.Verdict) {
-	e.recorder.Record(ctx, &record.Call{Origin: e.origin, Prices: prices, Message: message, Verdict: verdict})
+	e.recorder.Record(ctx, &metrics.Call{Origin: e.origin, Prices: prices, Message: message, Verdict: verdict})
 }
 
 // Send exports the counts and closes the connection.

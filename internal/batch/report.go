@@ -9,7 +9,7 @@ import (
 	"github.com/stopscope/stopscope/internal/modelname"
 	"github.com/stopscope/stopscope/internal/outcome"
 	"github.com/stopscope/stopscope/internal/pricing"
-	"github.com/stopscope/stopscope/internal/record"
+	"github.com/stopscope/stopscope/internal/sink/metrics"
 	"github.com/stopscope/stopscope/internal/wire"
 )
 
@@ -76,11 +76,11 @@ func NewTally(billing outcome.Billing, prices *pricing.Table, note func(string))
 			Results: Counts{}, Errors: Counts{}, ErrorClasses: Counts{}, StopReasons: Counts{}, Refusals: Counts{},
 			RefusedTokens: map[string]*RefusedTokens{}, Models: map[string]*ModelUsage{}, PricesAsOf: prices.AsOf,
 		},
-		resultType:    record.Bounded(catalog.MaxAPIValues, wire.ResultSucceeded, wire.ResultErrored, wire.ResultCanceled, wire.ResultExpired),
-		errorType:     record.Bounded(catalog.MaxAPIValues, catalog.ErrorType.Values...),
-		stopReason:    record.Bounded(catalog.MaxAPIValues, catalog.StopReason.Values...),
-		category:      record.Bounded(catalog.MaxAPIValues, catalog.Category.Values...),
-		unlistedModel: record.Bounded(catalog.MaxUnlistedModels),
+		resultType:    metrics.Bounded(catalog.MaxAPIValues, wire.ResultSucceeded, wire.ResultErrored, wire.ResultCanceled, wire.ResultExpired),
+		errorType:     metrics.Bounded(catalog.MaxAPIValues, catalog.ErrorType.Values...),
+		stopReason:    metrics.Bounded(catalog.MaxAPIValues, catalog.StopReason.Values...),
+		category:      metrics.Bounded(catalog.MaxAPIValues, catalog.Category.Values...),
+		unlistedModel: metrics.Bounded(catalog.MaxUnlistedModels),
 	}
 }
 

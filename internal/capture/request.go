@@ -1,0 +1,132 @@
+package capture
+
+import (
+	"io"
+	"net/http"
+	"sync"
+	"sync/atomic"
+
+	"github.com/stopscope/stopscope/internal/sink/metrics"
+	"github.com/stopscope/stopscope/internal/wire"
+)
+
+// A requestBody finds the model in a request as the base transport sends it.
+// The zero value stands for a request whose body is not read.
+type requestBody struct {
+	header   http.Header
+	getBody  func() (io.ReadCloser, error)
+	recorder *metrics.Recorder
+	found    atomic.Pointer[string]
+
+	mu      sync.Mutex
+	first   upload
+	current *upload
+	stopped bool
+}
+
+// An upload is one pass over the body. net/http makes another when a connection turns out to be dead.
+type upload struct {
+	io.ReadCloser
+	request *requestBody
+	parser  wire.Request
+	tap     tap
+	// These are guarded by the request's mutex.
+	begun, closed bool
+}
+
+func (r *requestBody) attach(req *http.Request, recorder *metrics.Recorder) {
+	r.header, r.getBody, r.recorder = req.Header, req.GetBody, recorder
+	req.Body = r.begin(&r.first, req.Body)
+	if r.getBody != nil {
+		req.GetBody = r.again
+	}
+}
+
+func (r *requestBody) begin(u *upload, body io.ReadCloser) *upload {
+	if r.current != nil {
+		r.current.tap.close()
+	}
+	u.ReadCloser, u.request, r.current = body, r, u
+	u.tap.open(&u.parser, r.header, r.recorder)
+	return u
+}
+
+func (r *requestBody) again() (io.ReadCloser, error) {
+	body, err := r.getBody()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err != nil || body == nil || body == http.NoBody || r.stopped || r.found.Load() != nil {
+		return body, err
+	}
+	return r.begin(&upload{}, body), nil
+}
+
+func (u *upload) Read(p []byte) (int, error) {
+	u.request.mu.Lock()
+	u.begun = true
+	u.request.mu.Unlock()
+	n, err := u.ReadCloser.Read(p)
+	u.scan(p[:n])
+	return n, err
+}
+
+func (u *upload) scan(p []byte) (done bool) {
+	if len(p) == 0 {
+		return false
+	}
+	if _, done = u.tap.write(p); done {
+		u.request.found.Store(&u.parser.Model)
+	}
+	return done
+}
+
+func (u *upload) Close() error {
+	u.request.mu.Lock()
+	u.closed = true
+	u.request.mu.Unlock()
+	return u.ReadCloser.Close()
+}
+
+// catchUp reads a fresh copy of a body that was not sent as far as its model, as when no connection could be made.
+func (r *requestBody) catchUp() {
+	if r.getBody == nil || r.found.Load() != nil {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	// Some SDKs' GetBody rewinds the very reader that is being sent.
+	if r.current.begun && !r.current.closed {
+		return
+	}
+	body, err := r.getBody()
+	if err != nil || body == nil {
+		return
+	}
+	u := r.begin(&upload{}, body)
+	buffer := make([]byte, 8<<10)
+	for done := false; err == nil && !done; {
+		var n int
+		n, err = body.Read(buffer)
+		done = u.scan(buffer[:n])
+	}
+	_ = body.Close()
+	if rewound, err := r.getBody(); err == nil && rewound != nil {
+		_ = rewound.Close()
+	}
+}
+
+func (r *requestBody) model() string {
+	if model := r.found.Load(); model != nil {
+		return *model
+	}
+	return ""
+}
+
+func (r *requestBody) stop() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.stopped = true
+	if r.current != nil {
+		r.current.tap.close()
+	}
+}

@@ -1,0 +1,148 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync/atomic"
+
+	"github.com/rs/zerolog"
+
+	"github.com/stopscope/stopscope/alerts"
+	"github.com/stopscope/stopscope/dashboards"
+	"github.com/stopscope/stopscope/internal/capture"
+	"github.com/stopscope/stopscope/internal/catalog"
+	"github.com/stopscope/stopscope/internal/server/notify"
+	"github.com/stopscope/stopscope/internal/server/store"
+	"github.com/stopscope/stopscope/internal/server/web"
+)
+
+// Config is what the proxy and the demo have in common.
+type Config struct {
+	Web WebConfig
+	// Storage is nil to run without history and alerts. It needs only its path and retention.
+	Storage *store.Config
+	Alerts  alerts.Config
+	// Notify needs only its receivers.
+	Notify notify.Config
+	Labels []string
+	Logger zerolog.Logger
+}
+
+// extras is what differs between the proxy's page and the demo's.
+type extras struct {
+	proxyURL string
+	demo     web.Demo
+	// otlp lets the OTEL_* variables turn on the export of the process's own metrics.
+	otlp bool
+}
+
+// A backend takes measurements and events, and shows them.
+type backend struct {
+	Config
+	url    string
+	ready  atomic.Bool
+	meters *meters
+	store  *store.Store
+	events *web.EventLog
+	// closers run last to first.
+	closers []func() error
+}
+
+func startBackend(ctx context.Context, config Config, x extras) (_ *backend, err error) {
+	b := &backend{Config: config, events: web.NewEventLog()}
+	defer func() {
+		if err != nil {
+			b.close()
+		}
+	}()
+	site, err := openSite(config.Web)
+	if err != nil {
+		return nil, err
+	}
+	b.url = site.url
+	b.closers = append(b.closers, site.close)
+
+	boards, err := dashboards.Generate(dashboards.Config{Labels: config.Labels})
+	if err != nil {
+		return nil, err
+	}
+	if b.meters, err = prepareMeters(ctx, x.otlp, config.Logger); err != nil {
+		return nil, err
+	}
+	page := web.Config{Dashboards: boards, ProxyURL: x.proxyURL, Events: b.events, Demo: x.demo}
+	mux := http.NewServeMux()
+	if config.Storage != nil {
+		if err := b.openStore(); err != nil {
+			return nil, err
+		}
+		api := b.store.Handler()
+		mux.Handle("/api/v1/", api)
+		mux.Handle("/v1/metrics", api)
+		page.Trouble = b.store.Trouble
+	}
+	if err := b.meters.start(ctx, b.store); err != nil {
+		return nil, err
+	}
+	b.closers = append(b.closers, b.meters.shutdown)
+
+	pageHandler, err := web.New(page)
+	if err != nil {
+		return nil, err
+	}
+	mux.Handle("/", pageHandler)
+	mux.Handle("GET /metrics", b.meters.scrapeHandler())
+	site.serve(mux, &b.ready, config.Logger)
+	return b, nil
+}
+
+func (b *backend) openStore() error {
+	base := strings.TrimSuffix(cmp.Or(b.Web.ExternalURL, b.url), "/")
+	ruleConfig := b.Alerts
+	ruleConfig.DashboardURL = cmp.Or(ruleConfig.DashboardURL, base)
+	ruleConfig.RunbookURL = cmp.Or(ruleConfig.RunbookURL, base+"/runbooks")
+	rules, err := alerts.Rules(ruleConfig)
+	if err != nil {
+		return err
+	}
+
+	receivers := b.Notify
+	receivers.ExternalURL, receivers.Logger = base, b.Logger
+	receivers.OnFailure = b.meters.failureCounter(catalog.NotificationFailures)
+	notifier, err := notify.New(receivers)
+	if err != nil {
+		return err
+	}
+	b.closers = append(b.closers, notifier.Close)
+
+	storage := *b.Storage
+	storage.Rules, storage.Notifier, storage.Logger = rules, notifier, b.Logger
+	storage.OnFailure = b.meters.failureCounter(catalog.StorageFailures)
+	if b.store, err = store.Open(storage); err != nil {
+		return fmt.Errorf("storage: %w", err)
+	}
+	b.closers = append(b.closers, b.store.Close)
+	return nil
+}
+
+func (b *backend) addEvent(_ context.Context, e capture.Event) {
+	b.events.Add(pageEvent(e))
+}
+
+func pageEvent(e capture.Event) web.Event {
+	return web.Event{
+		Time: e.Time, Kind: e.Kind, Provider: e.Provider, Operation: e.Operation, Model: e.Model, Workspace: e.Workspace,
+		Category: e.Category, Phase: e.Phase, Billed: e.Billed, Result: e.Result, Cause: e.Cause, Status: e.Status,
+		RequestID: e.RequestID, TraceID: e.TraceID, Labels: e.Labels,
+	}
+}
+
+func (b *backend) close() {
+	for i := len(b.closers) - 1; i >= 0; i-- {
+		if err := b.closers[i](); err != nil {
+			b.Logger.Warn().Err(err).Msg("trouble while stopping")
+		}
+	}
+}

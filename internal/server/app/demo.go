@@ -1,0 +1,54 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
+
+	"github.com/stopscope/stopscope/internal/capture"
+	"github.com/stopscope/stopscope/internal/server/store"
+	"github.com/stopscope/stopscope/internal/sim/demo"
+	"github.com/stopscope/stopscope/internal/sink/otlp"
+)
+
+// Demo plays simulated traffic into a scratch folder until ctx is done. It sets config's Storage and Labels itself.
+// The OTEL_* variables may be there for real traffic, so they apply only if export is set.
+func Demo(ctx context.Context, config Config, export bool) error {
+	scratch, err := os.MkdirTemp("", "stopscope-demo-")
+	if err != nil {
+		return fmt.Errorf("the demo needs a scratch folder: %w", err)
+	}
+	defer func() { _ = os.RemoveAll(scratch) }()
+	config.Storage, config.Labels = &store.Config{Path: scratch, Backfill: demo.History}, demo.Labels
+
+	var b *backend
+	play := demo.New(demo.Config{
+		Logger:  config.Logger,
+		OnEvent: func(ctx context.Context, e capture.Event) { b.addEvent(ctx, e) },
+		Exporters: func(ctx context.Context) ([]sdkmetric.Exporter, error) {
+			own, err := b.store.Exporter(ctx)
+			if err != nil || !export {
+				return []sdkmetric.Exporter{own}, err
+			}
+			otlp, err := otlp.Exporter(ctx)
+			return []sdkmetric.Exporter{own, otlp}, err
+		},
+	})
+	if b, err = startBackend(ctx, config, extras{demo: play, otlp: export}); err != nil {
+		return err
+	}
+	defer b.close()
+
+	if err = play.Backfill(ctx); err == nil {
+		b.ready.Store(true)
+		config.Logger.Info().Str("page", b.url).Msg("ready: open the page; all traffic is simulated")
+		err = play.Run(ctx)
+	}
+	if errors.Is(err, context.Canceled) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,172 @@
+package demo
+
+import (
+	"context"
+	"io"
+	"math"
+	"math/rand/v2"
+	"net/http"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/stopscope/stopscope/internal/capture"
+	"github.com/stopscope/stopscope/internal/sim"
+)
+
+const (
+	// As in the official SDKs.
+	maxRetries = 2
+	firstRetry = 500 * time.Millisecond
+
+	timePerToken = 12 * time.Millisecond
+	batchEvery   = 25 * time.Minute
+	batchItems   = 300
+	// swellPeriod is that of the slow rise and fall of traffic.
+	swellPeriod = 47 * time.Minute
+)
+
+// A service is one simulated process. Only one goroutine at a time may play it.
+type service struct {
+	profile
+	agenda
+	meters    *meters
+	transport http.RoundTripper
+	random    *rand.Rand
+	born      time.Time
+	phase     float64
+	episodes  []episode
+}
+
+func newService(ctx context.Context, cfg Config, p profile, seed uint64, born time.Time) (*service, error) {
+	m, err := newMeters(ctx, cfg, p.job, born)
+	if err != nil {
+		return nil, err
+	}
+	s := &service{profile: p, meters: m, random: rand.New(rand.NewPCG(1, seed)), born: born, phase: float64(seed)}
+	s.transport = capture.New(sim.Memory{Now: s.now}, capture.Config{
+		MeterProvider: m.provider, Labels: Labels, Now: s.now, OnEvent: cfg.OnEvent,
+		// The page lists the events. In the log, hundreds of them would bury its address.
+		Logger: new(zerolog.Nop()),
+	})
+	s.runUntil(born)
+	for _, w := range p.workloads {
+		w.Workspace = p.workspace
+		s.keepCalling(w)
+	}
+	if p.batch != nil {
+		s.keepReadingBatches()
+	}
+	return s, nil
+}
+
+func (s *service) playUntil(until time.Time, episodes []episode) {
+	if gap := until.Sub(s.now()); gap > longestCatchUp {
+		s.skip(gap - liveInterval)
+	}
+	s.episodes = episodes
+	for _, e := range episodes {
+		if e.job == s.job && e.batch != nil && !e.from.Before(s.now()) && e.from.Before(until) {
+			s.after(e.from.Sub(s.now()), func() { s.readBatch(e.batch) })
+		}
+	}
+	s.runUntil(until)
+}
+
+// swell goes from -1 to 1 and back.
+func (s *service) swell() float64 {
+	return math.Sin(s.phase + 2*math.Pi*float64(s.now().Sub(s.born))/float64(swellPeriod))
+}
+
+func (s *service) keepCalling(w workload) {
+	minutes := s.random.ExpFloat64() / (w.perMinute * (1 + 0.2*s.swell()))
+	s.after(time.Duration(minutes*float64(time.Minute)), func() {
+		s.call(w, 0, false)
+		s.keepCalling(w)
+	})
+}
+
+func (s *service) keepReadingBatches() {
+	s.after(batchEvery, func() {
+		s.readBatch(s.batch)
+		s.keepReadingBatches()
+	})
+}
+
+func (s *service) readBatch(items *sim.Mix) {
+	if body := s.send(items.DrawBatch(s.random, batchItems), "classification"); body != nil {
+		drain(body)
+	}
+}
+
+// call makes one attempt, and then does what a caller on an official SDK would.
+func (s *service) call(usual workload, retry int, afterRefusal bool) {
+	w := usual
+	for _, e := range s.episodes {
+		if e.job == s.job && e.alter != nil && e.covers(s.now()) {
+			e.alter(&w)
+		}
+	}
+	if afterRefusal {
+		w.Model, w.Refused = *w.retryOn, w.RefusedAgain
+	}
+	c := w.Draw(s.random)
+	c.Retry, c.Redeems, c.Limits = retry, afterRefusal, s.limits(w)
+
+	body := s.send(c, w.feature)
+	if body == nil || c.Rejected() {
+		if body != nil {
+			drain(body)
+		}
+		if retry < maxRetries && (body == nil || c.Failure.Retried()) {
+			s.after(firstRetry<<retry, func() { s.call(usual, retry+1, afterRefusal) })
+		}
+		return
+	}
+
+	wait := time.Duration(float64(w.firstChunk) * math.Exp(0.4*s.random.NormFloat64()))
+	if c.Stream {
+		s.after(wait, func() { readOnce(body) })
+	}
+	s.after(wait+time.Duration(c.Output())*timePerToken, func() {
+		if c.Break == sim.Canceled {
+			_ = body.Close()
+			return
+		}
+		drain(body)
+		if c.Refused() && w.retryOn != nil && !afterRefusal {
+			s.call(usual, 0, true)
+		}
+	})
+}
+
+// send returns nil if no response came. The transport has counted that, which is all that the demo wants of it.
+func (s *service) send(c sim.Call, feature string) io.ReadCloser {
+	ctx := capture.WithLabel(capture.WithLabel(context.Background(), "team", s.team), "feature", feature)
+	req, err := c.Request(sim.WithCall(ctx, c), sim.Origin)
+	if err != nil {
+		return nil
+	}
+	resp, err := s.transport.RoundTrip(req)
+	if err != nil {
+		return nil
+	}
+	return resp.Body
+}
+
+func (s *service) limits(w workload) []sim.Limit {
+	left := func(resource string, limit int, weight float64) sim.Limit {
+		share := math.Pow(w.headroom*(1-0.1*s.swell()+0.02*s.random.Float64()), weight)
+		return sim.Limit{Resource: resource, Limit: limit, Remaining: min(limit, int(share*float64(limit)))}
+	}
+	return []sim.Limit{left("requests", 4000, 0.3), left("input-tokens", 2_000_000, 1), left("output-tokens", 400_000, 0.6)}
+}
+
+func readOnce(body io.Reader) {
+	_, _ = body.Read(make([]byte, 2048))
+}
+
+func drain(body io.ReadCloser) {
+	_, _ = io.Copy(io.Discard, body)
+	_ = body.Close()
+}
