@@ -9,9 +9,9 @@ import (
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/metric"
 
+	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/capture"
 	"github.com/stopscope/stopscope/internal/catalog"
-	"github.com/stopscope/stopscope/internal/outcome"
 	"github.com/stopscope/stopscope/internal/pricing"
 )
 
@@ -50,12 +50,12 @@ func WithProvider(name string) Option {
 // WithBilledCategories says that a refusal in these categories is charged even if it
 // comes before any output. Other categories keep their rule. A null category is "none".
 func WithBilledCategories(categories ...string) Option {
-	return Option{func(c *capture.Config) { c.Billing = c.Billing.With(outcome.Billed, categories...) }}
+	return Option{func(c *capture.Config) { c.Billing = c.Billing.With(call.Billed, categories...) }}
 }
 
 // WithFreeCategories is the opposite of [WithBilledCategories].
 func WithFreeCategories(categories ...string) Option {
-	return Option{func(c *capture.Config) { c.Billing = c.Billing.With(outcome.Free, categories...) }}
+	return Option{func(c *capture.Config) { c.Billing = c.Billing.With(call.Free, categories...) }}
 }
 
 // WithLabels declares up to 8 labels of your own, such as team, which take their values

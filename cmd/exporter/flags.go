@@ -13,6 +13,7 @@ import (
 	"github.com/rs/zerolog/diode"
 	"golang.org/x/term"
 
+	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/catalog"
 	"github.com/stopscope/stopscope/internal/outcome"
 	"github.com/stopscope/stopscope/internal/pricing"
@@ -34,7 +35,7 @@ func (f billFlags) load() (outcome.Billing, *pricing.Table, error) {
 			return outcome.Billing{}, nil, fmt.Errorf("%q is in both --billed-category and --free-category", category)
 		}
 	}
-	billing := outcome.Billing{}.With(outcome.Billed, f.BilledCategory...).With(outcome.Free, f.FreeCategory...)
+	billing := outcome.Billing{}.With(call.Billed, f.BilledCategory...).With(call.Free, f.FreeCategory...)
 	if f.Prices == "" {
 		return billing, pricing.Default(), nil
 	}

@@ -8,6 +8,7 @@ import (
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 
+	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/outcome"
 	"github.com/stopscope/stopscope/internal/pricing"
 	"github.com/stopscope/stopscope/internal/sink/metrics"
@@ -43,7 +44,7 @@ func NewExport(ctx context.Context) (*Export, error) {
 	recorder := metrics.New(sdkmetric.NewMeterProvider(sdkmetric.WithResource(resource), sdkmetric.WithReader(reader)))
 	return &Export{
 		exporter: otlp.WithZeros(exporter), reader: reader, recorder: recorder,
-		origin: recorder.OriginOf(wire.ProviderAnthropic, wire.OpBatchItem, nil),
+		origin: recorder.OriginOf(call.ProviderAnthropic, call.OpBatchItem, nil),
 	}, nil
 }
 

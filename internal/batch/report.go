@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/catalog"
 	"github.com/stopscope/stopscope/internal/modelname"
 	"github.com/stopscope/stopscope/internal/outcome"
@@ -89,7 +90,7 @@ func (t *Tally) Add(ctx context.Context, in Input) error {
 	var unreadable idList
 	repeats, err := readResults(in, idSet{}, t.note, func(r wire.Result) error {
 		verdict := outcome.JudgeResult(r, t.billing)
-		if verdict.Outcome == outcome.Unreadable {
+		if verdict.Outcome == call.Unreadable {
 			unreadable.add(r.CustomID, func() int { return r.Line })
 		}
 		t.count(r, &verdict)
@@ -120,21 +121,21 @@ func (t *Tally) count(result wire.Result, v *outcome.Verdict) {
 	r := &t.report
 	r.Items++
 	r.Results[t.resultType(result.Type)]++
-	if v.Outcome == outcome.Errored {
+	if v.Outcome == call.Errored {
 		r.Errors[t.errorType(v.Error.Type)]++
 		r.ErrorClasses[v.Error.Class]++
 	}
 	if v.StopReason != "" {
 		r.StopReasons[t.stopReason(v.StopReason)]++
 	}
-	if v.StopReason == outcome.StopRefusal {
+	if v.StopReason == call.StopRefusal {
 		r.Refused++
 	}
 	for _, d := range v.Declines {
 		r.Refusals[t.category(d.Category)]++
 		t.refusedTokens(d.Category) // A refusal with no usage has its row too.
 	}
-	terms := pricing.TermsOf(wire.ProviderAnthropic, wire.OpBatchItem, &result.Message.Usage)
+	terms := pricing.TermsOf(call.ProviderAnthropic, call.OpBatchItem, &result.Message.Usage)
 	for _, s := range v.Spends {
 		cost, usd := t.prices.Price(s, terms), 0.0
 		for _, part := range cost.USD {
@@ -143,7 +144,7 @@ func (t *Tally) count(result wire.Result, v *outcome.Verdict) {
 		t.spend(s, usd, cost.Unpriced)
 	}
 	for _, tool := range v.ServerTools {
-		if tool.Requests > 0 && v.Last.Billed != outcome.Free {
+		if tool.Requests > 0 && v.Last.Billed != call.Free {
 			t.spend(v.Last, t.prices.ToolCost(tool), 0)
 		}
 	}
@@ -156,15 +157,15 @@ func (t *Tally) spend(s outcome.Spend, usd float64, unpriced int64) {
 	for i, n := range s.Tokens {
 		model.Tokens[catalog.TokenType.Values[i]] += n
 	}
-	if s.Kind != outcome.KindRefused {
+	if s.Kind != call.KindRefused {
 		return
 	}
-	refused, tokens := t.refusedTokens(s.Category), s.Tokens.Prompt()+s.Tokens[outcome.Output]
+	refused, tokens := t.refusedTokens(s.Category), s.Tokens.Prompt()+s.Tokens[call.Output]
 	refused.CostUSD += usd
 	switch s.Billed {
-	case outcome.Billed:
+	case call.Billed:
 		refused.Billed += tokens
-	case outcome.Free:
+	case call.Free:
 		refused.Free += tokens
 	default:
 		refused.Unknown += tokens
@@ -183,7 +184,7 @@ func (t *Tally) modelUsage(id string) *ModelUsage {
 	name := catalog.Unknown
 	if id != "" {
 		name = cmp.Or(modelname.Family(id), catalog.Other)
-		if !t.prices.Lists(wire.ProviderAnthropic, name) {
+		if !t.prices.Lists(call.ProviderAnthropic, name) {
 			name = t.unlistedModel(name)
 		}
 	}

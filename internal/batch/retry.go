@@ -7,6 +7,7 @@ import (
 	"net"
 	"slices"
 
+	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/modelname"
 	"github.com/stopscope/stopscope/internal/outcome"
 	"github.com/stopscope/stopscope/internal/wire"
@@ -41,10 +42,10 @@ func (r *Retry) ReadResults(in Input) error {
 	r.answered = idSet{}
 	_, err := readResults(in, r.answered, r.Note, func(result wire.Result) error {
 		v := outcome.JudgeResult(result, outcome.Billing{})
-		if v.Outcome != outcome.Completed {
+		if v.Outcome != call.Completed {
 			unfinished++
 		}
-		if v.StopReason != outcome.StopRefusal {
+		if v.StopReason != call.StopRefusal {
 			return nil
 		}
 		decline := v.Declines[len(v.Declines)-1]

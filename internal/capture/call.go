@@ -9,14 +9,15 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/catalog"
 	"github.com/stopscope/stopscope/internal/outcome"
 	"github.com/stopscope/stopscope/internal/sink/metrics"
 	"github.com/stopscope/stopscope/internal/wire"
 )
 
-// A call is one HTTP attempt. It is also the context of the request that goes out.
-type call struct {
+// An attempt is one HTTP attempt. It is also the context of the request that goes out.
+type attempt struct {
 	context.Context
 	transport *Transport
 	route     wire.Route
@@ -43,29 +44,29 @@ type scratch struct {
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
-func newCall(t *Transport, req *http.Request, route wire.Route) *call {
-	c := &call{Context: req.Context(), transport: t, route: route, retry: wire.IsRetry(req.Header), start: t.config.Now()}
+func newCall(t *Transport, req *http.Request, route wire.Route) *attempt {
+	c := &attempt{Context: req.Context(), transport: t, route: route, retry: wire.IsRetry(req.Header), start: t.config.Now()}
 	c.origin = c.originOf(route.Operation)
 	c.origin.Begin()
 	return c
 }
 
-func (c *call) originOf(operation string) *metrics.Origin {
+func (c *attempt) originOf(operation string) *metrics.Origin {
 	var room [catalog.MaxUserLabels]metrics.UserLabel
 	return c.transport.recorder.OriginOf(c.route.Provider, operation, appendLabels(c.Context, room[:0], c.transport.config.Labels))
 }
 
 // outgoing returns the request to send: a shallow copy, since the caller's must not change.
-func (c *call) outgoing(req *http.Request) *http.Request {
+func (c *attempt) outgoing(req *http.Request) *http.Request {
 	sent := req.WithContext(c)
-	if c.route.Model == "" && c.route.Operation != wire.OpBatches && req.Body != nil && req.Body != http.NoBody {
+	if c.route.Model == "" && c.route.Operation != call.OpBatches && req.Body != nil && req.Body != http.NoBody {
 		c.request.attach(sent, c.transport.recorder)
 	}
 	return sent
 }
 
 // incoming records the call or starts to watch its body, and returns the response for the caller.
-func (c *call) incoming(resp *http.Response, err error) *http.Response {
+func (c *attempt) incoming(resp *http.Response, err error) *http.Response {
 	if c.over.Load() || err == nil && (resp == nil || resp.StatusCode/100 != 2 && resp.StatusCode < 400) {
 		c.drop()
 		return resp
@@ -77,7 +78,7 @@ func (c *call) incoming(resp *http.Response, err error) *http.Response {
 		return resp
 	}
 	c.head = wire.HeadOf(resp.StatusCode, resp.Header)
-	if c.route.Operation == wire.OpMessages {
+	if c.route.Operation == call.OpMessages {
 		var limits wire.RateLimits
 		if limits.Read(resp.Header) {
 			t := c.transport
@@ -85,7 +86,7 @@ func (c *call) incoming(resp *http.Response, err error) *http.Response {
 		}
 	}
 	failed := resp.StatusCode >= http.StatusBadRequest
-	if !failed && c.route.Operation != wire.OpMessages {
+	if !failed && c.route.Operation != call.OpMessages {
 		c.finish(outcome.Ended)
 		if c.route.ResultsOf != "" && resp.Body != nil {
 			return watchDownload(c, resp)
@@ -106,7 +107,7 @@ func (c *call) incoming(resp *http.Response, err error) *http.Response {
 	}
 }
 
-func (c *call) asked() string {
+func (c *attempt) asked() string {
 	if c.route.Model != "" {
 		return c.route.Model
 	}
@@ -114,7 +115,7 @@ func (c *call) asked() string {
 }
 
 // read implements bodyWatcher.
-func (c *call) read(p []byte) {
+func (c *attempt) read(p []byte) {
 	first, done := c.tap.write(p)
 	if first {
 		// Never 0, which stands for no chunk at all.
@@ -126,7 +127,7 @@ func (c *call) read(p []byte) {
 }
 
 // end implements bodyWatcher.
-func (c *call) end(err error) {
+func (c *attempt) end(err error) {
 	if !c.tap.close() {
 		return
 	}
@@ -141,7 +142,7 @@ func (c *call) end(err error) {
 // errAbandoned stands for a body that was closed or dropped.
 var errAbandoned = errors.New("the caller left")
 
-func (c *call) endingOf(err error) outcome.Ending {
+func (c *attempt) endingOf(err error) outcome.Ending {
 	if errors.Is(err, io.EOF) && c.head.Status != 0 {
 		return outcome.Ended
 	}
@@ -160,7 +161,7 @@ func (c *call) endingOf(err error) outcome.Ending {
 }
 
 // drop ends a call that is not to be counted, and reports whether it was still going.
-func (c *call) drop() bool {
+func (c *attempt) drop() bool {
 	if c.over.Swap(true) {
 		return false
 	}
@@ -170,7 +171,7 @@ func (c *call) drop() bool {
 	return true
 }
 
-func (c *call) finish(ending outcome.Ending) {
+func (c *attempt) finish(ending outcome.Ending) {
 	if !c.drop() {
 		return
 	}

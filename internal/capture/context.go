@@ -51,14 +51,14 @@ func isFallback(ctx context.Context) bool { return ctx.Value(fallbackKey{}) != n
 
 // Value lets a transport further in find this call. The call stands in for a
 // context.WithValue, which would be one more allocation.
-func (c *call) Value(key any) any {
+func (c *attempt) Value(key any) any {
 	if key == (callKey{}) {
 		return c
 	}
 	return c.Context.Value(key)
 }
 
-func callOf(ctx context.Context) *call {
-	c, _ := ctx.Value(callKey{}).(*call)
+func callOf(ctx context.Context) *attempt {
+	c, _ := ctx.Value(callKey{}).(*attempt)
 	return c
 }

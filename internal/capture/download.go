@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 
+	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/outcome"
 	"github.com/stopscope/stopscope/internal/sink/metrics"
 	"github.com/stopscope/stopscope/internal/wire"
@@ -13,7 +14,7 @@ import (
 
 // A download counts the lines of a batch's results as the caller reads them.
 type download struct {
-	call    *call
+	call    *attempt
 	origin  *metrics.Origin
 	results *wire.Results
 	// overlap is how many of the first bytes an earlier download has read already.
@@ -25,8 +26,8 @@ type download struct {
 	watch watch
 }
 
-func watchDownload(c *call, resp *http.Response) *http.Response {
-	d := &download{call: c, origin: c.originOf(wire.OpBatchItem), results: &wire.Results{}, reachesEnd: true}
+func watchDownload(c *attempt, resp *http.Response) *http.Response {
+	d := &download{call: c, origin: c.originOf(call.OpBatchItem), results: &wire.Results{}, reachesEnd: true}
 	if resp.StatusCode == http.StatusPartialContent {
 		var first, last, size int64
 		parsed, _ := fmt.Sscanf(wire.First(resp.Header, "Content-Range"), "bytes %d-%d/%d", &first, &last, &size)

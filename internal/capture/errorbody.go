@@ -19,7 +19,7 @@ const (
 // An errorBody is read ahead of the caller: SDKs close the responses that they
 // retry unread, and only the body tells a spend limit from a rate limit.
 type errorBody struct {
-	call *call
+	call *attempt
 	body io.ReadCloser
 	// recorded is closed once reading ahead has stopped.
 	recorded chan struct{}
@@ -33,7 +33,7 @@ type errorBody struct {
 	closed  bool
 }
 
-func watchError(c *call, resp *http.Response) *http.Response {
+func watchError(c *attempt, resp *http.Response) *http.Response {
 	e := &errorBody{call: c, body: resp.Body, recorded: make(chan struct{})}
 	e.changed.L = &e.mu
 	go e.readAhead()

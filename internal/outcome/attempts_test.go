@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/wire"
 )
 
@@ -43,7 +44,7 @@ func TestIterationsPairWithAttempts(t *testing.T) {
 	} {
 		m := &wire.Message{Recognized: true, StopReason: "end_turn", Handovers: c.handovers, Iterations: c.iterations}
 		var got []string
-		for _, s := range Judge(Exchange{Operation: wire.OpMessages, Head: wire.Head{Status: 200}, Message: m}, Billing{}).Spends {
+		for _, s := range Judge(Exchange{Operation: call.OpMessages, Head: wire.Head{Status: 200}, Message: m}, Billing{}).Spends {
 			got = append(got, fmt.Sprint(s.Model, " ", s.Kind, " ", s.Billed))
 		}
 		if !slices.Equal(got, c.want) {

@@ -3,20 +3,7 @@ package outcome
 import (
 	"maps"
 
-	"github.com/stopscope/stopscope/internal/catalog"
-)
-
-// The values of the billed label.
-const (
-	Billed        = "true"
-	Free          = "false"
-	BilledUnknown = catalog.Unknown
-)
-
-// The phases of a decline.
-const (
-	BeforeOutput = "before_output"
-	MidOutput    = "mid_output"
+	"github.com/stopscope/stopscope/internal/call"
 )
 
 // Billing says, by category, whether a refusal that came before any output is
@@ -24,13 +11,13 @@ const (
 type Billing struct{ overrides map[string]string }
 
 var published = map[string]string{
-	"bio":                  Billed,
-	"frontier_llm":         Billed,
-	"reasoning_extraction": Billed,
-	"cyber":                Free,
-	"cryptanalysis":        Free,
-	"general_harms":        Free,
-	categoryNone:           Free,
+	"bio":                  call.Billed,
+	"frontier_llm":         call.Billed,
+	"reasoning_extraction": call.Billed,
+	"cyber":                call.Free,
+	"cryptanalysis":        call.Free,
+	"general_harms":        call.Free,
+	categoryNone:           call.Free,
 }
 
 // With returns rules in which the categories are Billed or Free, and the others are as before.
@@ -44,8 +31,8 @@ func (b Billing) With(billed string, categories ...string) Billing {
 }
 
 func (b Billing) of(category, phase string) string {
-	if phase == MidOutput {
-		return Billed
+	if phase == call.MidOutput {
+		return call.Billed
 	}
 	if billed, ok := b.overrides[category]; ok {
 		return billed
@@ -53,5 +40,5 @@ func (b Billing) of(category, phase string) string {
 	if billed, ok := published[category]; ok {
 		return billed
 	}
-	return BilledUnknown
+	return call.BilledUnknown
 }

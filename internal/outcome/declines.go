@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/catalog"
 	"github.com/stopscope/stopscope/internal/wire"
 )
@@ -31,12 +32,12 @@ type Fallback struct {
 func (v *Verdict) findDeclines(attempts []attempt, m *wire.Message, clientRetry bool, billing Billing) {
 	add := func(trigger wire.Trigger, produced bool, result string) {
 		i := len(v.Declines)
-		d := Decline{Model: attempts[i].model, Category: catalog.Unknown, Phase: BeforeOutput, Iteration: i, Result: result}
+		d := Decline{Model: attempts[i].model, Category: catalog.Unknown, Phase: call.BeforeOutput, Iteration: i, Result: result}
 		if trigger.Present {
 			d.Category = cmp.Or(trigger.Category, categoryNone)
 		}
 		if produced || attempts[i].output > 0 {
-			d.Phase = MidOutput
+			d.Phase = call.MidOutput
 		}
 		if clientRetry {
 			d.Iteration++
@@ -47,7 +48,7 @@ func (v *Verdict) findDeclines(attempts []attempt, m *wire.Message, clientRetry 
 	for _, h := range m.Handovers {
 		add(h.Trigger, h.AfterContent, "handed_over")
 	}
-	if m.StopReason != StopRefusal {
+	if m.StopReason != call.StopRefusal {
 		return
 	}
 	result := "returned"
@@ -72,7 +73,7 @@ func (v *Verdict) findFallback(lastModel string, m *wire.Message, clientRetry bo
 	switch m.StopReason {
 	case "":
 		f.Result = "interrupted"
-	case StopRefusal:
+	case call.StopRefusal:
 		f.Result = "refused"
 	}
 	v.Fallback = f

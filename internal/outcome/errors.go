@@ -5,27 +5,13 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/catalog"
 	"github.com/stopscope/stopscope/internal/wire"
 )
 
-// The classes of error.
-const (
-	Infrastructure = "infrastructure"
-	SpendLimit     = "spend_limit"
-	RateLimit      = "rate_limit"
-	Auth           = "auth"
-	Request        = "request"
-)
-
-// An Error is a failed request.
-type Error struct {
-	Class, Type, Cause string
-	Status             int
-}
-
-func ourError(errorType string, status int) Error {
-	return Error{Class: Infrastructure, Type: errorType, Status: min(status, http.StatusOK)}
+func ourError(errorType string, status int) call.Error {
+	return call.Error{Class: call.Infrastructure, Type: errorType, Status: min(status, http.StatusOK)}
 }
 
 // usualStatus is the status that a type comes with when it is not inside a 200.
@@ -40,8 +26,8 @@ var usualStatus = map[string]int{
 	"invalid_argument": 400, "unauthenticated": 401, "permission_denied": 403, "not_found": 404, "resource_exhausted": 429,
 }
 
-func classify(head wire.Head, sent wire.Error) Error {
-	e := Error{Type: cmp.Or(sent.Type, head.AWSError, sent.CloudType, catalog.Unknown), Status: head.Status}
+func classify(head wire.Head, sent wire.Error) call.Error {
+	e := call.Error{Type: cmp.Or(sent.Type, head.AWSError, sent.CloudType, catalog.Unknown), Status: head.Status}
 	byType := usualStatus[strings.ToLower(e.Type)]
 	status := head.Status
 	if status == http.StatusOK {
@@ -53,10 +39,10 @@ func classify(head wire.Head, sent wire.Error) Error {
 	starts := func(words string) bool { return strings.HasPrefix(message, words) }
 	says := func(words string) bool { return starts(words) || !is(400) && strings.Contains(message, words) }
 
-	e.Class = SpendLimit
+	e.Class = call.SpendLimit
 	switch {
 	case says("spend limit unavailable"):
-		e.Class = Infrastructure
+		e.Class = call.Infrastructure
 	case sent.Code == "enforced_spend_limit_reached", status == 429 && says("you have reached your api usage limits"):
 		e.Cause = "tier_cap"
 	case sent.Code == "contract_spend_limit_reached":
@@ -70,16 +56,16 @@ func classify(head wire.Head, sent wire.Error) Error {
 	case is(402), status == 429 && (says("spend limit") || says("spending limit")) && (says("reached") || says("exceed")):
 		e.Cause = "billing"
 	case is(429):
-		e.Class = RateLimit
+		e.Class = call.RateLimit
 		if head.Status == 429 && e.Type == "rate_limit_error" && !head.HasRetryAfter {
 			e.Cause = "no_retry_after"
 		}
 	case status >= 500, byType >= 500, is(408):
-		e.Class = Infrastructure
+		e.Class = call.Infrastructure
 	case is(401), is(403):
-		e.Class = Auth
+		e.Class = call.Auth
 	default:
-		e.Class = Request
+		e.Class = call.Request
 	}
 	return e
 }

@@ -6,20 +6,9 @@ import (
 	"cmp"
 	"net/http"
 
+	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/wire"
 )
-
-// The outcomes of a request.
-const (
-	Completed  = "completed"
-	Errored    = "error"
-	Canceled   = "canceled"
-	Expired    = "expired"
-	Unreadable = "unreadable"
-)
-
-// StopRefusal is the stop reason of a refusal.
-const StopRefusal = "refusal"
 
 // An Ending is how an exchange stopped.
 type Ending uint8
@@ -51,7 +40,7 @@ type Exchange struct {
 type Verdict struct {
 	Outcome string
 	// Error is set when Outcome is Errored, and StopReason when a message is Completed.
-	Error      Error
+	Error      call.Error
 	StopReason string
 	Anomaly    string
 
@@ -72,16 +61,16 @@ func Judge(x Exchange, billing Billing) Verdict {
 	case x.Head.Status >= http.StatusBadRequest:
 		v.fail(classify(x.Head, m.Error))
 		m = &wire.Message{} // An error body has no usage, whatever it says.
-	case x.Head.Status != 0 && x.Operation != wire.OpMessages:
-		v.Outcome = Completed
+	case x.Head.Status != 0 && x.Operation != call.OpMessages:
+		v.Outcome = call.Completed
 	case m.StopReason != "":
-		v.Outcome, v.StopReason, v.Anomaly = Completed, m.StopReason, anomaly(m)
+		v.Outcome, v.StopReason, v.Anomaly = call.Completed, m.StopReason, anomaly(m)
 	case m.Failed:
 		v.fail(classify(wire.Head{Status: http.StatusOK}, m.Error))
 	case x.Ending == Abandoned:
-		v.Outcome = Canceled
+		v.Outcome = call.Canceled
 	case x.Ending == NotUnderstood:
-		v.Outcome = Unreadable
+		v.Outcome = call.Unreadable
 	case x.Ending == TimedOut:
 		v.fail(ourError("timeout", x.Head.Status))
 	case x.Head.Status == 0:
@@ -89,7 +78,7 @@ func Judge(x Exchange, billing Billing) Verdict {
 	default:
 		v.fail(ourError("truncated", x.Head.Status))
 	}
-	if x.Operation == wire.OpMessages {
+	if x.Operation == call.OpMessages {
 		if !m.Recognized && m.StopReason == "" {
 			m = &wire.Message{} // Another API's usage is not Claude's.
 		}
@@ -100,23 +89,23 @@ func Judge(x Exchange, billing Billing) Verdict {
 
 // JudgeResult gives the verdict on a line of batch results.
 func JudgeResult(r wire.Result, billing Billing) Verdict {
-	v := Verdict{Outcome: Unreadable}
+	v := Verdict{Outcome: call.Unreadable}
 	switch r.Type {
 	case wire.ResultSucceeded:
 		if r.Message.StopReason != "" {
-			return Judge(Exchange{Operation: wire.OpMessages, Head: wire.Head{Status: http.StatusOK}, Message: r.Message}, billing)
+			return Judge(Exchange{Operation: call.OpMessages, Head: wire.Head{Status: http.StatusOK}, Message: r.Message}, billing)
 		}
 	case wire.ResultErrored:
 		v.fail(classify(wire.Head{Status: http.StatusOK}, r.Message.Error))
 	case wire.ResultCanceled:
-		v.Outcome = Canceled
+		v.Outcome = call.Canceled
 	case wire.ResultExpired:
-		v.Outcome = Expired
+		v.Outcome = call.Expired
 	}
 	return v
 }
 
-func (v *Verdict) fail(e Error) { v.Outcome, v.Error = Errored, e }
+func (v *Verdict) fail(e call.Error) { v.Outcome, v.Error = call.Errored, e }
 
 func anomaly(m *wire.Message) string {
 	switch {

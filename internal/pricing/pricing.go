@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"sync"
 
+	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/modelname"
 	"github.com/stopscope/stopscope/internal/outcome"
 	"github.com/stopscope/stopscope/internal/wire"
@@ -22,7 +23,7 @@ type Table struct {
 }
 
 // rates are US dollars per million tokens, by type. A missing price is unknownRate.
-type rates [outcome.TokenTypes]float64
+type rates [call.TokenTypes]float64
 
 const unknownRate = -1
 
@@ -66,7 +67,7 @@ type Terms struct {
 func TermsOf(provider, operation string, u *wire.Usage) Terms {
 	return Terms{
 		Provider: provider,
-		Batch:    operation == wire.OpBatchItem || u.ServiceTier == "batch",
+		Batch:    operation == call.OpBatchItem || u.ServiceTier == "batch",
 		Fast:     u.Speed == "fast",
 		US:       u.InferenceGeo == "us",
 	}
@@ -75,7 +76,7 @@ func TermsOf(provider, operation string, u *wire.Usage) Terms {
 // A Cost is the price of one spend.
 type Cost struct {
 	// USD is by token type.
-	USD [outcome.TokenTypes]float64
+	USD [call.TokenTypes]float64
 	// Unpriced counts the tokens that USD leaves out for want of a price.
 	Unpriced int64
 }
@@ -83,7 +84,7 @@ type Cost struct {
 // Price estimates a spend. Free tokens have no cost and need no price.
 func (t *Table) Price(s outcome.Spend, terms Terms) Cost {
 	var cost Cost
-	if s.Billed == outcome.Free {
+	if s.Billed == call.Free {
 		return cost
 	}
 	perMillion, factor := t.ratesFor(s, terms)
@@ -112,7 +113,7 @@ func (t *Table) ratesFor(s outcome.Spend, terms Terms) (rates, float64) {
 	if terms.US {
 		factor *= m.usFactor
 	}
-	fast := terms.Fast && s.Kind != outcome.KindAdvisor // The speed is the executor's.
+	fast := terms.Fast && s.Kind != call.KindAdvisor // The speed is the executor's.
 	long := m.longPromptAbove > 0 && s.Tokens.Prompt() > m.longPromptAbove
 	switch {
 	case fast && long:

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"unicode/utf16"
 
+	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/outcome"
 	"github.com/stopscope/stopscope/internal/wire"
 )
@@ -29,7 +30,7 @@ func TestPrice(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	each := outcome.Tokens{million, million, million, million, million}
+	each := call.Tokens{million, million, million, million, million}
 	house := outcome.Spend{Model: "house-model", Tokens: each}
 	for name, c := range map[string]struct {
 		spend    outcome.Spend
@@ -39,14 +40,14 @@ func TestPrice(t *testing.T) {
 	}{
 		"every type":                  {house, Terms{}, 15, 0},
 		"batch and US multiply":       {house, Terms{Batch: true, US: true}, 15 * 0.4 * 1.5, 0},
-		"a provider's own price":      {house, Terms{Provider: wire.ProviderBedrock}, 21, 0},
+		"a provider's own price":      {house, Terms{Provider: call.ProviderBedrock}, 21, 0},
 		"fast, with one price known":  {house, Terms{Fast: true}, 10, 4 * million},
-		"an advisor is never fast":    {outcome.Spend{Model: "house-model", Kind: outcome.KindAdvisor, Tokens: each}, Terms{Fast: true}, 15, 0},
-		"at the long-prompt boundary": {outcome.Spend{Model: "house-model", Tokens: outcome.Tokens{5 * million}}, Terms{}, 5, 0},
-		"cache reads cross it":        {outcome.Spend{Model: "house-model", Tokens: outcome.Tokens{5 * million, 0, 1}}, Terms{}, 500, 1},
-		"an override keeps the rest":  {outcome.Spend{Model: "claude-haiku-4-5@20251001", Tokens: outcome.Tokens{million, million}}, Terms{}, 1 + 4, 0},
+		"an advisor is never fast":    {outcome.Spend{Model: "house-model", Kind: call.KindAdvisor, Tokens: each}, Terms{Fast: true}, 15, 0},
+		"at the long-prompt boundary": {outcome.Spend{Model: "house-model", Tokens: call.Tokens{5 * million}}, Terms{}, 5, 0},
+		"cache reads cross it":        {outcome.Spend{Model: "house-model", Tokens: call.Tokens{5 * million, 0, 1}}, Terms{}, 500, 1},
+		"an override keeps the rest":  {outcome.Spend{Model: "claude-haiku-4-5@20251001", Tokens: call.Tokens{million, million}}, Terms{}, 1 + 4, 0},
 		"an unlisted model":           {outcome.Spend{Model: "later", Tokens: each}, Terms{}, 0, 5 * million},
-		"free tokens need no price":   {outcome.Spend{Model: "later", Billed: outcome.Free, Tokens: each}, Terms{}, 0, 0},
+		"free tokens need no price":   {outcome.Spend{Model: "later", Billed: call.Free, Tokens: each}, Terms{}, 0, 0},
 	} {
 		cost, usd := table.Price(c.spend, c.terms), 0.0
 		for _, part := range cost.USD {
@@ -59,7 +60,7 @@ func TestPrice(t *testing.T) {
 	if got := table.ToolCost(wire.ServerTool{Name: "web_search", Requests: 500}); got != 4 || table.AsOf != "2027-01-15" {
 		t.Errorf("500 searches cost $%v as of %s", got, table.AsOf)
 	}
-	if got := Default().Price(outcome.Spend{Model: "claude-haiku-4-5", Tokens: each}, Terms{}).USD[outcome.Output]; got != 5 {
+	if got := Default().Price(outcome.Spend{Model: "claude-haiku-4-5", Tokens: each}, Terms{}).USD[call.Output]; got != 5 {
 		t.Errorf("loading a file changed the built-in price to %v", got)
 	}
 }

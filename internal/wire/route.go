@@ -4,22 +4,8 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-)
 
-// The operations.
-const (
-	OpMessages    = "messages"
-	OpBatchItem   = "batch_item"
-	OpBatches     = "batches"
-	OpCountTokens = "count_tokens"
-)
-
-// The providers.
-const (
-	ProviderAnthropic = "anthropic"
-	ProviderBedrock   = "aws.bedrock"
-	ProviderVertex    = "gcp.vertex_ai"
-	ProviderFoundry   = "azure.ai.inference"
+	"github.com/stopscope/stopscope/internal/call"
 )
 
 // A Route is what a request's method and URL say.
@@ -46,16 +32,16 @@ func routeOfPath(method, path string) Route {
 	if method == http.MethodPost {
 		switch {
 		case strings.HasSuffix(path, "/v1/messages"):
-			return Route{Operation: OpMessages}
+			return Route{Operation: call.OpMessages}
 		case strings.HasSuffix(path, "/v1/messages/count_tokens"):
-			return Route{Operation: OpCountTokens}
+			return Route{Operation: call.OpCountTokens}
 		}
 		if _, rest, ok := strings.Cut(path, "/publishers/anthropic/models/"); ok {
 			return vertexRoute(rest)
 		}
 	}
 	if _, rest, ok := strings.Cut(path, "/v1/messages/batches"); ok && (rest == "" || rest[0] == '/') {
-		route := Route{Operation: OpBatches}
+		route := Route{Operation: call.OpBatches}
 		if id, ok := strings.CutSuffix(rest, "/results"); ok && id != "" && (method == http.MethodGet || method == "") {
 			route.ResultsOf = id[1:]
 		}
@@ -73,9 +59,9 @@ func vertexRoute(rest string) Route {
 	case verb != "rawPredict" && verb != "streamRawPredict":
 		return Route{}
 	case model == "count-tokens":
-		return Route{Operation: OpCountTokens, Provider: ProviderVertex}
+		return Route{Operation: call.OpCountTokens, Provider: call.ProviderVertex}
 	default:
-		return Route{Operation: OpMessages, Provider: ProviderVertex, Model: model}
+		return Route{Operation: call.OpMessages, Provider: call.ProviderVertex, Model: model}
 	}
 }
 
@@ -91,9 +77,9 @@ func bedrockRoute(rest string) Route {
 	}
 	switch verb {
 	case "invoke", "invoke-with-response-stream":
-		return Route{Operation: OpMessages, Provider: ProviderBedrock, Model: model}
+		return Route{Operation: call.OpMessages, Provider: call.ProviderBedrock, Model: model}
 	case "count-tokens":
-		return Route{Operation: OpCountTokens, Provider: ProviderBedrock, Model: model}
+		return Route{Operation: call.OpCountTokens, Provider: call.ProviderBedrock, Model: model}
 	default:
 		return Route{}
 	}
@@ -102,10 +88,10 @@ func bedrockRoute(rest string) Route {
 func providerOfHost(host string) string {
 	switch {
 	case strings.HasPrefix(host, "bedrock-") || strings.Contains(host, ".bedrock-"): // The second is a VPC endpoint.
-		return ProviderBedrock
+		return call.ProviderBedrock
 	case strings.HasSuffix(host, ".services.ai.azure.com"):
-		return ProviderFoundry
+		return call.ProviderFoundry
 	default:
-		return ProviderAnthropic
+		return call.ProviderAnthropic
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/wire"
 )
 
@@ -22,7 +23,7 @@ var resultsURL = regexp.MustCompile(`("results_url":\s*")[^"\\]*(/v1/messages/ba
 
 func describesBatches(req *http.Request) bool {
 	route := wire.RouteOf(req.Method, req.URL)
-	return route.Operation == wire.OpBatches && route.ResultsOf == "" && req.Method == http.MethodGet
+	return route.Operation == call.OpBatches && route.ResultsOf == "" && req.Method == http.MethodGet
 }
 
 // pointResultsAt leaves a body as it is if it is too long, or breaks off.

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/catalog"
 	"github.com/stopscope/stopscope/internal/modelname"
 	"github.com/stopscope/stopscope/internal/outcome"
@@ -42,33 +43,33 @@ type recording struct {
 	lastLabel modelLabel
 }
 
-// Record counts a call, and returns an event for each decline and spend limit in it.
+// Record counts a done, and returns an event for each decline and spend limit in it.
 // The context gives the exemplars their trace.
-func (r *Recorder) Record(ctx context.Context, call *Call) []Event {
-	c := recording{Recorder: r, Call: call, ctx: ctx, workspace: r.bound(r.workspace, call.Head.Workspace)}
-	v := &call.Verdict
+func (r *Recorder) Record(ctx context.Context, done *Call) []Event {
+	c := recording{Recorder: r, Call: done, ctx: ctx, workspace: r.bound(r.workspace, done.Head.Workspace)}
+	v := &done.Verdict
 	askedProof := unproven
-	if v.Outcome == outcome.Completed {
+	if v.Outcome == call.Completed {
 		c.proof, askedProof = answered, askedAndAnswered
 	}
 	responder := c.responder()
 	asked := c.ran(responder)
-	if call.Asked != responder && call.Asked != "" && (responder == "" || modelname.WithoutAccount(call.Asked) != "") {
-		asked = r.model(call.Prices, call.Origin.provider, call.Asked, askedProof)
+	if done.Asked != responder && done.Asked != "" && (responder == "" || modelname.WithoutAccount(done.Asked) != "") {
+		asked = r.model(done.Prices, done.Origin.provider, done.Asked, askedProof)
 	}
 
 	c.add(&r.requests, 1, asked, own{c.workspace, v.Outcome})
-	if call.Retry {
+	if done.Retry {
 		c.add(&r.retries, 1, asked, own{})
 	}
 	failure := ""
 	switch v.Outcome {
-	case outcome.Errored:
+	case call.Errored:
 		failure = c.countError(asked)
-	case outcome.Canceled:
-		failure = outcome.Canceled
-	case outcome.Unreadable:
-		failure = outcome.Unreadable
+	case call.Canceled:
+		failure = call.Canceled
+	case call.Unreadable:
+		failure = call.Unreadable
 	}
 	if v.StopReason != "" {
 		c.add(&r.stopReasons, 1, asked, own{r.bound(r.stopReason, v.StopReason)})
@@ -78,10 +79,10 @@ func (r *Recorder) Record(ctx context.Context, call *Call) []Event {
 	}
 	c.countDeclines(asked)
 	c.countUsage()
-	if call.Origin.operation == wire.OpMessages {
+	if done.Origin.operation == call.OpMessages {
 		c.recordGenAI(asked, askedProof, failure)
 	}
-	if call.Message != nil && call.Message.Clipped {
+	if done.Message != nil && done.Message.Clipped {
 		r.StoppedReading("entries")
 	}
 	return c.events
@@ -119,7 +120,7 @@ func (c *recording) countError(asked modelLabel) (errorType string) {
 	e := c.Verdict.Error
 	errorType = c.bound(c.errorType, e.Type)
 	c.add(&c.errors, 1, asked, own{c.workspace, e.Class, errorType, c.bound(c.status, strconv.Itoa(e.Status)), e.Cause})
-	if e.Class == outcome.SpendLimit {
+	if e.Class == call.SpendLimit {
 		event := c.event(KindSpendLimit, asked)
 		event.ErrorType, event.Cause, event.Status = errorType, e.Cause, e.Status
 		c.events = append(c.events, event)
@@ -164,7 +165,7 @@ func (c *recording) countUsage() {
 		}
 		model := c.ran(last.Model)
 		c.add(&c.serverToolUse, tool.Requests, model, own{c.bound(c.tool, tool.Name)})
-		if last.Billed != outcome.Free {
+		if last.Billed != call.Free {
 			c.tally(c.cost, c.Prices.ToolCost(tool), model, own{tool.Name, last.Kind, last.Billed, c.bound(c.category, last.Category)})
 		}
 	}
@@ -184,8 +185,8 @@ func (c *recording) recordGenAI(asked modelLabel, askedProof evidence, failure s
 	}
 	var input, output int64
 	for _, s := range c.Verdict.Spends {
-		if s.Billed != outcome.Free {
-			input, output = input+s.Tokens.Prompt(), output+s.Tokens[outcome.Output]
+		if s.Billed != call.Free {
+			input, output = input+s.Tokens.Prompt(), output+s.Tokens[call.Output]
 		}
 	}
 	if input+output > 0 {

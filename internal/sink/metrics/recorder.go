@@ -12,8 +12,8 @@ import (
 	"go.opentelemetry.io/otel/metric/noop"
 
 	"github.com/stopscope/stopscope/internal/buildinfo"
+	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/catalog"
-	"github.com/stopscope/stopscope/internal/wire"
 )
 
 // A Recorder holds the instruments of one MeterProvider and the label values that they have taken.
@@ -130,7 +130,7 @@ func (r *Recorder) observeInFlight(o metric.Observer, active metric.Int64Observa
 	r.origins.mu.RLock()
 	defer r.origins.mu.RUnlock()
 	for _, origin := range r.origins.byKey {
-		if origin.bare == origin && origin.operation != wire.OpBatchItem {
+		if origin.bare == origin && origin.operation != call.OpBatchItem {
 			o.ObserveInt64(active, origin.inFlight.Load(), metric.WithAttributes(
 				attribute.String(catalog.Provider.Name, origin.provider), attribute.String(catalog.Operation.Name, origin.operation)))
 		}

@@ -1,0 +1,62 @@
+package call
+
+// An Attempt is what one model did in a call: its answer or its decline, a compaction, or advice.
+type Attempt struct {
+	Model        Model
+	Kind, Billed string
+	// Category is set when Kind is KindRefused.
+	Category string
+	// Decline is zero unless this model declined.
+	Decline Decline
+
+	Tokens Tokens
+	Tools  []ToolUse
+	// CostUSD is an estimate for the tokens and the tools together.
+	CostUSD float64
+	// TokenCostUSD is the tokens' part of that, by type. Stores do not keep it.
+	TokenCostUSD [TokenTypes]float64
+	// UnpricedTokens are left out of the cost, for want of a price.
+	UnpricedTokens int64
+}
+
+// Declined reports whether the model refused.
+func (a *Attempt) Declined() bool { return a.Decline.Result != "" }
+
+// A Decline is one model's refusal.
+type Decline struct {
+	Phase string
+	// Iteration is how many declines came before it in the call.
+	Iteration int
+	// Result says what followed it.
+	Result string
+}
+
+// A ToolUse counts the calls that the API made to one of its own tools.
+type ToolUse struct {
+	Name     string
+	Requests int64
+	CostUSD  float64
+}
+
+// The types of token, in the order of catalog.TokenType's values.
+const (
+	Input = iota
+	Output
+	CacheRead
+	CacheWrite5m
+	CacheWrite1h
+	TokenTypes
+)
+
+// Tokens holds counts by type. They do not overlap.
+type Tokens [TokenTypes]int64
+
+// Prompt is the input, cached or not.
+func (t Tokens) Prompt() int64 { return t[Input] + t[CacheRead] + t[CacheWrite5m] + t[CacheWrite1h] }
+
+// Add adds more to t.
+func (t *Tokens) Add(more Tokens) {
+	for i, n := range more {
+		t[i] += n
+	}
+}

@@ -1,0 +1,141 @@
+// Package call defines the record of one Claude call. Every source makes it, already
+// judged and priced, and every sink reads nothing else. It holds no prompt, completion,
+// key or error message, and no cap on how many values a field takes.
+package call
+
+import (
+	"slices"
+	"time"
+)
+
+// A Record is one HTTP attempt or batch item.
+type Record struct {
+	// ID makes a record that is sent twice count once.
+	ID string
+	// Time is when the call ended.
+	Time time.Time
+	// FirstChunk is 0 unless the answer was streamed.
+	Duration, FirstChunk time.Duration
+	Source               string
+
+	Caller
+	Provider, Operation, Workspace string
+	// Model is the one asked for, else the one that answered. ServedModel is the last that ran.
+	Model, ServedModel Model
+
+	RequestID, TraceID, BatchID, CustomID string
+	// Retry is set when an SDK said that an earlier attempt at this request had failed.
+	Retry bool
+
+	Outcome string
+	// Error is set when Outcome is Errored, and StopReason when a message is Completed.
+	Error               Error
+	StopReason, Anomaly string
+	Fallback            Fallback
+	Attempts            []Attempt
+}
+
+// A Caller says who made a call, and with what.
+type Caller struct {
+	// Job and Version are the calling service and its release.
+	Job, Version string
+	// Key is a fingerprint of the API key, and Prompt a hash of the system prompt.
+	Key, Prompt   string
+	User, Session string
+	// Client is the SDK and its version.
+	Client string
+	// Labels holds each name once, whether or not it is declared for the metrics.
+	Labels []Label
+}
+
+// A Label is a name and a value of the user's choosing.
+type Label struct{ Name, Value string }
+
+// Label returns the value of a label, or "".
+func (c *Caller) Label(name string) string {
+	for _, l := range c.Labels {
+		if l.Name == name {
+			return l.Value
+		}
+	}
+	return ""
+}
+
+// A Model is named by its family, which an alias, a dated id and a platform's id share.
+type Model struct {
+	// Name is empty if the exchange did not say.
+	Name string
+	// ID is as it was sent, without any account. Stores do not keep it.
+	ID string
+	// Listed is set when the price table names the family, which is then no typo. Stores do not keep it.
+	Listed bool
+}
+
+// An Error is a failed request.
+type Error struct {
+	Class, Type, Cause string
+	// Status is 0 when no response came, and 200 inside a stream or a batch.
+	Status int
+}
+
+// A Fallback describes a request on which a fallback model ran. On any other it has no Via.
+type Fallback struct {
+	Model       Model
+	Via, Result string
+}
+
+// Clone returns a record that shares no memory that a source may reuse.
+func (r *Record) Clone() *Record {
+	clone := *r
+	clone.Labels, clone.Attempts = slices.Clone(r.Labels), slices.Clone(r.Attempts)
+	for i := range clone.Attempts {
+		clone.Attempts[i].Tools = slices.Clone(clone.Attempts[i].Tools)
+	}
+	return &clone
+}
+
+// Declines counts the models that declined, whether or not another then answered.
+func (r *Record) Declines() (n int) {
+	for i := range r.Attempts {
+		if r.Attempts[i].Declined() {
+			n++
+		}
+	}
+	return n
+}
+
+// Category is that of the first decline, or "".
+func (r *Record) Category() string {
+	for i := range r.Attempts {
+		if r.Attempts[i].Declined() {
+			return r.Attempts[i].Category
+		}
+	}
+	return ""
+}
+
+// Truncated reports whether the answer was cut off. A cache pre-warm asks for no answer.
+func (r *Record) Truncated() bool {
+	return r.Operation != OpCacheWarm && (r.StopReason == StopMaxTokens || r.StopReason == StopContextWindow)
+}
+
+// Usage is the sum over a call's attempts.
+type Usage struct {
+	Tokens                  Tokens
+	CostUSD, RefusedCostUSD float64
+	UnpricedTokens          int64
+}
+
+// Usage adds up the attempts.
+func (r *Record) Usage() (u Usage) {
+	for i := range r.Attempts {
+		a := &r.Attempts[i]
+		u.Tokens.Add(a.Tokens)
+		u.CostUSD += a.CostUSD
+		u.UnpricedTokens += a.UnpricedTokens
+		if a.Kind == KindRefused {
+			u.RefusedCostUSD += a.CostUSD
+		}
+	}
+	return u
+}
