@@ -12,7 +12,11 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/prometheus/prometheus/model/labels"
+
+	"github.com/stopscope/stopscope/internal/server/limits"
 	"github.com/stopscope/stopscope/internal/server/notify"
+	"github.com/stopscope/stopscope/internal/server/trouble"
 )
 
 const testRules = `
@@ -66,15 +70,15 @@ func (h *webhook) take() (notices []string) {
 	return notices
 }
 
-// An alerting is a store with testRules and a webhook.
-type alerting struct {
+// An alertingFixture is a store with testRules and a webhook.
+type alertingFixture struct {
 	*fixture
 	hook *webhook
 	free atomic.Uint64
 }
 
-func alertingTest(t *testing.T, run func(t *testing.T, a *alerting)) {
-	a := &alerting{hook: newWebhook(t)}
+func alertingTest(t *testing.T, run func(t *testing.T, a *alertingFixture)) {
+	a := &alertingFixture{hook: newWebhook(t)}
 	a.free.Store(1 << 30)
 	synctest.Test(t, func(t *testing.T) {
 		a.fixture = start(t, Config{Rules: []byte(testRules), Notifier: a.hook.notifier(t)}, withFreeSpace(&a.free))
@@ -92,7 +96,7 @@ func (f *fixture) hold(level float64, span time.Duration) {
 	}
 }
 
-func (a *alerting) stopFor(span time.Duration) {
+func (a *alertingFixture) stopFor(span time.Duration) {
 	check(a.t, a.Close())
 	check(a.t, a.cfg.Notifier.Close())
 	wait(span)
@@ -100,13 +104,21 @@ func (a *alerting) stopFor(span time.Duration) {
 	a.open()
 }
 
-func (a *alerting) wantNotices(want ...string) {
+func (a *alertingFixture) wantNotices(want ...string) {
 	a.t.Helper()
 	equal(a.t, "notices", a.hook.take(), want)
 }
 
 func (f *fixture) alerts() (list []string) {
-	var answer struct{ Data struct{ Alerts []alertJSON } }
+	var answer struct {
+		Data struct {
+			Alerts []struct {
+				Labels   labels.Labels
+				State    string
+				ActiveAt time.Time
+			}
+		}
+	}
 	check(f.t, json.Unmarshal(f.ask("alerts").Body.Bytes(), &answer))
 	for _, a := range answer.Data.Alerts {
 		list = append(list, fmt.Sprintf("%s %s since %s", a.Labels.Get("alertname"), a.State, a.ActiveAt.Format(time.TimeOnly)))
@@ -115,7 +127,7 @@ func (f *fixture) alerts() (list []string) {
 }
 
 func TestAnAlertIsAnnouncedOnceAndResolvedOnce(t *testing.T) {
-	alertingTest(t, func(t *testing.T, a *alerting) {
+	alertingTest(t, func(t *testing.T, a *alertingFixture) {
 		a.hold(1, time.Minute)
 		equal(t, "alerts", a.alerts(), []string{"Slow pending since 00:00:10"})
 		a.wantNotices()
@@ -136,7 +148,7 @@ func TestAnAlertIsAnnouncedOnceAndResolvedOnce(t *testing.T) {
 }
 
 func TestAFiringAlertSurvivesRestarts(t *testing.T) {
-	alertingTest(t, func(t *testing.T, a *alerting) {
+	alertingTest(t, func(t *testing.T, a *alertingFixture) {
 		a.hold(1, 2*time.Minute)
 		a.wantNotices("firing Slow")
 		for _, outage := range []time.Duration{0, time.Hour} {
@@ -155,7 +167,7 @@ func TestAFiringAlertSurvivesRestarts(t *testing.T) {
 }
 
 func TestAnAlertThatEndedDuringAnOutageResolvesAfterIt(t *testing.T) {
-	alertingTest(t, func(_ *testing.T, a *alerting) {
+	alertingTest(t, func(_ *testing.T, a *alertingFixture) {
 		a.hold(1, 2*time.Minute)
 		a.stopFor(time.Hour)
 		a.hold(0, 2*time.Minute)
@@ -166,7 +178,7 @@ func TestAnAlertThatEndedDuringAnOutageResolvesAfterIt(t *testing.T) {
 }
 
 func TestKeepFiringForRunsOnThroughARestart(t *testing.T) {
-	alertingTest(t, func(_ *testing.T, a *alerting) {
+	alertingTest(t, func(_ *testing.T, a *alertingFixture) {
 		a.hold(2, defaultInterval)
 		a.hold(0, 5*time.Minute)
 		a.stopFor(0)
@@ -178,7 +190,7 @@ func TestKeepFiringForRunsOnThroughARestart(t *testing.T) {
 }
 
 func TestAStoreThatIsDownSaysSoAndResolvesNothing(t *testing.T) {
-	alertingTest(t, func(t *testing.T, a *alerting) {
+	alertingTest(t, func(t *testing.T, a *alertingFixture) {
 		a.hold(1, 5*time.Minute)
 		a.wantNotices("firing Slow")
 		a.free.Store(0)
@@ -195,11 +207,11 @@ func TestAStoreThatIsDownSaysSoAndResolvesNothing(t *testing.T) {
 }
 
 func TestDamagedAlertStateIsShownAndReplaced(t *testing.T) {
-	alertingTest(t, func(t *testing.T, a *alerting) {
+	alertingTest(t, func(t *testing.T, a *alertingFixture) {
 		a.hold(2, defaultInterval)
-		check(t, os.WriteFile(a.file(alertsFile), []byte("{"), 0o600))
+		check(t, os.WriteFile(a.file("alerts.json"), []byte("{"), 0o600))
 		a.stopFor(0)
-		a.wantTrouble(faultRules, alertsFile)
+		a.wantTrouble(trouble.Rules, "alerts.json")
 		a.hold(2, time.Minute)
 		a.stopFor(0)
 		a.wantNoTrouble()
@@ -210,12 +222,12 @@ func TestDamagedAlertStateIsShownAndReplaced(t *testing.T) {
 func TestAFloodOfJobsDoesNotCrowdOutTheProxysAlert(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := start(t, Config{Rules: []byte(`groups: [{name: g, rules: [{alert: A, expr: level}]}]`)})
-		f.sendGauges("a", "level", 2*maxAlerts)
+		f.sendGauges("a", "level", 2*limits.MaxAlerts)
 		f.set("level", 1)
 		wait(defaultInterval)
-		f.want("ALERTS", maxAlerts)
+		f.want("ALERTS", limits.MaxAlerts)
 		f.want(`ALERTS{job="stopscope"}`, 1)
-		f.wantTrouble(faultRules, "more than 1000 alerts")
+		f.wantTrouble(trouble.Rules, "more than 1000 alerts")
 	})
 }
 
@@ -226,7 +238,7 @@ groups:
 - {name: fast, rules: [{record: broken, expr: "m + on () m"}, {record: fast, expr: "vector(1)"}]}`)})
 		f.sendGauges("a", "m", 2)
 		wait(3 * time.Minute)
-		f.wantTrouble(faultRules, "The rule broken could not be evaluated")
+		f.wantTrouble(trouble.Rules, "The rule broken could not be evaluated")
 		f.want("count_over_time(fast[1h])", 18)
 	})
 }

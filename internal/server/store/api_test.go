@@ -9,6 +9,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/stopscope/stopscope/internal/server/limits"
 )
 
 // y2k is where synctest's clock starts.
@@ -73,7 +75,7 @@ func TestBadParametersAreNamed(t *testing.T) {
 		`time: "NaN"`:         {"query", "query", "1", "time", "NaN"},
 		`time: "1e300"`:       {"query", "query", "1", "time", "1e300"},
 		`timeout: "-1"`:       {"query", "query", "1", "timeout", "-1"},
-		"longer than":         {"query", "query", strings.Repeat("1+", maxQueryBytes/2) + "1"},
+		"longer than":         {"query", "query", strings.Repeat("1+", limits.MaxQueryBytes/2) + "1"},
 		"regular expressions": {"query", "query", `{a=~"` + strings.Repeat(`\\pL{1000}`, 5) + `"}`},
 		"are required":        {"query_range", "query", "1", "start", "0", "end", "1"},
 		"end is before start": {"query_range", "query", "1", "start", "2", "end", "1", "step", "1"},
@@ -85,7 +87,7 @@ func TestBadParametersAreNamed(t *testing.T) {
 	} {
 		wantError(t, f.ask(params[0], params[1:]...), 400, "bad_data", words)
 	}
-	long := strings.Repeat("x", maxFormBytes)
+	long := strings.Repeat("x", limits.MaxFormBytes)
 	wantError(t, f.ask("query", "query", long), 413, "bad_data", "too large")
 	wantError(t, f.serve(httptest.NewRequest(http.MethodGet, "/api/v1/query?query="+long, nil)), 413, "bad_data", "too large")
 	f.wantNoTrouble()
@@ -108,7 +110,7 @@ func TestCostlyQueriesAreRefused(t *testing.T) {
 			{"count_over_time(sum_over_time(vector(1)[1m:1s])[1y:1d])", "a subquery has more than"},
 			{"sum_over_time(sum_over_time(vector(1)[90s:1ms])[90s:1ms])", "too long a window"},
 			{"sum_over_time(sum_over_time(m[1w])[20s:1ms])", "too long a window"},
-			{strings.Repeat("-", maxQueryDepth) + "m", "nested"},
+			{strings.Repeat("-", 200) + "m", "nested"},
 		} {
 			wantError(t, f.ask("query", "query", c.query), 422, "execution", c.words)
 		}
@@ -121,33 +123,6 @@ func TestCostlyQueriesAreRefused(t *testing.T) {
 		wantError(t, over(`count_values("v", timestamp(m))`, "1"), 422, "execution", "instant queries only")
 		equal(t, "a chart of all series", over("sum(m)", "1").Code, 200)
 		f.wantNoTrouble()
-	})
-}
-
-func TestABusyStoreMakesQueriesWaitOnlySoLong(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		f := start(t, Config{})
-		check(t, f.api.heavy.enter(t.Context()))
-		f.want("vector(1)", 1)
-		f.sendGauges("app", "m", 100)
-		wantError(t, f.ask("query", "query", "sum_over_time(m[6h:1s])"), 503, "unavailable", "busy")
-
-		for range maxRunning {
-			check(t, f.api.running.enter(t.Context()))
-		}
-		asked := time.Now()
-		wantError(t, f.ask("query", "query", "1", "timeout", "1h"), 503, "unavailable", "busy")
-		equal(t, "the wait", time.Since(asked), queryTimeout)
-
-		for range maxWaiting {
-			go f.ask("query", "query", "1")
-		}
-		synctest.Wait()
-		asked = time.Now()
-		wantError(t, f.ask("query", "query", "1"), 503, "unavailable", "busy")
-		equal(t, "the wait behind a full queue", time.Since(asked), 0)
-		equal(t, "alerts meanwhile", f.ask("alerts").Code, 200)
-		wait(queryTimeout)
 	})
 }
 

@@ -23,9 +23,17 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 	"go.opentelemetry.io/otel/sdk/resource"
+
+	"github.com/stopscope/stopscope/internal/server/history"
+	"github.com/stopscope/stopscope/internal/server/trouble"
 )
 
 // Most tests run on synctest's clock, which starts in the year 2000, so that the default intervals take no time.
+
+const (
+	protobufType = "application/x-protobuf"
+	jsonType     = "application/json"
+)
 
 func check(t testing.TB, err error) {
 	t.Helper()
@@ -51,20 +59,20 @@ type fixture struct {
 	*Store
 	t       testing.TB
 	cfg     Config
-	limits  limits
+	tuning  tuning
 	handler http.Handler
 	counted sync.Map
 }
 
-func start(t testing.TB, cfg Config, adjust ...func(*limits)) *fixture {
+func start(t testing.TB, cfg Config, adjust ...func(*tuning)) *fixture {
 	t.Helper()
-	f := &fixture{t: t, cfg: cfg, limits: defaultLimits()}
+	f := &fixture{t: t, cfg: cfg, tuning: defaultTuning()}
 	if cfg.Path == "" {
 		f.cfg.Path = t.TempDir()
 	}
 	f.cfg.OnFailure = func(reason string) { f.counted.Store(reason, true) }
 	for _, change := range adjust {
-		change(&f.limits)
+		change(&f.tuning)
 	}
 	f.open()
 	t.Cleanup(func() { _ = f.Close() })
@@ -73,10 +81,10 @@ func start(t testing.TB, cfg Config, adjust ...func(*limits)) *fixture {
 
 func (f *fixture) open() {
 	f.t.Helper()
-	s, err := open(f.cfg, f.limits)
+	s, err := open(f.cfg, f.tuning)
 	check(f.t, err)
 	f.Store, f.handler = s, s.Handler()
-	<-s.db.tried
+	_ = s.db.Use(f.t.Context(), func(*history.Handle) error { return nil }) // It waits for the history to load.
 }
 
 func (f *fixture) restart() {
@@ -124,7 +132,7 @@ func (f *fixture) want(text string, sum float64) {
 	equal(f.t, text, f.query("sum(" + text + ")")["{}"], sum)
 }
 
-func (f *fixture) wantTrouble(reason fault, words string) {
+func (f *fixture) wantTrouble(reason trouble.Kind, words string) {
 	f.t.Helper()
 	if got := strings.Join(f.Trouble(), "\n"); !strings.Contains(got, words) {
 		f.t.Errorf("the trouble is %q, want %q in it", got, words)

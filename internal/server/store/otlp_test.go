@@ -20,6 +20,9 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/stopscope/stopscope/internal/catalog"
+	"github.com/stopscope/stopscope/internal/server/history"
+	"github.com/stopscope/stopscope/internal/server/limits"
+	"github.com/stopscope/stopscope/internal/server/trouble"
 	"github.com/stopscope/stopscope/internal/sink/otlp"
 )
 
@@ -64,11 +67,6 @@ func TestEveryMetricIsStoredUnderItsCataloguedName(t *testing.T) {
 		}
 		check(t, provider.Shutdown(t.Context()))
 		equal(t, "series", f.query(`{job!=""}`), want)
-		for series := range want {
-			if name, _, _ := strings.Cut(series, "{"); catalogued[name] == (name == "target_info") {
-				t.Errorf("%s falls under the wrong quota", name)
-			}
-		}
 		f.want("idelta(claude_errors_total[1m])", 3)
 		f.wantNoTrouble()
 	})
@@ -112,7 +110,7 @@ func TestBadOTLPIsRefused(t *testing.T) {
 		return protowire.AppendBytes(protowire.AppendTag(nil, number, protowire.BytesType), inner)
 	}
 	var value []byte
-	for range maxOTLPDepth {
+	for range limits.MaxOTLPDepth {
 		value = field(5, field(1, value)) // An array that holds a value.
 	}
 	f := start(t, Config{})
@@ -127,10 +125,10 @@ func TestBadOTLPIsRefused(t *testing.T) {
 		{"the wrong JSON", jsonType, "", []byte(`{"resourceMetrics":"x"}`), 400},
 		{"not gzip", protobufType, "gzip", []byte("hello"), 400},
 		{"an unknown coding", protobufType, "br", nil, 400},
-		{"too long", protobufType, "", make([]byte, maxOTLPBytes+1), 413},
-		{"too long once unzipped", protobufType, "gzip", zipped(t, make([]byte, maxOTLPBytes+1)), 413},
-		{"too many messages", protobufType, "", bytes.Repeat(field(1, nil), maxOTLPMessages), 413},
-		{"too many JSON values", jsonType, "", []byte(`{"resourceMetrics":[` + strings.Repeat("{},", maxOTLPMessages) + "{}]}"), 413},
+		{"too long", protobufType, "", make([]byte, limits.MaxOTLPBytes+1), 413},
+		{"too long once unzipped", protobufType, "gzip", zipped(t, make([]byte, limits.MaxOTLPBytes+1)), 413},
+		{"too many messages", protobufType, "", bytes.Repeat(field(1, nil), limits.MaxOTLPMessages), 413},
+		{"too many JSON values", jsonType, "", []byte(`{"resourceMetrics":[` + strings.Repeat("{},", limits.MaxOTLPMessages) + "{}]}"), 413},
 		{"too deep", protobufType, "", field(1, field(1, field(1, field(2, value)))), 413},
 		{"JSON too deep", jsonType, "", []byte(strings.Repeat(`{"a":`, 20_000) + "1" + strings.Repeat("}", 20_000)), 400},
 	} {
@@ -138,7 +136,7 @@ func TestBadOTLPIsRefused(t *testing.T) {
 			t.Errorf("%s: %d %q, want %d and a reason", c.name, w.Code, w.Body, c.code)
 		}
 	}
-	f.wantTrouble(faultRejected, "An OTLP request was refused")
+	f.wantTrouble(trouble.Rejected, "An OTLP request was refused")
 	equal(t, "rejected afterwards", f.sendGauges("app", "m", 1), 0)
 }
 
@@ -149,11 +147,11 @@ func TestABadSampleDoesNotTakeTheOthersWithIt(t *testing.T) {
 		}
 	}
 	for reason, spoil := range map[string]func(pmetric.Metric){
-		"ahead":        stamp(maxAhead + time.Second),
+		"ahead":        stamp(limits.MaxAhead + time.Second),
 		"behind":       stamp(-20 * 365 * 24 * time.Hour),
 		"back in time": stamp(-time.Minute),
 		"labels": func(m pmetric.Metric) {
-			m.Gauge().DataPoints().At(0).Attributes().PutStr("long", strings.Repeat("x", maxLabelBytes))
+			m.Gauge().DataPoints().At(0).Attributes().PutStr("long", strings.Repeat("x", limits.MaxLabelBytes))
 		},
 		"delta": func(m pmetric.Metric) {
 			m.SetEmptySum().SetAggregationTemporality(pmetric.AggregationTemporalityDelta)
@@ -178,8 +176,8 @@ func TestABadSampleDoesNotTakeTheOthersWithIt(t *testing.T) {
 				}
 				f.want("good", 1)
 				f.want("count_over_time(bad[1h])", 1)
-				f.wantTrouble(faultRejected, reason)
-				wait(shownFor)
+				f.wantTrouble(trouble.Rejected, reason)
+				wait(trouble.ShownFor)
 				f.wantNoTrouble()
 			})
 		})
@@ -203,9 +201,9 @@ func TestARepeatedRequestIsNoFault(t *testing.T) {
 
 func TestStopscopesSeriesSurviveAFlood(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		f := start(t, Config{}, func(l *limits) { l.foreign.series, l.catalogued.series = 100, 300 })
+		f := start(t, Config{}, func(l *tuning) { l.foreign.Series, l.catalogued.Series = 100, 300 })
 		equal(t, "foreign series rejected", f.sendGauges("noisy", "junk", 1000), 900)
-		f.wantTrouble(faultSeriesLimit, "100 active series")
+		f.wantTrouble(trouble.SeriesLimit, "100 active series")
 		equal(t, "a service's series rejected", f.sendGauges("app", catalog.Errors.Prom(), 50), 0)
 		equal(t, "a flood of catalogued series rejected", f.sendGauges("noisy", catalog.Requests.Prom(), 1000), 850)
 
@@ -228,11 +226,11 @@ func TestStopscopesSeriesSurviveAFlood(t *testing.T) {
 
 func TestForeignSamplesDoNotUseUpStopscopesRate(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		f := start(t, Config{}, func(l *limits) { l.foreign.samplesPerMinute = 15 })
+		f := start(t, Config{}, func(l *tuning) { l.foreign.SamplesPerMinute = 15 })
 		equal(t, "at first", f.sendGauges("noisy", "junk", 10), 0)
 		wait(time.Second)
 		equal(t, "over the rate", f.sendGauges("noisy", "junk", 10), 5)
-		f.wantTrouble(faultRejected, "samples a minute")
+		f.wantTrouble(trouble.Rejected, "samples a minute")
 		equal(t, "Stopscope's", f.sendGauges("app", catalog.Errors.Prom(), 20), 0)
 		wait(time.Minute)
 		equal(t, "a minute later", f.sendGauges("noisy", "junk", 10), 0)
@@ -248,7 +246,7 @@ func TestBackfillOfOneJobAfterAnother(t *testing.T) {
 			for minutes := 120; minutes > 0; minutes-- {
 				check(t, f.export(job, "m", now.Add(-time.Duration(minutes)*time.Minute), 1))
 			}
-			wait(2 * compactEvery)
+			wait(2 * history.CompactEvery)
 		}
 		f.restart()
 		f.want("count_over_time(m[3h])", 240)

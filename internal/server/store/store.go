@@ -1,5 +1,4 @@
-// Package store keeps history and evaluates alerts inside the exporter, on Prometheus's
-// own tsdb, promql and rules packages.
+// Package store puts history, ingest, queries and alerting together, as the Prometheus inside the exporter.
 //
 // It shares a process with the proxy, so nothing in it may stop that process: every call
 // into tsdb is guarded, and every input has a bound on the memory that it can take.
@@ -10,14 +9,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net/http"
 	"sync"
 	"time"
 
 	"github.com/rs/zerolog"
+	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 
+	"github.com/stopscope/stopscope/internal/server/alerting"
+	"github.com/stopscope/stopscope/internal/server/folder"
+	"github.com/stopscope/stopscope/internal/server/history"
+	"github.com/stopscope/stopscope/internal/server/ingest"
 	"github.com/stopscope/stopscope/internal/server/notify"
+	"github.com/stopscope/stopscope/internal/server/query"
+	"github.com/stopscope/stopscope/internal/server/trouble"
 )
 
 const (
@@ -47,13 +52,30 @@ type Config struct {
 	OnFailure func(reason string)
 }
 
+// tuning holds what tests lower.
+type tuning struct {
+	// catalogued is the senders' quota for Stopscope's metrics, and foreign for all others.
+	catalogued, foreign ingest.Quota
+	freeSpace           func(path string) (uint64, error)
+	upkeep              time.Duration
+}
+
+func defaultTuning() tuning {
+	return tuning{
+		catalogued: ingest.Quota{Series: 30_000, SamplesPerMinute: 600_000},
+		foreign:    ingest.Quota{Series: 10_000, SamplesPerMinute: 200_000},
+		freeSpace:  folder.FreeSpace, upkeep: 2 * time.Second,
+	}
+}
+
 // A Store is the embedded database, its query API and its alert rules.
 type Store struct {
-	faults   *faults
-	db       *database
-	writer   *writer
-	api      *api
-	alerter  *alerter
+	folder   *folder.Folder
+	faults   *trouble.Board
+	db       *history.History
+	writer   *ingest.Writer
+	api      *query.API
+	alerter  *alerting.Alerter
 	notifier *notify.Notifier
 
 	stop    context.CancelFunc
@@ -65,9 +87,9 @@ type Store struct {
 // Open returns at once and loads the history in the background. It fails only for bad rules,
 // or a folder that is in use or of a newer format. Any other fault shows in [Store.Trouble]
 // while the store tries to recover.
-func Open(cfg Config) (*Store, error) { return open(cfg, defaultLimits()) }
+func Open(cfg Config) (*Store, error) { return open(cfg, defaultTuning()) }
 
-func open(cfg Config, lim limits) (*Store, error) {
+func open(cfg Config, tune tuning) (*Store, error) {
 	if cfg.Path == "" {
 		return nil, errors.New("the storage path is empty")
 	}
@@ -77,28 +99,35 @@ func open(cfg Config, lim limits) (*Store, error) {
 	cfg.Retention = cmp.Or(cfg.Retention, defaultRetention)
 	cfg.Interval = cmp.Or(cfg.Interval, defaultInterval)
 
-	s := &Store{faults: newFaults(cfg.Logger, cfg.OnFailure), notifier: cfg.Notifier, stopped: make(chan struct{})}
-	s.db = newDatabase(cfg, lim, s.faults)
-	s.writer = newWriter(s.db, lim, s.faults)
+	s := &Store{folder: folder.New(cfg.Path), faults: trouble.NewBoard(cfg.Logger, cfg.OnFailure), notifier: cfg.Notifier, stopped: make(chan struct{})}
+	s.db = history.New(history.Config{
+		Folder: s.folder, Retention: cfg.Retention, RetentionSize: cfg.RetentionSize, Backfill: cfg.Backfill,
+		BlockQuerier: query.BlockQuerier, FreeSpace: tune.freeSpace, Upkeep: tune.upkeep, Faults: s.faults, Logger: cfg.Logger,
+	})
+	s.writer = ingest.New(s.db, cfg.Backfill, tune.catalogued, tune.foreign, s.faults)
 	var err error
-	if s.alerter, err = newAlerter(cfg, s.db, s.writer, s.faults); err != nil {
+	s.alerter, err = alerting.New(alerting.Config{
+		Rules: cfg.Rules, Interval: cfg.Interval, History: s.db, Writer: s.writer, Folder: s.folder,
+		Notifier: cfg.Notifier, Faults: s.faults, Logger: cfg.Logger,
+	})
+	if err != nil {
 		return nil, fmt.Errorf("alert rules: %w", err)
 	}
-	s.api = newAPI(s.db, s.alerter, cfg.Logger)
-	if err := s.db.folder.claim(); errors.Is(err, errInUse) || errors.Is(err, errNewerFormat) {
+	s.api = query.NewAPI(s.db, s.alerter.Active, cfg.Logger)
+	if err := s.folder.Claim(); errors.Is(err, folder.ErrInUse) || errors.Is(err, folder.ErrNewerFormat) {
 		return nil, err
 	}
-	s.alerter.restore()
+	s.alerter.Restore()
 
 	ctx, stop := context.WithCancel(context.Background())
 	s.stop = stop
 	go func() {
 		defer close(s.stopped)
 		var evaluating sync.WaitGroup
-		evaluating.Go(func() { s.alerter.run(ctx) })
-		err := s.db.run(ctx)
+		evaluating.Go(func() { s.alerter.Run(ctx) })
+		err := s.db.Run(ctx)
 		evaluating.Wait()
-		s.closeErr = errors.Join(err, s.db.folder.release())
+		s.closeErr = errors.Join(err, s.folder.Release())
 	}()
 	return s, nil
 }
@@ -106,14 +135,25 @@ func open(cfg Config, lim limits) (*Store, error) {
 // Handler serves Prometheus's query API under /api/v1/ and takes OTLP at /v1/metrics.
 func (s *Store) Handler() http.Handler {
 	mux := http.NewServeMux()
-	s.api.register(mux)
-	mux.Handle("POST /v1/metrics", newOTLPHandler(s.writer))
+	s.api.Register(mux)
+	mux.Handle("POST /v1/metrics", s.writer.Handler())
 	return mux
 }
 
+// Exporter is the way in for this process's own metrics.
+func (s *Store) Exporter(ctx context.Context) (sdkmetric.Exporter, error) {
+	return s.writer.Exporter(ctx)
+}
+
+// Folder is the data folder, for others who keep files there. They close those before the Store.
+func (s *Store) Folder() *folder.Folder { return s.folder }
+
+// Faults is where they report trouble.
+func (s *Store) Faults() *trouble.Board { return s.faults }
+
 // Trouble describes each current fault in a sentence, those of the notifier included.
 func (s *Store) Trouble() []string {
-	return append(s.faults.current(), s.notifier.Trouble()...)
+	return append(s.faults.Current(), s.notifier.Trouble()...)
 }
 
 // Close stops evaluating and frees the folder. Every write that succeeded is already in a file.
@@ -125,9 +165,4 @@ func (s *Store) Close() error {
 	case <-time.After(closeTimeout):
 		return errors.New("the store did not close in time; its history is recovered at the next start")
 	}
-}
-
-// libraryLogger passes on what Prometheus's packages log from a given level up.
-func libraryLogger(log zerolog.Logger, level zerolog.Level) *slog.Logger {
-	return slog.New(zerolog.NewSlogHandler(log.Level(max(level, log.GetLevel()))))
 }

@@ -13,6 +13,9 @@ import (
 
 	"github.com/prometheus/prometheus/tsdb/fileutil"
 	"go.opentelemetry.io/collector/pdata/pcommon"
+
+	"github.com/stopscope/stopscope/internal/server/history"
+	"github.com/stopscope/stopscope/internal/server/trouble"
 )
 
 // live writes a sample of m every ten minutes for a span of time.
@@ -33,7 +36,7 @@ func (f *fixture) file(pattern string) string {
 	return found[0]
 }
 
-func rareUpkeep(l *limits) { l.upkeep = time.Minute }
+func rareUpkeep(l *tuning) { l.upkeep = time.Minute }
 
 func TestHistorySurvivesCompactionAndARestart(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
@@ -145,15 +148,15 @@ func TestAFullDiskPausesWritesButNotQueries(t *testing.T) {
 		f.set("m", 1)
 		free.Store(1 << 20)
 		wait(5 * time.Second)
-		f.wantTrouble(faultDiskFull, "the disk is nearly full (1.0 MiB free")
-		if err := f.export("stopscope", "m", time.Now(), 2); !errors.Is(err, errDiskFull) {
+		f.wantTrouble(trouble.DiskFull, "the disk is nearly full (1.0 MiB free")
+		if err := f.export("stopscope", "m", time.Now(), 2); !errors.Is(err, history.ErrDiskFull) {
 			t.Errorf("a write gave %v", err)
 		}
 		equal(t, "an OTLP sender's status", f.postOTLP(protobufType, "", nil).Code, 503)
 		f.want("m", 1)
 
 		f.restart()
-		f.wantTrouble(faultDiskFull, "nearly full")
+		f.wantTrouble(trouble.DiskFull, "nearly full")
 		free.Store(1 << 30)
 		wait(5 * time.Second)
 		f.set("m", 2)
@@ -162,8 +165,8 @@ func TestAFullDiskPausesWritesButNotQueries(t *testing.T) {
 	})
 }
 
-func withFreeSpace(free *atomic.Uint64) func(*limits) {
-	return func(l *limits) { l.freeSpace = func(string) (uint64, error) { return free.Load(), nil } }
+func withFreeSpace(free *atomic.Uint64) func(*tuning) {
+	return func(l *tuning) { l.freeSpace = func(string) (uint64, error) { return free.Load(), nil } }
 }
 
 func TestAnUnusablePathIsShownAndTriedAgain(t *testing.T) {
@@ -171,7 +174,7 @@ func TestAnUnusablePathIsShownAndTriedAgain(t *testing.T) {
 		obstacle := filepath.Join(t.TempDir(), "file")
 		check(t, os.WriteFile(obstacle, nil, 0o600))
 		f := start(t, Config{Path: filepath.Join(obstacle, "data")})
-		f.wantTrouble(faultOpen, obstacle)
+		f.wantTrouble(trouble.Open, obstacle)
 		wantError(t, f.ask("query", "query", "m"), 503, "unavailable", obstacle)
 		check(t, os.Remove(obstacle))
 		wait(5 * time.Second)
@@ -186,7 +189,7 @@ func TestARemovedFolderIsMadeAgain(t *testing.T) {
 		f.set("m", 1)
 		check(t, os.RemoveAll(f.cfg.Path))
 		wait(3 * time.Second)
-		f.wantTrouble(faultWrite, "were removed")
+		f.wantTrouble(trouble.Write, "were removed")
 		wait(5 * time.Second)
 		f.set("m", 2)
 		f.restart()
@@ -204,7 +207,7 @@ func TestADamagedLogIsKeptAndTheRestOpens(t *testing.T) {
 		damaged := []byte(strings.Repeat("\x01damaged", 5000))
 		check(t, os.WriteFile(f.file("tsdb/wal/00000001"), damaged, 0o600))
 		f.open()
-		f.wantTrouble(faultOpen, "damaged")
+		f.wantTrouble(trouble.Open, "damaged")
 		kept, err := os.ReadFile(f.file("damaged-wal-*/00000001"))
 		check(t, err)
 		equal(t, "the copy", kept, damaged)
@@ -227,7 +230,7 @@ func TestAFileThatFailsUnderAQueryStopsOnlyTheStore(t *testing.T) {
 			}
 			wantError(t, f.ask("query", "query", "count_over_time(m[1d])"), 503, "unavailable", "")
 			wait(2 * time.Minute)
-			f.wantTrouble(faultOpen, filepath.Base(block))
+			f.wantTrouble(trouble.Open, filepath.Base(block))
 
 			check(t, os.RemoveAll(block))
 			wait(2 * time.Minute)
@@ -244,8 +247,8 @@ func TestADamagedCheckpointIsNamedAndLeftAlone(t *testing.T) {
 		check(t, f.Close())
 		check(t, os.WriteFile(f.file("tsdb/wal/checkpoint.*/00000000"), []byte(strings.Repeat("\x01damaged", 5000)), 0o600))
 		f.open()
-		f.wantTrouble(faultOpen, "move "+f.db.walDir()+" away")
-		check(t, os.Rename(f.db.walDir(), filepath.Join(t.TempDir(), "wal")))
+		f.wantTrouble(trouble.Open, "move "+f.folder.Join("tsdb", "wal")+" away")
+		check(t, os.Rename(f.folder.Join("tsdb", "wal"), filepath.Join(t.TempDir(), "wal")))
 		wait(2 * time.Minute)
 		f.set("m", 1)
 		f.want("count_over_time(m[1d])", 8*6+1)
@@ -259,24 +262,24 @@ func TestDamagedHeadChunksAreRebuiltFromTheLog(t *testing.T) {
 	check(t, f.Close())
 	check(t, os.WriteFile(f.file("tsdb/chunks_head/*"), []byte("not a file of chunks"), 0o600))
 	f.open()
-	f.awaitRecovery(faultOpen)
-	f.want("count_over_time(m[1h])", 3*samplesPerChunk)
+	f.awaitRecovery(trouble.Open)
+	f.want("count_over_time(m[1h])", 3*history.SamplesPerChunk)
 }
 
 // tsdb panics when it cannot write a chunk.
 func TestAPanicInTSDBLosesNothing(t *testing.T) {
 	f := start(t, Config{}, quickUpkeep)
-	check(t, os.RemoveAll(f.db.chunksDir()))
+	check(t, os.RemoveAll(f.folder.Join("tsdb", "chunks_head")))
 	f.fillChunks()
-	f.awaitRecovery(faultWrite)
-	f.want("count_over_time(m[1h])", 3*samplesPerChunk)
+	f.awaitRecovery(trouble.Write)
+	f.want("count_over_time(m[1h])", 3*history.SamplesPerChunk)
 }
 
-func quickUpkeep(l *limits) { l.upkeep = 10 * time.Millisecond }
+func quickUpkeep(l *tuning) { l.upkeep = 10 * time.Millisecond }
 
 // fillChunks writes three chunks of one series in one request.
 func (f *fixture) fillChunks() {
-	md, m := gauges("app", "m", 3*samplesPerChunk)
+	md, m := gauges("app", "m", 3*history.SamplesPerChunk)
 	first := time.Now().Add(-30 * time.Minute)
 	for i, p := range m.Gauge().DataPoints().All() {
 		p.Attributes().Clear()
@@ -285,7 +288,7 @@ func (f *fixture) fillChunks() {
 	f.send(md)
 }
 
-func (f *fixture) awaitRecovery(from fault) {
+func (f *fixture) awaitRecovery(from trouble.Kind) {
 	f.t.Helper()
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
 		if _, failed := f.counted.Load(string(from)); failed && len(f.Trouble()) == 0 && f.ask("labels").Code == 200 {

@@ -1,4 +1,4 @@
-package store
+package ingest
 
 import (
 	"errors"
@@ -9,20 +9,20 @@ import (
 )
 
 var (
-	errSeriesLimit = errors.New("the limit on active series is reached")
+	errSeriesLimit = errors.New("the limit on active Series is reached")
 	errSampleRate  = errors.New("the limit on samples a minute is reached; export less often")
 )
 
-// A quota is what all OTLP senders together may write of one kind of metric.
-type quota struct {
-	// series is the number of active series, of any kind, at which this kind can add no more.
-	series           uint64
-	samplesPerMinute int
+// A Quota is what all OTLP senders together may write of one kind of metric.
+type Quota struct {
+	// Series is the number of active series, of any kind, at which this kind can add no more.
+	Series           uint64
+	SamplesPerMinute int
 }
 
 // An allowance is a quota and its use in the current minute.
 type allowance struct {
-	quota
+	Quota
 	mu     sync.Mutex
 	minute time.Time
 	used   int
@@ -34,7 +34,7 @@ func (a *allowance) takeSample(now time.Time) error {
 	if now.Sub(a.minute) >= time.Minute {
 		a.minute, a.used = now, 0
 	}
-	if a.used >= a.samplesPerMinute {
+	if a.used >= a.SamplesPerMinute {
 		return errSampleRate
 	}
 	a.used++

@@ -1,4 +1,4 @@
-package store
+package alerting
 
 import (
 	"context"
@@ -16,6 +16,8 @@ import (
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql"
 	"github.com/prometheus/prometheus/rules"
+
+	"github.com/stopscope/stopscope/internal/server/trouble"
 )
 
 // Firing alerts are kept in a file. Prometheus's own way, the ALERTS_FOR_STATE series,
@@ -32,7 +34,7 @@ type savedAlert struct {
 }
 
 // ruleKeys names each rule in a way that outlasts a change of its threshold or its place in the file.
-func (a *alerter) ruleKeys() []string {
+func (a *Alerter) ruleKeys() []string {
 	keys := make([]string, len(a.rules))
 	seen := map[string]int{}
 	for i, rule := range a.rules {
@@ -44,8 +46,8 @@ func (a *alerter) ruleKeys() []string {
 }
 
 // save writes the firing alerts when one has started, ended or begun to be held.
-func (a *alerter) save() {
-	if !a.db.folder.held.Load() {
+func (a *Alerter) save() {
+	if !a.cfg.Folder.Held() {
 		return
 	}
 	state := map[string][]savedAlert{}
@@ -68,7 +70,7 @@ func (a *alerter) save() {
 	}
 	data, err := json.Marshal(state)
 	if err == nil {
-		err = maybe.WriteFile(a.db.folder.join(alertsFile), data, 0o600)
+		err = maybe.WriteFile(a.cfg.Folder.Join(alertsFile), data, 0o600)
 	}
 	if err != nil {
 		a.cfg.Logger.Warn().Err(err).Msg("cannot save the firing alerts, so a restart may announce them again")
@@ -77,15 +79,15 @@ func (a *alerter) save() {
 	a.saved = digest.String()
 }
 
-// restore brings back the firing alerts and the record of notices, once the folder is ours.
-func (a *alerter) restore() {
-	if a.restored || !a.db.folder.held.Load() {
+// Restore brings back the firing alerts and the record of notices, once the folder is ours.
+func (a *Alerter) Restore() {
+	if a.restored || !a.cfg.Folder.Held() {
 		return
 	}
 	a.restored = true
-	a.cfg.Notifier.Resume(a.db.folder.path)
+	a.cfg.Notifier.Resume(a.cfg.Folder.Path())
 	var state map[string][]savedAlert
-	data, err := os.ReadFile(a.db.folder.join(alertsFile))
+	data, err := os.ReadFile(a.cfg.Folder.Join(alertsFile))
 	if err == nil {
 		err = json.Unmarshal(data, &state)
 	}
@@ -95,7 +97,7 @@ func (a *alerter) restore() {
 		}
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		a.faults.note(faultRules, fmt.Sprintf("The alerts that were firing could not be read from %s: %v. They start afresh.", alertsFile, err))
+		a.cfg.Faults.Note(trouble.Rules, fmt.Sprintf("The alerts that were firing could not be read from %s: %v. They start afresh.", alertsFile, err))
 	}
 }
 

@@ -1,4 +1,4 @@
-package store
+package query
 
 import (
 	"bufio"
@@ -12,6 +12,9 @@ import (
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql"
 	"github.com/prometheus/prometheus/promql/parser"
+
+	"github.com/stopscope/stopscope/internal/server/history"
+	"github.com/stopscope/stopscope/internal/server/limits"
 )
 
 // badData marks an error in the request's parameters.
@@ -26,7 +29,7 @@ func writeError(w http.ResponseWriter, err error) {
 		code, kind = http.StatusRequestEntityTooLarge, "bad_data"
 	} else if _, bad := errors.AsType[badData](err); bad {
 		code, kind = http.StatusBadRequest, "bad_data"
-	} else if errors.Is(err, errUnavailable) || errors.Is(err, errBusy) {
+	} else if errors.Is(err, history.ErrUnavailable) || errors.Is(err, limits.ErrBusy) {
 		code, kind = http.StatusServiceUnavailable, "unavailable"
 	} else if timedOut || errors.Is(err, context.DeadlineExceeded) {
 		code, kind = http.StatusServiceUnavailable, "timeout"
@@ -37,7 +40,7 @@ func writeError(w http.ResponseWriter, err error) {
 
 func begin(w http.ResponseWriter, code int) {
 	// A client that stops reading must give up its place, and the result's memory.
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(queryTimeout))
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(limits.QueryTimeout))
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.WriteHeader(code)

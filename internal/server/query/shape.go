@@ -1,4 +1,4 @@
-package store
+package query
 
 import (
 	"errors"
@@ -9,13 +9,17 @@ import (
 
 	"github.com/prometheus/prometheus/promql/parser"
 	"github.com/prometheus/prometheus/util/strutil"
+
+	"github.com/stopscope/stopscope/internal/server/limits"
 )
 
 // The engine's own limit counts samples. It does not see regular expressions, labels that a query
-// makes, or the room for every step that it sets aside per series. This file and meter.go count those.
+// makes, or the room for every step that it sets aside per series. This file and memory.go count those.
 
 const (
 	pointBytes = 16
+	// usualInterval is the time between a series' samples that estimates assume.
+	usualInterval = 10 * time.Second
 	// maxRegexpSize is in instructions, for all of a query's patterns.
 	maxRegexpSize = 50_000
 	// maxWindowReads bounds the time spent on one series, in which the engine does not look at the clock.
@@ -29,8 +33,8 @@ const (
 
 // checkText refuses a query that would be costly even to parse, since parsing compiles its patterns.
 func checkText(query string) error {
-	if len(query) > maxQueryBytes {
-		return fmt.Errorf("the query is longer than %d bytes", maxQueryBytes)
+	if len(query) > limits.MaxQueryBytes {
+		return fmt.Errorf("the query is longer than %d bytes", limits.MaxQueryBytes)
 	}
 	size := 0
 	var item parser.Item
@@ -87,7 +91,7 @@ func (s *shape) add(node parser.Node, span, step float64, depth int) error {
 	window := 0.0 // In samples.
 	switch n := node.(type) {
 	case *parser.MatrixSelector:
-		window = n.Range.Seconds() / defaultInterval.Seconds()
+		window = n.Range.Seconds() / usualInterval.Seconds()
 	case *parser.SubqueryExpr:
 		s.hasSubquery = true
 		span, step = span+n.Range.Seconds(), defaultSubqueryStep.Seconds()
@@ -148,5 +152,5 @@ func literal(arg parser.Node) (text string) {
 
 // madeLabelBytes bounds the labels that the query can add to a series whose own take size bytes.
 func (s shape) madeLabelBytes(size float64) float64 {
-	return s.rewrites * (size + s.copies*s.literalBytes + (s.copies-1)*maxLabelBytes)
+	return s.rewrites * (size + s.copies*s.literalBytes + (s.copies-1)*limits.MaxLabelBytes)
 }

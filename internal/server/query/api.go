@@ -1,10 +1,10 @@
-package store
+// Package query answers PromQL over the history, within limits on time and memory.
+package query
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"net/http"
 	"slices"
 	"strconv"
@@ -15,39 +15,47 @@ import (
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql"
 	"github.com/prometheus/prometheus/promql/parser"
+	"github.com/prometheus/prometheus/rules"
 	"github.com/prometheus/prometheus/storage"
 	"github.com/rs/zerolog"
+
+	"github.com/stopscope/stopscope/internal/server/history"
+	"github.com/stopscope/stopscope/internal/server/limits"
+	"github.com/stopscope/stopscope/internal/server/trouble"
 )
 
-// api is the part of Prometheus's HTTP API that dashboards use.
-type api struct {
-	db      *database
-	alerter *alerter
+// An API is the part of Prometheus's HTTP API that dashboards use.
+type API struct {
+	db      *history.History
+	active  func() []*rules.Alert
 	engine  *promql.Engine
 	parser  parser.Parser
-	running *gate
-	heavy   *gate
+	running *limits.Gate
+	heavy   *limits.Gate
 }
 
-func newEngine(log zerolog.Logger) *promql.Engine {
+// NewEngine returns an engine with the store's limits.
+func NewEngine(log zerolog.Logger) *promql.Engine {
 	return promql.NewEngine(promql.EngineOpts{
-		Logger: libraryLogger(log, zerolog.WarnLevel), MaxSamples: maxSamples, Timeout: queryTimeout, LookbackDelta: lookback,
+		Logger: trouble.LibraryLogger(log, zerolog.WarnLevel), MaxSamples: limits.MaxSamples, Timeout: limits.QueryTimeout, LookbackDelta: lookback,
 		EnableAtModifier: true, EnableNegativeOffset: true, Parser: parser.NewParser(parser.Options{}),
 		NoStepSubqueryIntervalFn: func(int64) int64 { return defaultSubqueryStep.Milliseconds() },
 	})
 }
 
-func newAPI(db *database, alerts *alerter, log zerolog.Logger) *api {
-	return &api{
-		db: db, alerter: alerts, engine: newEngine(log), parser: parser.NewParser(parser.Options{}),
-		running: newGate(maxRunning), heavy: newGate(1),
+// NewAPI lists as alerts what active returns.
+func NewAPI(db *history.History, active func() []*rules.Alert, log zerolog.Logger) *API {
+	return &API{
+		db: db, active: active, engine: NewEngine(log), parser: parser.NewParser(parser.Options{}),
+		running: limits.NewGate(limits.MaxRunning), heavy: limits.NewGate(1),
 	}
 }
 
 // An endpoint writes its answer while the database is open, since results point into mapped files.
-type endpoint func(ctx context.Context, s *session, w http.ResponseWriter, r *http.Request) error
+type endpoint func(ctx context.Context, s *history.Handle, w http.ResponseWriter, r *http.Request) error
 
-func (a *api) register(mux *http.ServeMux) {
+// Register adds the routes under /api/v1/.
+func (a *API) Register(mux *http.ServeMux) {
 	for path, h := range map[string]http.Handler{
 		"query":               a.handle(a.instantQuery),
 		"query_range":         a.handle(a.rangeQuery),
@@ -60,46 +68,46 @@ func (a *api) register(mux *http.ServeMux) {
 	}
 }
 
-func (a *api) handle(serve endpoint) http.Handler {
+func (a *API) handle(serve endpoint) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		r.Body = http.MaxBytesReader(w, r.Body, maxFormBytes)
-		if len(r.URL.RawQuery) > maxFormBytes {
-			writeError(w, &http.MaxBytesError{Limit: maxFormBytes})
+		r.Body = http.MaxBytesReader(w, r.Body, limits.MaxFormBytes)
+		if len(r.URL.RawQuery) > limits.MaxFormBytes {
+			writeError(w, &http.MaxBytesError{Limit: limits.MaxFormBytes})
 			return
 		}
 		if err := r.ParseForm(); err != nil {
 			writeError(w, badData{err})
 			return
 		}
-		timeout, err := durationParam(r, "timeout", queryTimeout)
+		timeout, err := durationParam(r, "timeout", limits.QueryTimeout)
 		if err != nil {
 			writeError(w, err)
 			return
 		}
-		ctx, cancel := context.WithTimeout(r.Context(), min(timeout, queryTimeout))
+		ctx, cancel := context.WithTimeout(r.Context(), min(timeout, limits.QueryTimeout))
 		defer cancel()
-		if err := a.running.enter(ctx); err != nil {
+		if err := a.running.Enter(ctx); err != nil {
 			writeError(w, err)
 			return
 		}
-		defer a.running.leave()
-		if err := a.db.use(ctx, func(s *session) error { return serve(ctx, s, w, r) }); err != nil {
+		defer a.running.Leave()
+		if err := a.db.Use(ctx, func(s *history.Handle) error { return serve(ctx, s, w, r) }); err != nil {
 			writeError(w, err)
 		}
 	})
 }
 
-func (a *api) instantQuery(ctx context.Context, s *session, w http.ResponseWriter, r *http.Request) error {
+func (a *API) instantQuery(ctx context.Context, s *history.Handle, w http.ResponseWriter, r *http.Request) error {
 	at, err := timeParam(r, "time", time.Now())
 	if err != nil {
 		return err
 	}
 	return a.execute(ctx, w, r.FormValue("query"), func(text string) (promql.Query, error) {
-		return a.engine.NewInstantQuery(ctx, meteredQueryable(s), nil, text, at)
+		return a.engine.NewInstantQuery(ctx, budgetedQueryable(s), nil, text, at)
 	})
 }
 
-func (a *api) rangeQuery(ctx context.Context, s *session, w http.ResponseWriter, r *http.Request) error {
+func (a *API) rangeQuery(ctx context.Context, s *history.Handle, w http.ResponseWriter, r *http.Request) error {
 	start, startErr := timeParam(r, "start", time.Time{})
 	end, endErr := timeParam(r, "end", time.Time{})
 	step, stepErr := durationParam(r, "step", 0)
@@ -110,34 +118,31 @@ func (a *api) rangeQuery(ctx context.Context, s *session, w http.ResponseWriter,
 		return badData{errors.New("start, end and step are required")}
 	case end.Before(start):
 		return badData{errors.New("end is before start")}
-	case end.Sub(start)/step > maxSteps:
-		return badData{fmt.Errorf("the range has more than %d steps; use a longer step", maxSteps)}
+	case end.Sub(start)/step > limits.MaxSteps:
+		return badData{fmt.Errorf("the range has more than %d steps; use a longer step", limits.MaxSteps)}
 	}
 	return a.execute(ctx, w, r.FormValue("query"), func(text string) (promql.Query, error) {
-		return a.engine.NewRangeQuery(ctx, meteredQueryable(s), nil, text, start, end, step)
+		return a.engine.NewRangeQuery(ctx, budgetedQueryable(s), nil, text, start, end, step)
 	})
 }
 
-func (a *api) execute(ctx context.Context, w http.ResponseWriter, text string, prepare preparer) error {
+func (a *API) execute(ctx context.Context, w http.ResponseWriter, text string, prepare func(text string) (promql.Query, error)) error {
 	if err := checkText(text); err != nil {
 		return badData{err}
 	}
 	var query promql.Query
 	// A panic here is the query's fault, and no reason to reopen the database.
-	if err := guard(func() (err error) { query, err = prepare(text); return err }); err != nil {
+	if err := trouble.Guard(func() (err error) { query, err = prepare(text); return err }); err != nil {
 		return badData{errors.New(err.Error())}
 	}
 	defer query.Close()
-	m := &meter{heavy: a.heavy}
+	m := &memoryBudget{heavy: a.heavy}
 	defer m.stop()
 	statement := query.Statement().(*parser.EvalStmt)
 	if err := m.start(ctx, statement); err != nil {
 		return err
 	}
-	ctx = context.WithValue(ctx, meterKey{}, m)
-	if err := shortCircuit(ctx, statement.Expr, prepare); err != nil {
-		return err
-	}
+	ctx = context.WithValue(ctx, budgetKey{}, m)
 	result := query.Exec(ctx)
 	if result.Err != nil {
 		return result.Err
@@ -148,9 +153,9 @@ func (a *api) execute(ctx context.Context, w http.ResponseWriter, text string, p
 }
 
 // labels lists label names, or the values of the one in the path.
-func (a *api) labels(ctx context.Context, s *session, w http.ResponseWriter, r *http.Request) error {
+func (a *API) labels(ctx context.Context, s *history.Handle, w http.ResponseWriter, r *http.Request) error {
 	start, startErr := timeParam(r, "start", time.Unix(0, 0))
-	end, endErr := timeParam(r, "end", time.Now().Add(maxAhead))
+	end, endErr := timeParam(r, "end", time.Now().Add(limits.MaxAhead))
 	selectors, matchErr := a.selectors(r.Form["match[]"])
 	limit, limitErr := limitParam(r)
 	if err := errors.Join(startErr, endErr, matchErr, limitErr); err != nil {
@@ -186,7 +191,7 @@ func (a *api) labels(ctx context.Context, s *session, w http.ResponseWriter, r *
 	return nil
 }
 
-func (a *api) selectors(texts []string) ([][]*labels.Matcher, error) {
+func (a *API) selectors(texts []string) ([][]*labels.Matcher, error) {
 	if len(texts) == 0 {
 		return [][]*labels.Matcher{nil}, nil
 	}
@@ -211,58 +216,13 @@ type alertJSON struct {
 }
 
 // alerts needs no database, so that what fires stays on show while the store is down.
-func (a *api) alerts(w http.ResponseWriter, _ *http.Request) {
+func (a *API) alerts(w http.ResponseWriter, _ *http.Request) {
 	list := []alertJSON{}
-	for _, alert := range a.alerter.active() {
+	for _, alert := range a.active() {
 		list = append(list, alertJSON{
 			alert.Labels, alert.Annotations, alert.State.String(), alert.ActiveAt.UTC(), alert.KeepFiringSince.UTC(),
 			strconv.FormatFloat(alert.Value, 'e', -1, 64),
 		})
 	}
 	writeData(w, map[string][]alertJSON{"alerts": list}, nil)
-}
-
-// maxSeconds is the year 2223. It keeps every difference of two times within a Duration.
-const maxSeconds = 8e9
-
-func timeParam(r *http.Request, name string, fallback time.Time) (time.Time, error) {
-	text := r.FormValue(name)
-	if text == "" {
-		return fallback, nil
-	}
-	seconds, err := strconv.ParseFloat(text, 64)
-	if t, dateErr := time.Parse(time.RFC3339Nano, text); dateErr == nil {
-		seconds, err = float64(t.UnixMilli())/1000, nil
-	}
-	if err != nil || !(seconds >= 0 && seconds <= maxSeconds) {
-		return time.Time{}, badData{fmt.Errorf("%s: %.40q is not a Unix or RFC 3339 time from 1970 to 2222", name, text)}
-	}
-	return time.UnixMilli(int64(math.Round(seconds * 1000))), nil
-}
-
-func durationParam(r *http.Request, name string, fallback time.Duration) (time.Duration, error) {
-	text := r.FormValue(name)
-	if text == "" {
-		return fallback, nil
-	}
-	seconds, err := strconv.ParseFloat(text, 64)
-	if d, unitErr := model.ParseDuration(text); unitErr == nil {
-		seconds, err = time.Duration(d).Seconds(), nil
-	}
-	if err != nil || !(seconds >= 0.001 && seconds <= maxSeconds) {
-		return 0, badData{fmt.Errorf("%s: %.40q is not a duration of 1ms or more", name, text)}
-	}
-	return time.Duration(math.Round(seconds*1000)) * time.Millisecond, nil
-}
-
-func limitParam(r *http.Request) (int, error) {
-	text := r.FormValue("limit")
-	if text == "" || text == "0" {
-		return maxLabelResults, nil
-	}
-	limit, err := strconv.Atoi(text)
-	if err != nil || limit < 0 {
-		return 0, badData{fmt.Errorf("limit: %.40q is not a count", text)}
-	}
-	return min(limit, maxLabelResults), nil
 }

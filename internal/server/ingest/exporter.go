@@ -1,4 +1,4 @@
-package store
+package ingest
 
 import (
 	"context"
@@ -6,20 +6,23 @@ import (
 	"io"
 	"net/http"
 
+	"go.opentelemetry.io/collector/pdata/pmetric/pmetricotlp"
 	"go.opentelemetry.io/otel/exporters/otlp/otlpmetric/otlpmetrichttp"
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
+
+	"github.com/stopscope/stopscope/internal/server/limits"
 )
 
 // Exporter returns the way in for this process's own metrics, which the limits on OTLP
 // senders do not hold back. It opens no connection, and OTEL_* variables do not change it.
-func (s *Store) Exporter(ctx context.Context) (sdkmetric.Exporter, error) {
+func (w *Writer) Exporter(ctx context.Context) (sdkmetric.Exporter, error) {
 	return otlpmetrichttp.New(ctx,
-		otlpmetrichttp.WithHTTPClient(&http.Client{Transport: ownTransport{s.writer}}),
+		otlpmetrichttp.WithHTTPClient(&http.Client{Transport: ownTransport{w}}),
 		// With http, a certificate in the environment would make New fail.
 		otlpmetrichttp.WithEndpointURL("https://store.invalid/v1/metrics"),
 		otlpmetrichttp.WithHeaders(map[string]string{}),
 		otlpmetrichttp.WithCompression(otlpmetrichttp.NoCompression),
-		otlpmetrichttp.WithTimeout(writeTimeout),
+		otlpmetrichttp.WithTimeout(limits.WriteTimeout),
 		otlpmetrichttp.WithTemporalitySelector(sdkmetric.DefaultTemporalitySelector),
 		otlpmetrichttp.WithAggregationSelector(sdkmetric.DefaultAggregationSelector),
 		// Counters are cumulative, so the next export makes up for one that failed.
@@ -28,7 +31,7 @@ func (s *Store) Exporter(ctx context.Context) (sdkmetric.Exporter, error) {
 }
 
 // ownTransport hands a request straight to the writer.
-type ownTransport struct{ writer *writer }
+type ownTransport struct{ writer *Writer }
 
 func (t ownTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 	defer r.Body.Close()
@@ -36,8 +39,8 @@ func (t ownTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	req, err := decodeOTLP(body, r.Header.Get("Content-Type"))
-	if err != nil {
+	req := pmetricotlp.NewExportRequest()
+	if err := req.UnmarshalProto(body); err != nil {
 		return nil, err
 	}
 	got, err := t.writer.write(r.Context(), fromSelf, req.Metrics())

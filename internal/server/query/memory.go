@@ -1,4 +1,4 @@
-package store
+package query
 
 import (
 	"cmp"
@@ -11,6 +11,9 @@ import (
 	"github.com/prometheus/prometheus/promql/parser"
 	"github.com/prometheus/prometheus/storage"
 	"github.com/prometheus/prometheus/tsdb"
+
+	"github.com/stopscope/stopscope/internal/server/history"
+	"github.com/stopscope/stopscope/internal/server/limits"
 )
 
 const (
@@ -18,42 +21,41 @@ const (
 	lightQueryBytes = 16 << 20
 	maxQueryMemory  = 128 << 20
 
-	samplesPerChunk = 240
-	seriesBytes     = 400 // What the engine holds per series and block, before labels and chunks.
-	chunkRefBytes   = 40
+	seriesBytes   = 400 // What the engine holds per series and block, before labels and chunks.
+	chunkRefBytes = 40
 )
 
 var errTooCostly = fmt.Errorf("the query would need more than %d MiB; select fewer series, a shorter range or a longer step", maxQueryMemory>>20)
 
-// A meter adds up the memory that one query will need, before the engine takes it.
-type meter struct {
+// A memoryBudget adds up the memory that one query will need, before the engine takes it.
+type memoryBudget struct {
 	shape   shape
-	heavy   *gate
+	heavy   *limits.Gate
 	isHeavy bool
 	bytes   float64
 	series  float64
 }
 
-type meterKey struct{}
+type budgetKey struct{}
 
-func (m *meter) start(ctx context.Context, stmt *parser.EvalStmt) (err error) {
+func (m *memoryBudget) start(ctx context.Context, stmt *parser.EvalStmt) (err error) {
 	if m.shape, err = shapeOf(stmt); err != nil {
 		return err
 	}
 	bytes := m.shape.points*pointBytes + m.shape.madeLabelBytes(0)*m.fanOut()
 	if stmt.Expr.Type() == parser.ValueTypeMatrix {
-		bytes += maxSamples * pointBytes // Raw samples, of which only the engine knows the number.
+		bytes += limits.MaxSamples * pointBytes // Raw samples, of which only the engine knows the number.
 	}
 	return m.charge(ctx, bytes)
 }
 
-func (m *meter) charge(ctx context.Context, bytes float64) error {
+func (m *memoryBudget) charge(ctx context.Context, bytes float64) error {
 	m.bytes += bytes
 	if m.bytes > maxQueryMemory || math.IsNaN(m.bytes) {
 		return errTooCostly
 	}
 	if m.bytes > lightQueryBytes && !m.isHeavy {
-		if err := m.heavy.enter(ctx); err != nil {
+		if err := m.heavy.Enter(ctx); err != nil {
 			return err
 		}
 		m.isHeavy = true
@@ -61,31 +63,28 @@ func (m *meter) charge(ctx context.Context, bytes float64) error {
 	return nil
 }
 
-// refundTo takes back what was charged for a part of the query that has run and been freed.
-func (m *meter) refundTo(bytes, series float64) { m.bytes, m.series = bytes, series }
-
-func (m *meter) stop() {
+func (m *memoryBudget) stop() {
 	if m.isHeavy {
-		m.heavy.leave()
+		m.heavy.Leave()
 	}
 }
 
 // fanOut bounds how many series one can become: a join may give it another partner's labels at each step.
-func (m *meter) fanOut() float64 {
+func (m *memoryBudget) fanOut() float64 {
 	return min(m.shape.steps, math.Pow(1+m.series+m.shape.rewrites, m.shape.joins))
 }
 
-// A meteredQuerier charges the context's meter, if it has one, for each series that it selects.
-type meteredQuerier struct {
+// A budgetedQuerier charges the context's memoryBudget, if it has one, for each series that it selects.
+type budgetedQuerier struct {
 	storage.Querier
-	cost func(m *meter, hints *storage.SelectHints, labelBytes float64) float64
+	cost func(m *memoryBudget, hints *storage.SelectHints, labelBytes float64) float64
 }
 
-// meteredQueryable charges for a series' points.
-func meteredQueryable(db storage.Queryable) storage.Queryable {
+// budgetedQueryable charges for a series' points.
+func budgetedQueryable(db storage.Queryable) storage.Queryable {
 	return storage.QueryableFunc(func(mint, maxt int64) (storage.Querier, error) {
 		q, err := db.Querier(mint, maxt)
-		return meteredQuerier{q, func(m *meter, hints *storage.SelectHints, labelBytes float64) float64 {
+		return budgetedQuerier{q, func(m *memoryBudget, hints *storage.SelectHints, labelBytes float64) float64 {
 			steps := 1.0
 			if hints.Step > 0 {
 				window := cmp.Or(hints.Range, lookback.Milliseconds())
@@ -97,8 +96,8 @@ func meteredQueryable(db storage.Queryable) storage.Queryable {
 	})
 }
 
-// meteredBlockQuerier charges for a series' index entry in one block, so that one that lived an hour costs an hour.
-func meteredBlockQuerier(b tsdb.BlockReader, mint, maxt int64) (storage.Querier, error) {
+// BlockQuerier charges for a series' index entry in one block, so that one that lived an hour costs an hour.
+func BlockQuerier(b tsdb.BlockReader, mint, maxt int64) (storage.Querier, error) {
 	q, err := tsdb.NewBlockQuerier(b, mint, maxt)
 	if err != nil {
 		return nil, err
@@ -108,31 +107,31 @@ func meteredBlockQuerier(b tsdb.BlockReader, mint, maxt int64) (storage.Querier,
 		meta.MinTime, meta.MaxTime = head.MinTime(), time.Now().UnixMilli()
 	}
 	span := max(0, float64(min(maxt, meta.MaxTime))-float64(max(mint, meta.MinTime)))
-	chunks := span / float64(samplesPerChunk*defaultInterval.Milliseconds())
-	return meteredQuerier{thinningQuerier{q, meta.MaxTime}, func(_ *meter, _ *storage.SelectHints, labelBytes float64) float64 {
+	chunks := span / float64(history.SamplesPerChunk*usualInterval.Milliseconds())
+	return budgetedQuerier{q, func(_ *memoryBudget, _ *storage.SelectHints, labelBytes float64) float64 {
 		return seriesBytes + labelBytes + chunks*chunkRefBytes
 	}}, nil
 }
 
-func (q meteredQuerier) Select(ctx context.Context, sorted bool, hints *storage.SelectHints, matchers ...*labels.Matcher) storage.SeriesSet {
+func (q budgetedQuerier) Select(ctx context.Context, sorted bool, hints *storage.SelectHints, matchers ...*labels.Matcher) storage.SeriesSet {
 	set := q.Querier.Select(ctx, sorted, hints, matchers...)
-	m, ok := ctx.Value(meterKey{}).(*meter)
+	m, ok := ctx.Value(budgetKey{}).(*memoryBudget)
 	if !ok {
 		return set
 	}
-	return &meteredSet{SeriesSet: set, charge: func(s storage.Series) error {
+	return &budgetedSet{SeriesSet: set, charge: func(s storage.Series) error {
 		return m.charge(ctx, q.cost(m, hints, float64(s.Labels().ByteSize())))
 	}}
 }
 
-type meteredSet struct {
+type budgetedSet struct {
 	storage.SeriesSet
 	charge  func(storage.Series) error
 	current storage.Series
 	err     error
 }
 
-func (s *meteredSet) Next() bool {
+func (s *budgetedSet) Next() bool {
 	if s.err != nil || !s.SeriesSet.Next() {
 		return false
 	}
@@ -141,9 +140,9 @@ func (s *meteredSet) Next() bool {
 	return s.err == nil
 }
 
-func (s *meteredSet) At() storage.Series { return s.current }
+func (s *budgetedSet) At() storage.Series { return s.current }
 
-func (s *meteredSet) Err() error {
+func (s *budgetedSet) Err() error {
 	if s.err != nil {
 		return s.err
 	}

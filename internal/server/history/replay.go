@@ -1,4 +1,4 @@
-package store
+package history
 
 import (
 	"errors"
@@ -12,6 +12,8 @@ import (
 	"github.com/prometheus/prometheus/tsdb/fileutil"
 	"github.com/prometheus/prometheus/tsdb/record"
 	"github.com/prometheus/prometheus/tsdb/wlog"
+
+	"github.com/stopscope/stopscope/internal/server/trouble"
 )
 
 // blockName matches a ULID.
@@ -19,30 +21,30 @@ var blockName = regexp.MustCompile(`^[0-9A-Z]{26}$`)
 
 // prepareReplay makes sure that tsdb.Open can write. It replays its log on goroutines of its
 // own, which write chunk files and panic if they cannot, and no guard of ours reaches them.
-func (d *database) prepareReplay() error {
-	if err := d.folder.claim(); err != nil {
+func (h *History) prepareReplay() error {
+	if err := h.folder.Claim(); err != nil {
 		return err
 	}
-	logSize, err := fileutil.DirSize(d.walDir())
+	logSize, err := fileutil.DirSize(h.walDir())
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	// Chunks are smaller than the log that they come from; a repair copies the log once more.
-	if err := d.checkSpace(2 * uint64(logSize)); err != nil {
+	if err := h.checkSpace(2 * uint64(logSize)); err != nil {
 		return err
 	}
-	if err := probe(d.chunksDir(), logSize); err != nil {
+	if err := probe(h.chunksDir(), logSize); err != nil {
 		return err
 	}
-	if err := d.checkBlocks(); err != nil {
+	if err := h.checkBlocks(); err != nil {
 		return err
 	}
-	return d.keepDamagedLog()
+	return h.keepDamagedLog()
 }
 
 // checkBlocks names a block that cannot be read. tsdb.Open would skip it, or fail and leak what it had opened.
-func (d *database) checkBlocks() error {
-	entries, err := os.ReadDir(d.folder.join("tsdb"))
+func (h *History) checkBlocks() error {
+	entries, err := os.ReadDir(h.folder.Join("tsdb"))
 	if err != nil {
 		return err
 	}
@@ -50,8 +52,8 @@ func (d *database) checkBlocks() error {
 		if !blockName.MatchString(entry.Name()) {
 			continue
 		}
-		dir := d.folder.join("tsdb", entry.Name())
-		if err := guard(func() error {
+		dir := h.folder.Join("tsdb", entry.Name())
+		if err := trouble.Guard(func() error {
 			block, err := tsdb.OpenBlock(nil, dir, nil, nil)
 			if err != nil {
 				return err
@@ -82,8 +84,8 @@ func probe(dir string, size int64) (err error) {
 }
 
 // keepDamagedLog copies a damaged log aside, because tsdb repairs one by deleting all that follows the damage.
-func (d *database) keepDamagedLog() error {
-	dir := d.walDir()
+func (h *History) keepDamagedLog() error {
+	dir := h.walDir()
 	checkpoint, covered, err := wlog.LastCheckpoint(dir)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -114,11 +116,11 @@ func (d *database) keepDamagedLog() error {
 		if segment == last && offset >= info.Size() {
 			return nil // A write cut short by a kill or a full disk. Nothing follows it.
 		}
-		aside := d.folder.join(fmt.Sprintf("damaged-wal-%d-%d", segment, offset))
+		aside := h.folder.Join(fmt.Sprintf("damaged-wal-%d-%d", segment, offset))
 		if err := os.CopyFS(aside, os.DirFS(dir)); err != nil && !errors.Is(err, fs.ErrExist) {
 			return err
 		}
-		d.faults.note(faultOpen, fmt.Sprintf("Part of the recent history was damaged and is left out. The files are kept in %s.", aside))
+		h.faults.Note(trouble.Open, fmt.Sprintf("Part of the recent history was damaged and is left out. The files are kept in %s.", aside))
 		return nil
 	}
 	return nil

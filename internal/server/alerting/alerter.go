@@ -1,4 +1,5 @@
-package store
+// Package alerting evaluates the rules on the history, keeps the state of alerts, and gives the notifier those that fire.
+package alerting
 
 import (
 	"context"
@@ -17,7 +18,13 @@ import (
 	"github.com/prometheus/prometheus/storage"
 	"github.com/rs/zerolog"
 
+	"github.com/stopscope/stopscope/internal/server/folder"
+	"github.com/stopscope/stopscope/internal/server/history"
+	"github.com/stopscope/stopscope/internal/server/ingest"
+	"github.com/stopscope/stopscope/internal/server/limits"
 	"github.com/stopscope/stopscope/internal/server/notify"
+	"github.com/stopscope/stopscope/internal/server/query"
+	"github.com/stopscope/stopscope/internal/server/trouble"
 )
 
 // Spans of time, in evaluation intervals.
@@ -28,20 +35,32 @@ const (
 	settleIntervals = 12
 )
 
-// An alerter evaluates the rules and passes on what fires. It runs Prometheus's rule groups
+// Config says which rules run, on what, and who is told.
+type Config struct {
+	// Rules is a Prometheus rules file.
+	Rules []byte
+	// Interval is the time between evaluations of a group that sets none of its own.
+	Interval time.Duration
+	History  *history.History
+	Writer   *ingest.Writer
+	Folder   *folder.Folder
+	// Notifier may be nil.
+	Notifier *notify.Notifier
+	Faults   *trouble.Board
+	Logger   zerolog.Logger
+}
+
+// An Alerter evaluates the rules and passes on what fires. It runs Prometheus's rule groups
 // on a goroutine of its own, because rules.Manager's goroutines are out of guard's reach.
-type alerter struct {
-	cfg    Config
-	db     *database
-	writer *writer
-	faults *faults
+type Alerter struct {
+	cfg Config
 	// engine is not the API's, so that no dashboard can hold up an alert.
 	engine *promql.Engine
 	groups []*rules.Group
 	rules  []*rules.AlertingRule
 
 	// The rest belongs to the goroutine that runs.
-	session   *session
+	handle    *history.Handle
 	lastRun   time.Time
 	settledAt time.Time
 	restored  bool
@@ -49,10 +68,11 @@ type alerter struct {
 	downSince time.Time
 }
 
-func newAlerter(cfg Config, db *database, w *writer, f *faults) (*alerter, error) {
-	a := &alerter{cfg: cfg, db: db, writer: w, faults: f, engine: newEngine(cfg.Logger)}
+// New fails if the rules are not valid.
+func New(cfg Config) (*Alerter, error) {
+	a := &Alerter{cfg: cfg, engine: query.NewEngine(cfg.Logger)}
 	// A failing rule would log a warning at each evaluation; evaluate reports it instead.
-	log := libraryLogger(cfg.Logger, zerolog.ErrorLevel)
+	log := trouble.LibraryLogger(cfg.Logger, zerolog.ErrorLevel)
 	promQL := parser.NewParser(parser.Options{})
 	file, errs := rulefmt.Parse(cfg.Rules, false, model.UTF8Validation, promQL, log)
 	if len(errs) > 0 {
@@ -87,30 +107,31 @@ func newAlerter(cfg Config, db *database, w *writer, f *faults) (*alerter, error
 }
 
 // AppenderV2 takes the rules' results.
-func (a *alerter) AppenderV2(ctx context.Context) storage.AppenderV2 {
-	return a.writer.appender(ctx, a.session, fromRules)
+func (a *Alerter) AppenderV2(ctx context.Context) storage.AppenderV2 {
+	return a.cfg.Writer.ForRules(ctx, a.handle)
 }
 
 // query bounds a rule's alerts, this process's own jobs first, so that a flood cannot crowd theirs out.
-func (a *alerter) query(ctx context.Context, text string, at time.Time) (promql.Vector, error) {
-	results, err := rules.EngineQueryFunc(a.engine, a.session)(ctx, text, at)
-	if len(results) <= maxAlerts || rules.FromOriginContext(ctx).Kind != rules.KindAlerting {
+func (a *Alerter) query(ctx context.Context, text string, at time.Time) (promql.Vector, error) {
+	results, err := rules.EngineQueryFunc(a.engine, a.handle)(ctx, text, at)
+	if len(results) <= limits.MaxAlerts || rules.FromOriginContext(ctx).Kind != rules.KindAlerting {
 		return results, err
 	}
-	a.faults.note(faultRules, fmt.Sprintf("A rule gave more than %d alerts, and the rest were dropped. Too many jobs or label values are being sent.", maxAlerts))
+	a.cfg.Faults.Note(trouble.Rules, fmt.Sprintf("A rule gave more than %d alerts, and the rest were dropped. Too many jobs or label values are being sent.", limits.MaxAlerts))
 	var own, others promql.Vector
 	slices.SortFunc(results, func(x, y promql.Sample) int { return labels.Compare(x.Metric, y.Metric) })
 	for _, sample := range results {
-		if a.writer.isOwn(sample.Metric) {
+		if a.cfg.Writer.IsOwn(sample.Metric) {
 			own = append(own, sample)
-		} else if len(others) < maxAlerts {
+		} else if len(others) < limits.MaxAlerts {
 			others = append(others, sample)
 		}
 	}
-	return append(own, others...)[:maxAlerts], nil
+	return append(own, others...)[:limits.MaxAlerts], nil
 }
 
-func (a *alerter) run(ctx context.Context) {
+// Run evaluates the rules until ctx ends.
+func (a *Alerter) Run(ctx context.Context) {
 	tick := time.NewTicker(a.cfg.Interval)
 	defer tick.Stop()
 	for {
@@ -119,9 +140,9 @@ func (a *alerter) run(ctx context.Context) {
 			return
 		case <-tick.C:
 		}
-		a.restore()
+		a.Restore()
 		// Rules wait while nothing can be written: without fresh samples every alert would resolve.
-		err := a.db.write(ctx, func(s *session) error { return a.evaluate(ctx, s, time.Now()) })
+		err := a.cfg.History.Write(ctx, func(s *history.Handle) error { return a.evaluate(ctx, s, time.Now()) })
 		if ctx.Err() != nil {
 			return
 		}
@@ -130,9 +151,9 @@ func (a *alerter) run(ctx context.Context) {
 	}
 }
 
-func (a *alerter) evaluate(ctx context.Context, s *session, now time.Time) error {
-	a.session = s
-	defer func() { a.session = nil }()
+func (a *Alerter) evaluate(ctx context.Context, s *history.Handle, now time.Time) error {
+	a.handle = s
+	defer func() { a.handle = nil }()
 	// By the wall clock, since the monotonic one stands still while a laptop sleeps.
 	if now.Round(0).Sub(a.lastRun) >= outageIntervals*a.cfg.Interval {
 		a.settledAt = now.Add(settleIntervals * a.cfg.Interval)
@@ -145,11 +166,11 @@ func (a *alerter) evaluate(ctx context.Context, s *session, now time.Time) error
 		}
 		for _, rule := range group.Rules() {
 			err := rule.LastError()
-			if _, faulted := errors.AsType[memoryFault](err); faulted || errors.Is(err, errUnavailable) {
+			if _, faulted := errors.AsType[history.MemoryFault](err); faulted || errors.Is(err, history.ErrUnavailable) {
 				return err
 			}
 			if err != nil && ctx.Err() == nil {
-				a.faults.note(faultRules, fmt.Sprintf("The rule %s could not be evaluated: %.300s.", rule.Name(), err))
+				a.cfg.Faults.Note(trouble.Rules, fmt.Sprintf("The rule %s could not be evaluated: %.300s.", rule.Name(), err))
 			}
 		}
 	}
@@ -167,8 +188,8 @@ func keepFiring(group *rules.Group, now time.Time) {
 	}
 }
 
-// active lists the pending and firing alerts, in a stable order.
-func (a *alerter) active() []*rules.Alert {
+// Active lists the pending and firing alerts, in a stable order.
+func (a *Alerter) Active() []*rules.Alert {
 	var all []*rules.Alert
 	for _, rule := range a.rules {
 		all = append(all, activeOf(rule)...)
@@ -180,30 +201,4 @@ func activeOf(rule *rules.AlertingRule) []*rules.Alert {
 	alerts := rule.ActiveAlerts()
 	slices.SortFunc(alerts, func(x, y *rules.Alert) int { return labels.Compare(x.Labels, y.Labels) })
 	return alerts
-}
-
-// announce gives the notifier all that fires. While the store is down no rule can say so, so it does.
-func (a *alerter) announce(down error) {
-	var firing []notify.Alert
-	for _, alert := range a.active() {
-		// The watchdog vouches for the evaluation of rules.
-		if alert.State == rules.StateFiring && (down == nil || alert.Labels.Get("severity") != "none") {
-			firing = append(firing, notify.Alert{Labels: alert.Labels.Map(), Annotations: alert.Annotations.Map(), StartsAt: alert.FiredAt})
-		}
-	}
-	if down == nil {
-		a.downSince = time.Time{}
-		a.cfg.Notifier.Update(firing)
-		return
-	}
-	if a.downSince.IsZero() {
-		a.downSince = time.Now()
-	}
-	if time.Since(a.downSince) >= outageIntervals*a.cfg.Interval {
-		a.cfg.Notifier.Update(append(firing, notify.Alert{
-			Labels:      map[string]string{model.AlertNameLabel: "StopscopeBlind", "severity": "warning", "layer": "self"},
-			Annotations: map[string]string{"summary": "No alert can start or end, because " + down.Error() + "."},
-			StartsAt:    a.downSince,
-		}))
-	}
 }
