@@ -32,6 +32,7 @@ type serveCommand struct {
 
 	Web       webFlags      `group:"Page and metrics" embed:""`
 	Storage   storageFlags  `group:"History" embed:""`
+	Calls     callLogFlags  `group:"Call log" embed:""`
 	Receivers receiverFlags `group:"Alerts" embed:""`
 	Alerts    alerts.Config `group:"Alerts" embed:""`
 	Log       logFlags      `group:"Log" embed:""`
@@ -86,7 +87,7 @@ func (c *serveCommand) Run(ctx context.Context, hurry secondSignal) error {
 	logger, flush := c.Log.open()
 	defer flush()
 	return app.Proxy(ctx, app.Config{
-		Web: c.Web.config(), Storage: c.Storage.config(), Alerts: c.Alerts, Notify: c.Receivers.config(),
+		Web: c.Web.config(), Storage: c.Storage.config(), Calls: c.Calls.config(), Alerts: c.Alerts, Notify: c.Receivers.config(),
 		Labels: c.Labels.Label, Logger: logger,
 	}, app.ProxyConfig{Config: config, ListenAddress: c.ListenAddress, DrainTimeout: c.DrainTimeout, Hurry: hurry})
 }

@@ -1,6 +1,10 @@
 package call
 
-import "strings"
+import (
+	"strconv"
+	"strings"
+	"time"
+)
 
 // LabelPrefix starts the field name of each label.
 const LabelPrefix = "label."
@@ -41,17 +45,107 @@ var TextFields = []TextField{
 	{"error_type", func(r *Record) *string { return &r.Error.Type }, false},
 	{"cause", func(r *Record) *string { return &r.Error.Cause }, false},
 	{"fallback", func(r *Record) *string { return &r.Fallback.Result }, false},
+	{"fallback_via", func(r *Record) *string { return &r.Fallback.Via }, false},
+	{"fallback_model", func(r *Record) *string { return &r.Fallback.Model.Name }, false},
 }
 
-// Text returns a text field or a label by its public name, or "".
-func (r *Record) Text(name string) string {
-	if label, ok := strings.CutPrefix(name, LabelPrefix); ok {
-		return r.Label(label)
-	}
+// A Kind is the type of a field's values.
+type Kind int
+
+// The kinds of field.
+const (
+	Text Kind = iota
+	Integer
+	Decimal
+	Boolean
+)
+
+// A Field is a column of the record's flat form.
+type Field struct {
+	Name string
+	Kind Kind
+	// Text reads a field of that kind, and Number any other. True is 1.
+	Text   func(*Record) string
+	Number func(*Record) float64
+}
+
+// TokenFields names the counts of tokens, by type.
+var TokenFields = [TokenTypes]string{"input_tokens", "output_tokens", "cache_read_tokens", "cache_write_5m_tokens", "cache_write_1h_tokens"}
+
+// Fields lists the flat form, but for the time, the labels and the attempts.
+var Fields = func() (fields []Field) {
 	for _, f := range TextFields {
-		if f.Name == name {
-			return *f.Of(r)
-		}
+		fields = append(fields, Field{Name: f.Name, Text: func(r *Record) string { return *f.Of(r) }})
+	}
+	fields = append(fields, Field{Name: "category", Text: (*Record).Category})
+	number := func(name string, kind Kind, of func(*Record) float64) {
+		fields = append(fields, Field{Name: name, Kind: kind, Number: of})
+	}
+	number("status", Integer, func(r *Record) float64 { return float64(r.Error.Status) })
+	number("declines", Integer, func(r *Record) float64 { return float64(r.Declines()) })
+	number("retry", Boolean, func(r *Record) float64 { return oneIf(r.Retry) })
+	number("refused", Boolean, func(r *Record) float64 { return oneIf(r.Declines() > 0) })
+	number("truncated", Boolean, func(r *Record) float64 { return oneIf(r.Truncated()) })
+	number("duration_ms", Decimal, func(r *Record) float64 { return milliseconds(r.Duration) })
+	number("first_chunk_ms", Decimal, func(r *Record) float64 { return milliseconds(r.FirstChunk) })
+	for i, name := range TokenFields {
+		number(name, Integer, func(r *Record) float64 { return float64(r.Usage().Tokens[i]) })
+	}
+	number("cost_usd", Decimal, func(r *Record) float64 { return r.Usage().CostUSD })
+	number("refused_cost_usd", Decimal, func(r *Record) float64 { return r.Usage().RefusedCostUSD })
+	number("unpriced_tokens", Integer, func(r *Record) float64 { return float64(r.Usage().UnpricedTokens) })
+	return fields
+}()
+
+var fieldIndex = func() map[string]int {
+	index := map[string]int{}
+	for i, f := range Fields {
+		index[f.Name] = i
+	}
+	return index
+}()
+
+// FieldNamed finds one of [Fields], or a label.
+func FieldNamed(name string) (Field, bool) {
+	if label, ok := strings.CutPrefix(name, LabelPrefix); ok {
+		return Field{Name: name, Text: func(r *Record) string { return r.Label(label) }}, IsLabelName(label)
+	}
+	i, ok := fieldIndex[name]
+	return Fields[i], ok
+}
+
+// IsLabelName reports whether a record may carry a label of this name.
+func IsLabelName(name string) bool {
+	return name != "" && len(name) <= 64 && !strings.ContainsFunc(name, func(r rune) bool {
+		return (r < 'a' || r > 'z') && (r < '0' || r > '9') && r != '_' && r != '-' && r != '.'
+	})
+}
+
+// Format writes the field's value as text.
+func (f Field) Format(r *Record) string {
+	switch f.Kind {
+	case Text:
+		return f.Text(r)
+	case Boolean:
+		return strconv.FormatBool(f.Number(r) != 0)
+	default:
+		return strconv.FormatFloat(f.Number(r), 'f', -1, 64)
+	}
+}
+
+// Text returns a field or a label by its public name, or "".
+func (r *Record) Text(name string) string {
+	if f, ok := FieldNamed(name); ok {
+		return f.Format(r)
 	}
 	return ""
 }
+
+func oneIf(set bool) float64 {
+	if set {
+		return 1
+	}
+	return 0
+}
+
+func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }

@@ -110,6 +110,7 @@ var (
 		Values: []string{"coding", "expansion", "entries", "error_body", "batch_memory", "range", "panic"}}
 	Receiver = &Label{Name: "receiver", Help: "Where the notice was going.",
 		Values: []string{"webhook", "slack", "alertmanager"}}
+	RecordSink   = &Label{Name: "sink", Help: "Where the record was going.", Values: []string{"log", "otlp"}}
 	StorageFault = &Label{Name: "reason", Help: "What went wrong in the embedded store.",
 		Values: []string{"open", "write", "disk_full", "series_limit", "rejected", "rules"}}
 )

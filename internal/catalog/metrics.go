@@ -125,11 +125,13 @@ var (
 		Help: "Attempts to deliver an alert notice that failed.", Labels: []*Label{Receiver}}
 	StorageFailures = &Metric{Name: "stopscope.storage.failures", Kind: Counter, Unit: "{failure}",
 		Help: "Times that the embedded store lost data or could not evaluate a rule.", Labels: []*Label{StorageFault}}
+	DroppedRecords = &Metric{Name: "stopscope.records.dropped", Kind: Counter, Unit: "{call}",
+		Help: "Calls whose record was dropped because it could not be written or sent in time. The other metrics still count them.", Labels: []*Label{RecordSink}}
 )
 
 // Metrics lists every metric, in the order of the reference.
 var Metrics = []*Metric{
 	Requests, Errors, StopReasons, Refusals, Fallbacks, Tokens, Anomalies, Retries, Cost, UnpricedTokens, ServerToolRequests,
 	ActiveRequests, RateLimit, RateLimitRemaining, Duration, TimeToFirstChunk, TokenUsage,
-	BuildInfo, LabelOverflow, ReadLimits, ExportFailures, NotificationFailures, StorageFailures,
+	BuildInfo, LabelOverflow, ReadLimits, ExportFailures, NotificationFailures, StorageFailures, DroppedRecords,
 }

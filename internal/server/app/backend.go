@@ -24,6 +24,7 @@ type Config struct {
 	Web WebConfig
 	// Storage is nil to run without history and alerts. It needs only its path and retention.
 	Storage *store.Config
+	Calls   CallsConfig
 	Alerts  alerts.Config
 	// Notify needs only its receivers.
 	Notify notify.Config
@@ -46,6 +47,7 @@ type backend struct {
 	ready  atomic.Bool
 	meters *meters
 	store  *store.Store
+	calls  calls
 	events *web.EventLog
 	// closers run last to first.
 	closers []func() error
@@ -81,8 +83,9 @@ func startBackend(ctx context.Context, config Config, x extras) (_ *backend, err
 		api := b.store.Handler()
 		mux.Handle("/api/v1/", api)
 		mux.Handle("/v1/metrics", api)
-		page.Trouble = b.store.Trouble
 	}
+	b.openCalls(mux)
+	page.Trouble = b.trouble
 	if err := b.meters.start(ctx, b.store); err != nil {
 		return nil, err
 	}

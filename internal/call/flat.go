@@ -1,0 +1,108 @@
+package call
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"iter"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// maxNumber is far above any real count, cost or duration in milliseconds, and keeps their sums from overflowing.
+const maxNumber = 1e12
+
+// Parse makes a record of its flat form, wherever that came from: it cleans text, bounds the labels and attempts,
+// and skips names that it does not know. The fields that follow from others, such as declines, are worked out again.
+// Its errors quote no value.
+func Parse(at time.Time, fields iter.Seq2[string, string]) (*Record, error) {
+	r := &Record{Time: at}
+	var attempts string
+	var sum Attempt
+	for name, value := range fields {
+		i, known := fieldIndex[name]
+		switch label, isLabel := strings.CutPrefix(name, LabelPrefix); {
+		case value == "":
+		case name == "attempts":
+			attempts = value
+		case isLabel && IsLabelName(label) && len(r.Labels) < MaxLabels && r.Label(label) == "":
+			r.Labels = append(r.Labels, Label{label, CleanText(value)})
+		case known && i < len(TextFields):
+			*TextFields[i].Of(r) = CleanText(value)
+		case known && Fields[i].Kind != Text:
+			n, err := Fields[i].ParseNumber(value)
+			if err != nil {
+				return nil, err
+			}
+			r.setNumber(name, n, &sum)
+		}
+	}
+	if r.ID == "" {
+		return nil, errors.New("a record has no id")
+	}
+	slices.SortFunc(r.Labels, func(a, b Label) int { return cmp.Compare(a.Name, b.Name) })
+	if attempts == "" {
+		r.Attempts = []Attempt{{
+			Model: Model{Name: r.ServedModel.Name}, Kind: KindAnswer, Billed: Billed,
+			Tokens: sum.Tokens, CostUSD: sum.CostUSD, UnpricedTokens: sum.UnpricedTokens,
+		}}
+		return r, nil
+	}
+	var err error
+	r.Attempts, err = parseAttempts(attempts)
+	return r, err
+}
+
+// ParseNumber reads a value of a field that is not text.
+func (f Field) ParseNumber(text string) (float64, error) {
+	if f.Kind == Boolean {
+		set, err := strconv.ParseBool(text)
+		if err != nil {
+			return 0, fmt.Errorf("%s must be true or false", f.Name)
+		}
+		return oneIf(set), nil
+	}
+	n, err := strconv.ParseFloat(text, 64)
+	if err != nil || !plausible(n) || f.Kind == Integer && n != math.Trunc(n) {
+		return 0, fmt.Errorf("%s must be a number from 0 to %.0f, and whole if it is a count", f.Name, maxNumber)
+	}
+	return n, nil
+}
+
+func plausible(n float64) bool { return n >= 0 && n <= maxNumber }
+
+func (r *Record) setNumber(name string, n float64, sum *Attempt) {
+	switch name {
+	case "status":
+		r.Error.Status = int(n)
+	case "retry":
+		r.Retry = n != 0
+	case "duration_ms":
+		r.Duration = time.Duration(math.Round(n*1000)) * time.Microsecond
+	case "first_chunk_ms":
+		r.FirstChunk = time.Duration(math.Round(n*1000)) * time.Microsecond
+	case "cost_usd":
+		sum.CostUSD = n
+	case "unpriced_tokens":
+		sum.UnpricedTokens = int64(n)
+	default:
+		if i := slices.Index(TokenFields[:], name); i >= 0 {
+			sum.Tokens[i] = int64(n)
+		}
+	}
+}
+
+// FlatAttempts is the attempts as JSON. It is empty for the usual call, whose one billed answer the other fields describe.
+func (r *Record) FlatAttempts() string {
+	if len(r.Attempts) == 1 {
+		a := &r.Attempts[0]
+		if a.Kind == KindAnswer && a.Billed == Billed && a.Model.Name == r.ServedModel.Name &&
+			a.Category == "" && !a.Declined() && len(a.Tools) == 0 {
+			return ""
+		}
+	}
+	return string(r.AttemptsJSON())
+}

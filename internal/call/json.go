@@ -1,0 +1,116 @@
+package call
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// maxAttemptsBytes holds some hundreds of attempts.
+const maxAttemptsBytes = 64 << 10
+
+// MarshalJSON writes the flat form: the time, [Fields], each label, and the attempts.
+func (r *Record) MarshalJSON() ([]byte, error) {
+	b := r.Time.UTC().AppendFormat([]byte(`{"time":"`), time.RFC3339Nano)
+	b = append(b, '"')
+	for _, f := range Fields {
+		b = AppendMember(b, f.Name, f.Format(r), f.Kind)
+	}
+	for _, l := range r.Labels {
+		b = AppendMember(b, LabelPrefix+l.Name, l.Value, Text)
+	}
+	b = append(append(b, `,"attempts":`...), r.AttemptsJSON()...)
+	return append(b, '}'), nil
+}
+
+// AppendMember adds a name and a formatted value to a JSON object that has been opened.
+func AppendMember(object []byte, name, value string, kind Kind) []byte {
+	if object[len(object)-1] != '{' {
+		object = append(object, ',')
+	}
+	object = append(appendString(object, name), ':')
+	if kind == Text {
+		return appendString(object, value)
+	}
+	return append(object, value...)
+}
+
+func appendString(b []byte, s string) []byte {
+	for i := range len(s) {
+		if c := s[i]; c < ' ' || c > '~' || c == '"' || c == '\\' {
+			quoted, _ := json.Marshal(s)
+			return append(b, quoted...)
+		}
+	}
+	return append(append(append(b, '"'), s...), '"')
+}
+
+type attemptJSON struct {
+	Model          string     `json:"model"`
+	Kind           string     `json:"kind"`
+	Billed         string     `json:"billed"`
+	Category       string     `json:"category,omitempty"`
+	Phase          string     `json:"phase,omitempty"`
+	Iteration      int        `json:"iteration,omitempty"`
+	Result         string     `json:"result,omitempty"`
+	Input          int64      `json:"input_tokens"`
+	Output         int64      `json:"output_tokens"`
+	CacheRead      int64      `json:"cache_read_tokens"`
+	CacheWrite5m   int64      `json:"cache_write_5m_tokens"`
+	CacheWrite1h   int64      `json:"cache_write_1h_tokens"`
+	CostUSD        float64    `json:"cost_usd"`
+	UnpricedTokens int64      `json:"unpriced_tokens"`
+	Tools          []toolJSON `json:"tools,omitempty"`
+}
+
+type toolJSON struct {
+	Name     string  `json:"name"`
+	Requests int64   `json:"requests"`
+	CostUSD  float64 `json:"cost_usd"`
+}
+
+// AttemptsJSON is the attempts as a JSON list.
+func (r *Record) AttemptsJSON() []byte {
+	list := make([]attemptJSON, len(r.Attempts))
+	for i := range r.Attempts {
+		a := &r.Attempts[i]
+		list[i] = attemptJSON{
+			a.Model.Name, a.Kind, a.Billed, a.Category, a.Decline.Phase, a.Decline.Iteration, a.Decline.Result,
+			a.Tokens[Input], a.Tokens[Output], a.Tokens[CacheRead], a.Tokens[CacheWrite5m], a.Tokens[CacheWrite1h],
+			a.CostUSD, a.UnpricedTokens, nil,
+		}
+		for _, tool := range a.Tools {
+			list[i].Tools = append(list[i].Tools, toolJSON(tool))
+		}
+	}
+	text, _ := json.Marshal(list) // Costs are finite.
+	return text
+}
+
+func parseAttempts(text string) (attempts []Attempt, err error) {
+	var list []attemptJSON
+	if len(text) > maxAttemptsBytes || json.Unmarshal([]byte(text), &list) != nil {
+		return nil, fmt.Errorf("attempts must be a JSON list of at most %d KiB", maxAttemptsBytes>>10)
+	}
+	for _, j := range list {
+		a := Attempt{
+			Model: Model{Name: CleanText(j.Model)}, Kind: CleanText(j.Kind), Billed: CleanText(j.Billed), Category: CleanText(j.Category),
+			Decline: Decline{CleanText(j.Phase), j.Iteration, CleanText(j.Result)},
+			Tokens:  Tokens{j.Input, j.Output, j.CacheRead, j.CacheWrite5m, j.CacheWrite1h},
+			CostUSD: j.CostUSD, UnpricedTokens: j.UnpricedTokens,
+		}
+		if a.Kind == "" {
+			return nil, errors.New("an attempt has no kind")
+		}
+		if !plausible(a.CostUSD) || slices.ContainsFunc(append(a.Tokens[:], a.UnpricedTokens), func(n int64) bool { return !plausible(float64(n)) }) {
+			return nil, errors.New("an attempt's tokens or cost are negative or absurd")
+		}
+		for _, tool := range j.Tools {
+			a.Tools = append(a.Tools, ToolUse{CleanText(tool.Name), tool.Requests, tool.CostUSD})
+		}
+		attempts = append(attempts, a)
+	}
+	return attempts, nil
+}

@@ -1,0 +1,154 @@
+package calllog
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/stopscope/stopscope/internal/call"
+)
+
+const defaultLimit = 100
+
+// Mount adds the list, the totals and the names of the fields to mux.
+func Mount(mux *http.ServeMux, reader Reader) {
+	a := api{reader}
+	mux.HandleFunc("GET /api/v1/calls", serve(a.list, "cursor"))
+	mux.HandleFunc("GET /api/v1/calls/totals", serve(a.totals, "by"))
+	mux.HandleFunc("GET /api/v1/calls/fields", serve(a.fields))
+}
+
+type api struct{ Reader }
+
+type question struct {
+	Selection
+	query url.Values
+	// limit is 0 if none was given.
+	limit int
+	csv   bool
+}
+
+func serve(answer func(http.ResponseWriter, *http.Request, question) error, own ...string) http.HandlerFunc {
+	own = append(own, "limit", "format")
+	return func(w http.ResponseWriter, r *http.Request) {
+		q, err := parseQuestion(r.URL.RawQuery, own)
+		if err == nil {
+			err = answer(w, r, q)
+		}
+		if err != nil {
+			WriteError(w, err)
+		}
+	}
+}
+
+func parseQuestion(rawQuery string, own []string) (q question, err error) {
+	// URL.Query would skip a filter that it cannot read, and so answer another question.
+	if q.query, err = url.ParseQuery(rawQuery); err != nil {
+		return q, BadRequest(err.Error())
+	}
+	if text := q.query.Get("limit"); text != "" {
+		if q.limit, err = strconv.Atoi(text); err != nil || q.limit < 1 {
+			return q, BadRequest("limit must be a whole number above 0")
+		}
+	}
+	format := cmp.Or(q.query.Get("format"), "json")
+	if q.csv = format == "csv"; !q.csv && format != "json" {
+		return q, BadRequest("format must be json or csv")
+	}
+	q.Selection, err = ParseSelection(q.query, time.Now(), own...)
+	return q, err
+}
+
+func (a api) list(w http.ResponseWriter, r *http.Request, q question) error {
+	page, err := a.List(r.Context(), q.Selection, cmp.Or(q.limit, defaultLimit), q.query.Get("cursor"))
+	if err != nil {
+		return err
+	}
+	if page.Next != "" {
+		w.Header().Set("Stopscope-Next", page.Next)
+	}
+	q.send(w, &page, page.Coverage, "calls.csv")
+	return nil
+}
+
+func (a api) totals(w http.ResponseWriter, r *http.Request, q question) error {
+	by := strings.FieldsFunc(strings.Join(q.query["by"], ","), func(r rune) bool { return r == ',' || r == ' ' })
+	table, err := a.Totals(r.Context(), q.Selection, by)
+	if err != nil {
+		return err
+	}
+	table.Arrange(q.limit)
+	q.send(w, &table, table.Coverage, "totals.csv")
+	return nil
+}
+
+func (a api) fields(w http.ResponseWriter, r *http.Request, q question) error {
+	// Whole days, up to the present, are answered from the daily totals.
+	labels, err := a.Totals(r.Context(), Selection{From: q.From.Truncate(24 * time.Hour)}, []string{EveryLabel})
+	if err != nil {
+		return err
+	}
+	var answer struct {
+		Filters []string `json:"filters"`
+		By      []string `json:"by"`
+	}
+	for _, f := range call.Fields {
+		if answer.Filters = append(answer.Filters, f.Name); groupable(f) {
+			answer.By = append(answer.By, f.Name)
+		}
+	}
+	answer.Filters = append(answer.Filters, labels.By...)
+	answer.By = append(append(answer.By, labels.By...), Day, Hour)
+	begin(w, "application/json")
+	_ = json.NewEncoder(w).Encode(answer)
+	return nil
+}
+
+// An Answer is a [Page] or a [Table].
+type Answer interface {
+	WriteJSON(io.Writer) error
+	WriteCSV(io.Writer) error
+}
+
+// send ignores write errors: they mean that the client has gone.
+func (q question) send(w http.ResponseWriter, answer Answer, coverage Coverage, filename string) {
+	if !q.csv {
+		begin(w, "application/json")
+		_ = answer.WriteJSON(w)
+		return
+	}
+	// CSV has no place for the coverage, and a download shows no header: hence the name.
+	if len(coverage.Caveats()) > 0 {
+		filename = "partial-" + filename
+	}
+	text, _ := json.Marshal(coverage)
+	w.Header().Set("Stopscope-Coverage", string(text))
+	w.Header().Set("Content-Disposition", `attachment; filename="`+filename+`"`)
+	begin(w, "text/csv; charset=utf-8")
+	_ = answer.WriteCSV(w)
+}
+
+func begin(w http.ResponseWriter, contentType string) {
+	// A client that stops reading must give up the answer's memory.
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(QueryTimeout))
+	w.Header().Set("Content-Type", contentType)
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Cache-Control", "no-store")
+}
+
+// WriteError answers 400 to a [BadRequest] and 503 to anything else, in the form of the query API's errors.
+func WriteError(w http.ResponseWriter, err error) {
+	code, kind := http.StatusServiceUnavailable, "unavailable"
+	if _, bad := errors.AsType[BadRequest](err); bad {
+		code, kind = http.StatusBadRequest, "bad_data"
+	}
+	begin(w, "application/json")
+	w.WriteHeader(code)
+	_ = json.NewEncoder(w).Encode(map[string]string{"status": "error", "errorType": kind, "error": err.Error()})
+}

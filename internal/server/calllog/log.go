@@ -1,0 +1,182 @@
+package calllog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/stopscope/stopscope/internal/call"
+	"github.com/stopscope/stopscope/internal/sink/queue"
+)
+
+const (
+	// MaxLimit is the most calls in a page.
+	MaxLimit = 10_000
+	// writeInterval leaves most of a second, which is all that a crash may lose, for the write itself.
+	writeInterval = 250 * time.Millisecond
+	batchSize     = 2000
+	closeTimeout  = 5 * time.Second
+	// shownFor is how long a loss stays on the page, and the least time between warnings.
+	shownFor = 5 * time.Minute
+)
+
+// Config describes a [Log].
+type Config struct {
+	Store Store
+	User  call.UserPolicy
+	// Capacity is the queue's, and has a default.
+	Capacity int
+	// OnDrop may be nil.
+	OnDrop func(calls int64)
+	Logger zerolog.Logger
+}
+
+// A Log is a store behind a queue: a [call.Sink] that never waits, and a [Reader] that checks what it is asked.
+type Log struct {
+	config Config
+	queue  *queue.Queue
+
+	mu        sync.Mutex
+	failure   error
+	dropped   int64
+	droppedAt time.Time
+}
+
+// New starts a log, which closes the store when it is closed.
+func New(config Config) *Log {
+	l := &Log{config: config}
+	l.queue = queue.New(queue.Config{
+		Write: config.Store.Write, Interval: writeInterval, BatchSize: batchSize, Capacity: config.Capacity, User: config.User,
+		OnResult: l.noteResult, OnDrop: l.noteDrop,
+	})
+	return l
+}
+
+// Record implements [call.Sink].
+func (l *Log) Record(ctx context.Context, r *call.Record) { l.queue.Record(ctx, r) }
+
+// Patient returns a sink that waits for room instead of dropping.
+func (l *Log) Patient() call.Sink { return l.queue.Patient() }
+
+// Write keeps another process's records before it returns, so that the sender can try again if it fails.
+func (l *Log) Write(ctx context.Context, batch call.Batch) error {
+	for _, r := range batch.Calls {
+		r.User = l.config.User.Apply(r.User)
+	}
+	err := l.config.Store.Write(ctx, batch)
+	if ctx.Err() == nil {
+		l.noteResult(err)
+	}
+	return err
+}
+
+// Close writes what is waiting.
+func (l *Log) Close() error {
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+	defer cancel()
+	return errors.Join(l.queue.Close(ctx), l.config.Store.Close())
+}
+
+// List implements [Reader].
+func (l *Log) List(ctx context.Context, s Selection, limit int, cursor string) (Page, error) {
+	if limit < 1 || limit > MaxLimit {
+		return Page{}, badRequest("limit must be from 1 to %d", MaxLimit)
+	}
+	ctx, cancel := l.begin(ctx, &s)
+	defer cancel()
+	page, err := l.config.Store.List(ctx, s, limit, cursor)
+	return page, l.end(ctx, s, &page.Coverage, err)
+}
+
+// Totals implements [Reader].
+func (l *Log) Totals(ctx context.Context, s Selection, by []string) (Table, error) {
+	if err := checkBy(by); err != nil {
+		return Table{}, err
+	}
+	ctx, cancel := l.begin(ctx, &s)
+	defer cancel()
+	table, err := l.config.Store.Totals(ctx, s, by)
+	return table, l.end(ctx, s, &table.Coverage, err)
+}
+
+// begin lets the answer include the call that has just ended, and a hashed user be asked for by name.
+func (l *Log) begin(ctx context.Context, s *Selection) (context.Context, context.CancelFunc) {
+	brief, cancel := context.WithTimeout(ctx, writeInterval)
+	defer cancel()
+	_ = l.queue.Flush(brief)
+	if l.config.User.Mode == call.HashUser {
+		s.Filters, s.Except = l.withHashes(s.Filters), l.withHashes(s.Except)
+	}
+	return context.WithTimeout(ctx, QueryTimeout)
+}
+
+func (l *Log) withHashes(filters map[string][]string) map[string][]string {
+	users := filters["user"]
+	if len(users) == 0 {
+		return filters
+	}
+	filters = maps.Clone(filters)
+	filters["user"] = nil
+	for _, user := range users {
+		filters["user"] = append(filters["user"], user, l.config.User.Apply(call.CleanText(user)))
+	}
+	return filters
+}
+
+// end adds what only the queue knows.
+func (l *Log) end(ctx context.Context, s Selection, c *Coverage, err error) error {
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return fmt.Errorf("the call log took too long; ask for a shorter range: %w", ctx.Err())
+	}
+	from, to := s.Bounds()
+	drops, heldUp := l.queue.Unwritten()
+	for _, d := range drops {
+		if d.Last.UnixNano() >= from && d.First.UnixNano() < to {
+			c.Dropped += d.Calls
+		}
+	}
+	c.Waiting = heldUp
+	return err
+}
+
+func (l *Log) noteResult(err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err != nil && l.failure == nil {
+		l.config.Logger.Warn().Err(err).Msg("the call log cannot be written; calls go on, and their records wait")
+	} else if err == nil && l.failure != nil {
+		l.config.Logger.Info().Msg("the call log is being written again")
+	}
+	l.failure = err
+}
+
+func (l *Log) noteDrop(calls int64) {
+	if l.config.OnDrop != nil {
+		l.config.OnDrop(calls)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if time.Since(l.droppedAt) > shownFor {
+		l.dropped = 0
+		l.config.Logger.Warn().Int64("calls", calls).Msg("the call log is dropping records, healthy calls first")
+	}
+	l.dropped, l.droppedAt = l.dropped+calls, time.Now()
+}
+
+// Trouble returns sentences for the page's banner.
+func (l *Log) Trouble() (sentences []string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.failure != nil {
+		sentences = append(sentences, fmt.Sprintf("The call log cannot be written: %.300s. Calls go on, and their records wait while there is room.", l.failure))
+	}
+	if time.Since(l.droppedAt) < shownFor {
+		sentences = append(sentences, fmt.Sprintf("The call log dropped %d calls, healthy ones first. The metrics still count them.", l.dropped))
+	}
+	return sentences
+}

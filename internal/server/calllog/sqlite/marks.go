@@ -1,0 +1,38 @@
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+)
+
+// marks holds times by name. Under a table's name is the time before which its rows may have been deleted.
+type marks map[string]int64
+
+const (
+	// markBegan is when the log was made, or its earliest call if that is earlier.
+	markBegan = "began"
+	// markNewest is the time of the latest call.
+	markNewest = "newest"
+)
+
+func withMarks(do func(*sql.Tx, marks) error) func(*sql.Tx) error {
+	return func(tx *sql.Tx) error {
+		m := marks{}
+		var name string
+		var at int64
+		if err := each(context.Background(), tx, "SELECT name, time FROM marks", nil, []any{&name, &at}, func() error { m[name] = at; return nil }); err != nil {
+			return err
+		}
+		return do(tx, m)
+	}
+}
+
+func raise(tx *sql.Tx, name string, at int64) error {
+	_, err := tx.Exec("INSERT INTO marks VALUES (?, ?) ON CONFLICT DO UPDATE SET time = excluded.time WHERE excluded.time > time", name, at)
+	return err
+}
+
+func lower(tx *sql.Tx, name string, at int64) error {
+	_, err := tx.Exec("INSERT INTO marks VALUES (?, ?) ON CONFLICT DO UPDATE SET time = excluded.time WHERE excluded.time < time", name, at)
+	return err
+}

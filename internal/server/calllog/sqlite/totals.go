@@ -1,0 +1,164 @@
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/stopscope/stopscope/internal/call"
+	"github.com/stopscope/stopscope/internal/server/calllog"
+)
+
+// separator is a control character, which no value holds.
+const separator = "\x1f"
+
+// Totals implements calllog.Reader.
+func (s *Store) Totals(ctx context.Context, sel calllog.Selection, by []string) (table calllog.Table, err error) {
+	conditions, err := sel.Conditions()
+	if err != nil {
+		return table, err
+	}
+	fields := slices.Clone(by)
+	for _, c := range conditions {
+		fields = append(fields, c.Name)
+	}
+	if sel.OneIn > 1 {
+		fields = append(fields, "id") // No rollup has it.
+	}
+	err = s.read(ctx, func(tx *sql.Tx, m marks) error {
+		from, to := sel.Bounds()
+		pieces, folded, err := plan(ctx, tx, m, from, to, fields)
+		if err != nil {
+			return err
+		}
+		t := tally{by: by, oneIn: sel.OneIn, index: map[string]*calllog.Row{}}
+		first, end := int64(math.MaxInt64), to
+		for _, p := range pieces {
+			first, end = min(first, p.from), p.to
+			if err := t.scan(ctx, tx, p, conditions); err != nil {
+				return err
+			}
+		}
+		coverage, err := s.cover(tx, sel, max(first, m[markBegan]), end)
+		coverage.Folded = folded
+		table = t.table(coverage)
+		return err
+	})
+	return table, err
+}
+
+// A tally groups in a map, which is quicker than SQLite's sort and needs no temporary file.
+type tally struct {
+	by    []string
+	oneIn int
+	// index is keyed by the joined values.
+	index map[string]*calllog.Row
+	rest  calllog.Row
+}
+
+func (t *tally) scan(ctx context.Context, tx *sql.Tx, p piece, conditions []calllog.Condition) error {
+	// Each column costs a trip through the driver, so the values travel as one.
+	values, args := []string{"''"}, []any{}
+	for _, name := range t.by {
+		label, isLabel := strings.CutPrefix(name, call.LabelPrefix)
+		switch {
+		case name == calllog.Day:
+			name = fmt.Sprint("time / ", day)
+		case name == calllog.Hour:
+			name = fmt.Sprint("time / ", hour)
+		case name == calllog.EveryLabel:
+			name = "labels"
+		case isLabel:
+			name, args = "coalesce(labels ->> ?, '')", append(args, `$."`+label+`"`)
+		case name == "retry" || name == "refused":
+			name = "iif(" + name + ", 'true', 'false')"
+		}
+		values = append(values, name)
+	}
+	sums := "first, " + strings.Join(sumColumns, ", ")
+	if p.table == calls.table {
+		sums = "time, 1, outcome = '" + call.Completed + "', outcome = '" + call.Errored + "', refused, truncated, " + strings.Join(usageColumns, ", ")
+	}
+	clause, more := p.matching(p.from, p.to, conditions)
+	if t.oneIn > 1 {
+		// Squaring breaks up any rhythm in the traffic. The index has the rowid, so a call that is left out is not read.
+		const prime, mixed = 2147483647, "(rowid * 48271 % 2147483647)"
+		clause += fmt.Sprintf(" AND %[1]s * %[1]s %% %d %% %d = 0", mixed, prime, t.oneIn)
+	}
+	var key string
+	var first int64
+	var row calllog.Row
+	targets := []any{&key, &first, &row.Calls, &row.Completed, &row.Errors, &row.Refusals, &row.Truncated}
+	for i := range row.Tokens {
+		targets = append(targets, &row.Tokens[i])
+	}
+	targets = append(targets, &row.UnpricedTokens, &row.CostUSD, &row.RefusedCostUSD)
+	query := "SELECT " + strings.Join(values, " || char(31) || ") + ", " + sums + clause
+	return each(ctx, tx, query, append(args, more...), targets, func() error {
+		row.First = time.Unix(0, first).UTC()
+		t.rowFor(key).Add(&row)
+		return nil
+	})
+}
+
+func (t *tally) rowFor(key string) *calllog.Row {
+	row := t.index[key]
+	if row == nil {
+		if len(t.index) == calllog.MaxRows {
+			return &t.rest
+		}
+		row = &calllog.Row{}
+		t.index[key] = row
+	}
+	return row
+}
+
+func (t *tally) table(coverage calllog.Coverage) calllog.Table {
+	table := calllog.Table{By: t.by, Rows: make([]calllog.Row, 0, len(t.index)), Coverage: coverage}
+	for key, row := range t.index {
+		row.Values = strings.Split(key, separator)[1:]
+		for i, name := range t.by {
+			if name == calllog.Day || name == calllog.Hour {
+				row.Values[i] = calllog.Period(name, row.First)
+			}
+		}
+		table.Rows = append(table.Rows, *row)
+	}
+	if i := slices.Index(t.by, calllog.EveryLabel); i >= 0 {
+		spellOutLabels(&table, i)
+	}
+	table.AddOther(t.rest)
+	return table
+}
+
+// spellOutLabels turns the column that holds all the labels as JSON into one for each.
+func spellOutLabels(table *calllog.Table, column int) {
+	names, spelt := map[string]bool{}, map[string][]string{}
+	for i := range table.Rows {
+		spelt[table.Rows[i].Values[column]] = nil
+	}
+	for object := range spelt {
+		for name := range labelsIn(object) {
+			names[name] = true
+		}
+	}
+	by := calllog.SpellOut(table.By, names)
+	added := by[column : column+len(by)-len(table.By)+1]
+	for object := range spelt {
+		spelt[object] = make([]string, len(added))
+		for name, value := range labelsIn(object) {
+			if i := slices.Index(added, call.LabelPrefix+name); i >= 0 {
+				spelt[object][i] = value
+			}
+		}
+	}
+	for i := range table.Rows {
+		row := &table.Rows[i]
+		row.Values = slices.Replace(row.Values, column, column+1, spelt[row.Values[column]]...)
+	}
+	table.By = by
+}

@@ -1,0 +1,96 @@
+package queue
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/stopscope/stopscope/internal/call"
+)
+
+func (q *Queue) run(ctx context.Context) {
+	defer close(q.done)
+	tick := time.NewTicker(q.Interval)
+	defer tick.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick.C:
+		case <-q.wake:
+		}
+		for more := true; more && ctx.Err() == nil; {
+			batch := q.take()
+			if len(batch.Calls)+len(batch.Drops) > 0 {
+				q.deliver(ctx, batch)
+			}
+			more = len(batch.Calls) == q.BatchSize
+		}
+	}
+}
+
+func (q *Queue) take() (batch call.Batch) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for i, lane := range q.lanes {
+		n := min(len(lane), q.BatchSize-len(batch.Calls))
+		batch.Calls = append(batch.Calls, lane[:n]...)
+		clear(lane[:n])
+		if q.lanes[i] = lane[n:]; n == len(lane) {
+			q.lanes[i] = nil // Lets go of a backlog's memory.
+		}
+	}
+	batch.Drops, q.drops = q.drops, nil
+	q.inHand = batch
+	return batch
+}
+
+func (q *Queue) deliver(ctx context.Context, batch call.Batch) {
+	for _, r := range batch.Calls {
+		r.User = q.User.Apply(r.User)
+	}
+	for start, delay := time.Now(), retryDelay; ; delay = min(2*delay, 4*retryDelay) {
+		err := q.Write(ctx, batch)
+		if err != nil && ctx.Err() != nil {
+			return
+		}
+		if q.OnResult != nil {
+			q.OnResult(err)
+		}
+		last := err == nil || time.Since(start) > patience
+		if dropped := q.settle(err, last); dropped > 0 && q.OnDrop != nil {
+			q.OnDrop(dropped)
+		}
+		if last {
+			return
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(delay):
+		}
+	}
+}
+
+// settle notes a write's result, and returns how many records were dropped since the one before.
+func (q *Queue) settle(err error, last bool) (dropped int64) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.failure = err
+	switch {
+	case err == nil:
+		q.settled += int64(len(q.inHand.Calls))
+	case last:
+		q.drops = slices.Concat(q.inHand.Drops, q.drops)
+		for _, r := range q.inHand.Calls {
+			q.drop(r)
+		}
+	}
+	if last {
+		q.inHand = call.Batch{}
+	}
+	close(q.progress)
+	q.progress = make(chan struct{})
+	dropped, q.untold = q.untold, 0
+	return dropped
+}
