@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/stopscope/stopscope/internal/server/proxy"
+	"github.com/stopscope/stopscope/internal/server/sockets"
 )
 
 // ProxyConfig says how the proxy is served.
@@ -50,7 +51,8 @@ func Proxy(ctx context.Context, config Config, pc ProxyConfig) error {
 	server.Protocols.SetHTTP1(true)
 	server.Protocols.SetUnencryptedHTTP2(true)
 	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
+	clients := proxy.WatchClients(server, sockets.ForClients().Limit(server, listener))
+	go func() { failed <- server.Serve(clients) }()
 
 	if !isLoopback(listener.Addr()) {
 		log.Warn().Str("address", listener.Addr().String()).

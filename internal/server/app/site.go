@@ -18,6 +18,8 @@ import (
 	toolkit "github.com/prometheus/exporter-toolkit/web"
 	"github.com/rs/zerolog"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/stopscope/stopscope/internal/server/sockets"
 )
 
 // WebConfig describes the listener for the page, the metrics and the query API.
@@ -109,7 +111,7 @@ func (s *site) serve(content http.Handler, ready *atomic.Bool, logger zerolog.Lo
 	}
 	go func() {
 		toolkitLog := slog.New(zerolog.NewSlogHandler(logger.Level(max(zerolog.WarnLevel, logger.GetLevel()))))
-		err := toolkit.Serve(s.listener, s.server, &toolkit.FlagConfig{WebConfigFile: &s.ConfigFile}, toolkitLog)
+		err := toolkit.Serve(sockets.ForPage().Limit(s.server, s.listener), s.server, &toolkit.FlagConfig{WebConfigFile: &s.ConfigFile}, toolkitLog)
 		if !errors.Is(err, http.ErrServerClosed) {
 			logger.Error().Err(err).Msg("the page and metrics are no longer served")
 		}

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/url"
+	"strconv"
 	"sync"
 	"time"
 
@@ -66,7 +67,7 @@ func New(config Config, logger zerolog.Logger) *Proxy {
 			}
 			return nil
 		},
-		Transport:  capture.New(carefulUploads{p.upstream}, config.Observe),
+		Transport:  capture.New(resender{p.upstream, &copyStore{}}, config.Observe),
 		BufferPool: &bufferPool{},
 		ErrorLog:   log.New(sampled.With().Str(zerolog.LevelFieldName, zerolog.LevelWarnValue).Logger(), "", 0),
 		ErrorHandler: func(w http.ResponseWriter, r *http.Request, err error) {
@@ -82,6 +83,10 @@ func New(config Config, logger zerolog.Logger) *Proxy {
 // restoreRemoved puts back what ReverseProxy takes from a request, so that the upstream gets what the client sent.
 func restoreRemoved(r *httputil.ProxyRequest) {
 	r.Out.URL.RawQuery = r.In.URL.RawQuery
+	// The server fills this map when the body ends. Over HTTP/1, only a chunked body has trailers.
+	if r.Out.Trailer = r.In.Trailer; len(r.Out.Trailer) > 0 {
+		r.Out.ContentLength = -1
+	}
 	for _, name := range [...]string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"} {
 		if values, ok := r.In.Header[name]; ok {
 			r.Out.Header[name] = values
@@ -90,22 +95,11 @@ func restoreRemoved(r *httputil.ProxyRequest) {
 }
 
 func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	// Else net/http closes the request's body at the first byte of the answer, and an
-	// upstream transport that has yet to see its EOF drops the connection mid-stream.
-	_ = http.NewResponseController(w).EnableFullDuplex() // HTTP/2 always is.
-	w.Header()["Content-Type"] = nil                     // If the upstream sends none, net/http must not guess one.
-	p.reverse.ServeHTTP(w, r)
-	finishUpload(w, r)
-}
-
-// finishUpload reads what is left of a request that was answered early. In full duplex,
-// net/http would do so too late, and then fail the next request on the connection.
-func finishUpload(w http.ResponseWriter, r *http.Request) {
-	if r.ProtoMajor == 1 && r.ContentLength != 0 {
-		if _, err := r.Body.Read(nil); err == nil {
-			_ = http.NewResponseController(w).Flush()
-		}
-		_ = r.Body.Close()
+	w.Header()["Content-Type"] = nil // If the upstream sends none, net/http must not guess one.
+	if r.ProtoMajor == 1 {
+		serveHTTP1(w, r, p.reverse.ServeHTTP)
+	} else {
+		p.reverse.ServeHTTP(w, r)
 	}
 }
 
@@ -118,12 +112,14 @@ func WriteError(w http.ResponseWriter, status int, errorType, message string) {
 		Type    string `json:"type"`
 		Message string `json:"message"`
 	}
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(struct {
+	body, _ := json.Marshal(struct {
 		Type  string   `json:"type"`
 		Error apiError `json:"error"`
 	}{"error", apiError{errorType, message}})
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	w.WriteHeader(status)
+	_, _ = w.Write(body)
 }
 
 // copyBufferSize is held by each open stream. It is half of ReverseProxy's default, and one TLS record.

@@ -63,7 +63,13 @@ func newRig(t testing.TB, upstream http.HandlerFunc, changes ...func(*Config)) *
 	}
 	p := New(config, zerolog.Nop())
 	t.Cleanup(p.Close)
-	r.front = listen(t, p)
+	r.front = httptest.NewUnstartedServer(p)
+	r.front.Listener = WatchClients(r.front.Config, r.front.Listener)
+	r.front.Config.Protocols = new(http.Protocols)
+	r.front.Config.Protocols.SetHTTP1(true)
+	r.front.Config.Protocols.SetUnencryptedHTTP2(true)
+	r.front.Start()
+	t.Cleanup(r.front.Close)
 	r.client = &http.Client{Transport: &http.Transport{DisableCompression: true, MaxIdleConnsPerHost: 64}}
 	t.Cleanup(r.client.CloseIdleConnections)
 	return r

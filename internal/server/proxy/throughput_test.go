@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// BenchmarkThroughput takes the two proxies in turn. The plain one gets the same pool of
-// connections, without which it would lose by default. Callers and upstream share the process.
+// BenchmarkThroughput takes the two proxies in turn. The plain one gets pools of
+// connections and buffers, without which it would lose by default. Callers and upstream share the process.
 func BenchmarkThroughput(b *testing.B) {
 	const callers, callsPerTurn = 16, 25
 	request := strings.Replace(question, "Hi", strings.Repeat("words ", 330), 1)
@@ -36,7 +36,8 @@ func BenchmarkThroughput(b *testing.B) {
 		b.Run(c.name, func(b *testing.B) {
 			r := newRig(b, c.answer)
 			plain := httputil.NewSingleHostReverseProxy(must(ParseBaseURL(r.upstream.URL)))
-			plain.Transport = newUpstreamTransport()
+			plain.Transport = &http.Transport{MaxIdleConnsPerHost: callers * 2, DisableCompression: true}
+			plain.BufferPool = &bufferPool{}
 			fronts := [2]string{r.front.URL, listen(b, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 				_ = http.NewResponseController(w).EnableFullDuplex() // Else it breaks a stream now and then.
 				plain.ServeHTTP(w, r)

@@ -1,0 +1,158 @@
+package proxy
+
+import (
+	"bytes"
+	"container/list"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"slices"
+	"sync"
+)
+
+const (
+	// maxRequest is the size of the largest request that the API takes.
+	maxRequest = 256 << 20
+	// maxCopy and maxCopies bound what is kept for resending: of one request, and of all together.
+	maxCopy   = 1 << 20
+	maxCopies = 32 << 20
+	// pieceOverhead is charged for each read, so that a body sent byte by byte stays within the bounds.
+	pieceOverhead = 64
+)
+
+var errCopyGivenUp = errors.New("the connection closed, and no copy of the request was left to send again")
+
+// A resender makes up for a request body that comes from a client and can be read only once.
+//
+// It lets net/http send a request again that the upstream turned away unseen, as a server
+// does when it retires a connection. And it reads the rest of a request that could not be
+// sent, so that the observer sees its model.
+type resender struct {
+	base   http.RoundTripper
+	copies *copyStore
+}
+
+func (r resender) RoundTrip(req *http.Request) (*http.Response, error) {
+	if req.Body == nil {
+		return r.base.RoundTrip(req)
+	}
+	body, sent := &replayableBody{source: req.Body, store: r.copies}, *req
+	body.copy.givenUp = req.ContentLength > maxCopy
+	sent.Body, sent.GetBody = attemptReader{body, 0}, body.replay
+	resp, err := r.base.RoundTrip(&sent)
+	r.copies.giveUp(&body.copy)
+	if err != nil && req.Context().Err() == nil && req.Header.Get("Expect") == "" {
+		body.nextAttempt()
+		_, _ = io.CopyN(io.Discard, req.Body, maxRequest)
+	}
+	return resp, err
+}
+
+type replayableBody struct {
+	store *copyStore
+	copy  bodyCopy
+
+	// reading is held while the client is waited for, so a response must never need it.
+	reading sync.Mutex
+	source  io.Reader
+	begun   bool
+	// attempt is the only one that may read.
+	attempt int
+}
+
+// An attemptReader is the body of one attempt to send. Closing it leaves the source open for the next.
+type attemptReader struct {
+	body    *replayableBody
+	attempt int
+}
+
+func (r attemptReader) Read(p []byte) (int, error) {
+	b := r.body
+	b.reading.Lock()
+	defer b.reading.Unlock()
+	if r.attempt != b.attempt {
+		return 0, http.ErrBodyReadAfterClose
+	}
+	n, err := b.source.Read(p)
+	if n > 0 {
+		b.begun = true
+		b.store.add(&b.copy, p[:n])
+	}
+	return n, err
+}
+
+func (attemptReader) Close() error { return nil }
+
+// nextAttempt cuts the current attempt off from the source.
+func (b *replayableBody) nextAttempt() (rest attemptReader, begun bool) {
+	b.reading.Lock()
+	defer b.reading.Unlock()
+	b.attempt++
+	return attemptReader{b, b.attempt}, b.begun
+}
+
+func (b *replayableBody) replay() (io.ReadCloser, error) {
+	rest, begun := b.nextAttempt()
+	read, whole := b.store.piecesOf(&b.copy)
+	if begun && !whole {
+		return nil, errCopyGivenUp
+	}
+	return io.NopCloser(io.MultiReader(&read, rest)), nil
+}
+
+// A copyStore holds the copies of all requests within maxCopies. It makes room by giving up
+// the oldest: an upstream turns a request away at once, so one that has waited was taken.
+type copyStore struct {
+	mu          sync.Mutex
+	size        int
+	oldestFirst list.List
+}
+
+// A bodyCopy is what has been read of one request. Its store's mutex guards it.
+type bodyCopy struct {
+	pieces  net.Buffers
+	size    int
+	place   *list.Element
+	givenUp bool
+}
+
+func (s *copyStore) add(c *bodyCopy, piece []byte) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if c.givenUp {
+		return
+	}
+	if c.place == nil {
+		c.place = s.oldestFirst.PushBack(c)
+	}
+	c.pieces = append(c.pieces, bytes.Clone(piece))
+	c.size += len(piece)
+	s.size += len(piece) + pieceOverhead
+	if c.size > maxCopy {
+		s.remove(c)
+	}
+	for s.size > maxCopies {
+		s.remove(s.oldestFirst.Front().Value.(*bodyCopy))
+	}
+}
+
+func (s *copyStore) piecesOf(c *bodyCopy) (pieces net.Buffers, whole bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(c.pieces), !c.givenUp
+}
+
+func (s *copyStore) giveUp(c *bodyCopy) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.remove(c)
+}
+
+func (s *copyStore) remove(c *bodyCopy) {
+	if c.place != nil {
+		s.oldestFirst.Remove(c.place)
+	}
+	s.size -= c.size + len(c.pieces)*pieceOverhead
+	*c = bodyCopy{givenUp: true}
+}
