@@ -98,11 +98,11 @@ func TestBadFileNamesItsLineAndField(t *testing.T) {
 		"models:\n  m:\n    input: .nan\n":                   `line 3: "models.m.input": want a number`,
 		"models:\n  m:\n    input:\n":                        `line 3: "models.m.input": want a number`,
 		"models:\n  m: {input: 2,50}\n":                      `line 2: "models.m.50": not one of`,
-		"models:\n  m: {}\n  m: {}\n":                        `line 3: mapping key "m" already defined`,
+		"models:\n  m: {}\n  m: {}\n":                        `line 3: "models.m": already defined at line 2`,
 		"providers:\n  bedrock: {}\n":                        `line 2: "providers.bedrock": not one of anthropic,`,
 		"version: 1\n---\nversion: 1\n":                      "line 2: a second YAML document",
 		"models:\n\tm: {}\n":                                 "line 2",
-		strings.Repeat("#", maxFileSize+1):                   "larger than 1 MiB",
+		strings.Repeat("#", 1<<20+1):                         "larger than 1 MiB",
 		"models:\n  m:\n    long_prompt: {input: 1}\n":       `line 2: "models.m": long_prompt needs long_prompt_above`,
 		"models:\n  claude-x: {}\n  claude-x-20270101: {}\n": `line 3: "models.claude-x-20270101": the same model as "claude-x"`,
 	} {
