@@ -14,6 +14,7 @@ type callLogFlags struct {
 	Disabled      bool           `name:"calls.disabled" help:"Keep no record of each call."`
 	Retention     model.Duration `name:"calls.retention" default:"35d" help:"How long each call is kept. Daily totals are kept 400 days."`
 	RetentionSize byteSize       `name:"calls.retention-size" default:"10GB" help:"Size past which the oldest calls go; 0 for no limit."`
+	URL           string         `name:"calls.url" placeholder:"URL" help:"Keep the call log in this VictoriaLogs, and not in the data folder."`
 	User          userFlags      `embed:""`
 }
 
@@ -26,6 +27,9 @@ func (f userFlags) policy() call.UserPolicy { return call.UserPolicy(f) }
 
 // Validate is called by kong.
 func (f callLogFlags) Validate() error {
+	if f.Disabled && f.URL != "" {
+		return errors.New("--calls.disabled turns off the log that --calls.url names")
+	}
 	if f.Retention == 0 {
 		return errors.New("--calls.retention must be above 0; --calls.disabled keeps no calls")
 	}
@@ -33,5 +37,5 @@ func (f callLogFlags) Validate() error {
 }
 
 func (f callLogFlags) config() app.CallsConfig {
-	return app.CallsConfig{Disabled: f.Disabled, Retention: time.Duration(f.Retention), RetentionSize: int64(f.RetentionSize), User: f.User.policy()}
+	return app.CallsConfig{Disabled: f.Disabled, URL: f.URL, Retention: time.Duration(f.Retention), RetentionSize: int64(f.RetentionSize), User: f.User.policy()}
 }

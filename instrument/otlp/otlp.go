@@ -10,6 +10,7 @@ package otlp
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 
@@ -22,24 +23,30 @@ import (
 // Setup installs a global MeterProvider that exports by OTLP. The service has
 // the program's name unless OTEL_SERVICE_NAME is set, and a random instance id.
 // If export is off, Setup leaves the global provider alone. It fails only on a
-// bad variable, never because the receiver cannot be reached.
+// bad variable, never because the receiver cannot be reached. With
+// OTEL_LOGS_EXPORTER=otlp it also sends a record of each call: see [SetupRecords].
 //
 // Call shutdown before the program exits, or what happened since the last
 // export is lost. It flushes even if its context is already done, and gives up
 // after 5 seconds. It is never nil, so a program may log the error and go on.
 func Setup(ctx context.Context) (shutdown func(context.Context) error, err error) {
-	nothing := func(context.Context) error { return nil }
 	res, err := otlp.Resource(ctx, filepath.Base(os.Args[0]))
 	if err != nil {
 		return nothing, err
 	}
+	stopRecords, recordsErr := SetupRecords(ctx, res)
 	reader, err := otlp.Reader(ctx)
 	if reader == nil {
-		return nothing, err
+		return stopRecords, errors.Join(err, recordsErr)
 	}
 	provider := sdkmetric.NewMeterProvider(sdkmetric.WithResource(res), sdkmetric.WithReader(reader))
 	otel.SetMeterProvider(provider)
-	return provider.Shutdown, nil
+	return func(ctx context.Context) error {
+		// Side by side, a dead receiver delays the exit once.
+		stopped := make(chan error, 1)
+		go func() { stopped <- stopRecords(ctx) }()
+		return errors.Join(provider.Shutdown(ctx), <-stopped)
+	}, recordsErr
 }
 
 // NewReader returns the reader that [Setup] uses, for an application that builds

@@ -123,14 +123,26 @@ func IsLabelName(name string) bool {
 
 // Format writes the field's value as text.
 func (f Field) Format(r *Record) string {
-	switch f.Kind {
-	case Text:
+	if f.Kind == Text {
 		return f.Text(r)
-	case Boolean:
-		return strconv.FormatBool(f.Number(r) != 0)
-	default:
-		return strconv.FormatFloat(f.Number(r), 'f', -1, 64)
 	}
+	return f.FormatNumber(f.Number(r))
+}
+
+// FormatNumber writes a value of a field that is not text.
+func (f Field) FormatNumber(n float64) string {
+	if f.Kind == Boolean {
+		return strconv.FormatBool(n != 0)
+	}
+	return strconv.FormatFloat(n, 'f', -1, 64)
+}
+
+// IsZero reports whether the field is empty, 0 or false, and so need not be sent.
+func (f Field) IsZero(r *Record) bool {
+	if f.Kind == Text {
+		return f.Text(r) == ""
+	}
+	return f.Number(r) == 0
 }
 
 // Text returns a field or a label by its public name, or "".

@@ -84,7 +84,9 @@ func startBackend(ctx context.Context, config Config, x extras) (_ *backend, err
 		mux.Handle("/api/v1/", api)
 		mux.Handle("/v1/metrics", api)
 	}
-	b.openCalls(mux)
+	if err := b.openCalls(ctx, mux, x.otlp); err != nil {
+		return nil, err
+	}
 	page.Trouble = b.trouble
 	if err := b.meters.start(ctx, b.store); err != nil {
 		return nil, err

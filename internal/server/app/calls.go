@@ -13,12 +13,16 @@ import (
 	"github.com/stopscope/stopscope/internal/catalog"
 	"github.com/stopscope/stopscope/internal/server/calllog"
 	"github.com/stopscope/stopscope/internal/server/calllog/sqlite"
+	"github.com/stopscope/stopscope/internal/server/calllog/victoria"
 	"github.com/stopscope/stopscope/internal/server/trouble"
+	"github.com/stopscope/stopscope/internal/sink/otlp"
 )
 
 // CallsConfig says where the record of each call is kept. The zero value keeps all of them in the data folder.
 type CallsConfig struct {
-	Disabled      bool
+	Disabled bool
+	// URL is that of a VictoriaLogs to use instead.
+	URL           string
 	Retention     time.Duration
 	RetentionSize int64
 	User          call.UserPolicy
@@ -29,24 +33,72 @@ type calls struct {
 	// log and reader are nil when no log is kept.
 	log    *calllog.Log
 	reader calllog.Reader
+	// sender is nil unless records are sent by OTLP.
+	sender  *otlp.Records
+	outlets []outlet
 	// onOtherLog, if it is set before the site is served, is shown the records at /v1/logs that are not Stopscope's.
 	onOtherLog func(context.Context, pcommon.Resource, plog.LogRecord)
 }
 
+type outlet interface {
+	call.Sink
+	Patient() call.Sink
+}
+
 // openCalls comes after openStore, which claims the data folder.
-func (b *backend) openCalls(mux *http.ServeMux) {
+func (b *backend) openCalls(ctx context.Context, mux *http.ServeMux, mayExport bool) error {
 	c := &b.calls
-	if b.store != nil && !b.Calls.Disabled {
-		folder := b.store.Folder()
-		store := sqlite.Open(sqlite.Config{
-			Path: folder.Join(sqlite.FileName), Held: folder.Intact, Retention: b.Calls.Retention, MaxBytes: b.Calls.RetentionSize, Logger: b.Logger,
-		})
+	store, err := b.openCallStore()
+	if err != nil {
+		return err
+	}
+	if store != nil {
 		c.log = calllog.New(calllog.Config{Store: store, User: b.Calls.User, OnDrop: b.countDropped("log"), Logger: b.Logger})
 		c.reader = c.log
 		b.closers = append(b.closers, c.log.Close)
 		calllog.Mount(mux, c.log)
 	}
 	mux.Handle("POST /v1/logs", calllog.Receiver{Log: c.log, OnOther: c.showOtherLog, OnRefusal: b.noteRefusedLogs()}.Handler())
+	if mayExport {
+		if err := b.openSender(ctx); err != nil {
+			return err
+		}
+	}
+	// What is sent reaches VictoriaLogs through the Collector, and would be there twice.
+	if c.log != nil && (c.sender == nil || b.Calls.URL == "") {
+		c.outlets = append(c.outlets, c.log)
+	}
+	return nil
+}
+
+func (b *backend) openCallStore() (calllog.Store, error) {
+	if b.Calls.URL != "" {
+		store, err := victoria.Open(b.Calls.URL)
+		if err != nil {
+			return nil, fmt.Errorf("--calls.url: %w", err)
+		}
+		return store, nil
+	}
+	if b.store == nil || b.Calls.Disabled {
+		return nil, nil
+	}
+	folder := b.store.Folder()
+	return sqlite.Open(sqlite.Config{
+		Path: folder.Join(sqlite.FileName), Held: folder.Intact, Retention: b.Calls.Retention, MaxBytes: b.Calls.RetentionSize, Logger: b.Logger,
+	}), nil
+}
+
+func (b *backend) openSender(ctx context.Context) error {
+	resource, err := otlp.Resource(ctx, jobName)
+	if err != nil {
+		return err
+	}
+	sender, err := otlp.NewRecords(ctx, otlp.RecordsConfig{Resource: resource, User: b.Calls.User, OnDrop: b.countDropped("otlp")})
+	if sender != nil {
+		b.calls.sender, b.calls.outlets = sender, append(b.calls.outlets, sender)
+		b.closers = append(b.closers, func() error { return sender.Shutdown(ctx) })
+	}
+	return err
 }
 
 func (c *calls) showOtherLog(ctx context.Context, resource pcommon.Resource, record plog.LogRecord) {
@@ -74,8 +126,8 @@ func (b *backend) countDropped(sink string) func(int64) {
 
 // sinks take the records of live calls, and never wait.
 func (c *calls) sinks() (sinks []call.Sink) {
-	if c.log != nil {
-		sinks = append(sinks, c.log)
+	for _, o := range c.outlets {
+		sinks = append(sinks, o)
 	}
 	return sinks
 }
@@ -83,8 +135,8 @@ func (c *calls) sinks() (sinks []call.Sink) {
 // patient takes records that no call is waiting on, and waits for room instead of dropping them.
 func (c *calls) patient() call.Sink {
 	var sinks []call.Sink
-	if c.log != nil {
-		sinks = append(sinks, c.log.Patient())
+	for _, o := range c.outlets {
+		sinks = append(sinks, o.Patient())
 	}
 	return call.SinkFunc(func(ctx context.Context, r *call.Record) {
 		for _, sink := range sinks {
@@ -100,6 +152,9 @@ func (b *backend) trouble() (sentences []string) {
 	}
 	if b.calls.log != nil {
 		sentences = append(sentences, b.calls.log.Trouble()...)
+	}
+	if b.calls.sender != nil {
+		sentences = append(sentences, b.calls.sender.Trouble()...)
 	}
 	return sentences
 }

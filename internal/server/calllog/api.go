@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/stopscope/stopscope/internal/call"
@@ -78,8 +77,7 @@ func (a api) list(w http.ResponseWriter, r *http.Request, q question) error {
 }
 
 func (a api) totals(w http.ResponseWriter, r *http.Request, q question) error {
-	by := strings.FieldsFunc(strings.Join(q.query["by"], ","), func(r rune) bool { return r == ',' || r == ' ' })
-	table, err := a.Totals(r.Context(), q.Selection, by)
+	table, err := a.Totals(r.Context(), q.Selection, SplitBy(q.query["by"]))
 	if err != nil {
 		return err
 	}
@@ -114,6 +112,7 @@ func (a api) fields(w http.ResponseWriter, r *http.Request, q question) error {
 type Answer interface {
 	WriteJSON(io.Writer) error
 	WriteCSV(io.Writer) error
+	WriteText(io.Writer) error
 }
 
 // send ignores write errors: they mean that the client has gone.

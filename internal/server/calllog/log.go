@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -21,8 +21,6 @@ const (
 	writeInterval = 250 * time.Millisecond
 	batchSize     = 2000
 	closeTimeout  = 5 * time.Second
-	// shownFor is how long a loss stays on the page, and the least time between warnings.
-	shownFor = 5 * time.Minute
 )
 
 // Config describes a [Log].
@@ -41,10 +39,8 @@ type Log struct {
 	config Config
 	queue  *queue.Queue
 
-	mu        sync.Mutex
-	failure   error
-	dropped   int64
-	droppedAt time.Time
+	// refusal is why the last Write failed, if it did.
+	refusal atomic.Pointer[error]
 }
 
 // New starts a log, which closes the store when it is closed.
@@ -52,7 +48,7 @@ func New(config Config) *Log {
 	l := &Log{config: config}
 	l.queue = queue.New(queue.Config{
 		Write: config.Store.Write, Interval: writeInterval, BatchSize: batchSize, Capacity: config.Capacity, User: config.User,
-		OnResult: l.noteResult, OnDrop: l.noteDrop,
+		Name: "the call log", OnDrop: config.OnDrop, Warn: func(sentence string) { config.Logger.Warn().Msg(sentence) },
 	})
 	return l
 }
@@ -69,8 +65,10 @@ func (l *Log) Write(ctx context.Context, batch call.Batch) error {
 		r.User = l.config.User.Apply(r.User)
 	}
 	err := l.config.Store.Write(ctx, batch)
-	if ctx.Err() == nil {
-		l.noteResult(err)
+	if err == nil {
+		l.refusal.Store(nil)
+	} else if ctx.Err() == nil {
+		l.refusal.Store(&err)
 	}
 	return err
 }
@@ -144,39 +142,11 @@ func (l *Log) end(ctx context.Context, s Selection, c *Coverage, err error) erro
 	return err
 }
 
-func (l *Log) noteResult(err error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if err != nil && l.failure == nil {
-		l.config.Logger.Warn().Err(err).Msg("the call log cannot be written; calls go on, and their records wait")
-	} else if err == nil && l.failure != nil {
-		l.config.Logger.Info().Msg("the call log is being written again")
-	}
-	l.failure = err
-}
-
-func (l *Log) noteDrop(calls int64) {
-	if l.config.OnDrop != nil {
-		l.config.OnDrop(calls)
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if time.Since(l.droppedAt) > shownFor {
-		l.dropped = 0
-		l.config.Logger.Warn().Int64("calls", calls).Msg("the call log is dropping records, healthy calls first")
-	}
-	l.dropped, l.droppedAt = l.dropped+calls, time.Now()
-}
-
 // Trouble returns sentences for the page's banner.
-func (l *Log) Trouble() (sentences []string) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.failure != nil {
-		sentences = append(sentences, fmt.Sprintf("The call log cannot be written: %.300s. Calls go on, and their records wait while there is room.", l.failure))
-	}
-	if time.Since(l.droppedAt) < shownFor {
-		sentences = append(sentences, fmt.Sprintf("The call log dropped %d calls, healthy ones first. The metrics still count them.", l.dropped))
+func (l *Log) Trouble() []string {
+	sentences := l.queue.Trouble()
+	if err := l.refusal.Load(); err != nil && len(sentences) == 0 {
+		return []string{fmt.Sprintf("The call log could not take the last records that were sent to it: %.300s. Their sender was told to try again.", *err)}
 	}
 	return sentences
 }

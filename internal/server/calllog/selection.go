@@ -105,9 +105,7 @@ func (s Selection) Bounds() (from, to int64) {
 func (s Selection) Cover(first, end int64, now time.Time) Coverage {
 	from, to := s.Bounds()
 	c := Coverage{Partial: first > from && !s.From.IsZero() || end < to}
-	if s.To.IsZero() {
-		to = now.UnixNano()
-	}
+	to = min(to, max(from, now.UnixNano()))
 	from = min(max(from, first), to)
 	c.From, c.To = time.Unix(0, from).UTC(), time.Unix(0, max(from, min(to, end))).UTC()
 	return c
@@ -164,6 +162,11 @@ func unknownField(name string) error {
 // groupable leaves out the fields that totals add up, whose names the columns have.
 func groupable(f call.Field) bool {
 	return f.Kind == call.Text || f.Name == "status" || f.Name == "declines" || f.Name == "retry" || f.Name == "refused"
+}
+
+// SplitBy reads lists of fields that are separated by commas.
+func SplitBy(lists []string) []string {
+	return strings.FieldsFunc(strings.Join(lists, ","), func(r rune) bool { return r == ',' || r == ' ' })
 }
 
 func checkBy(by []string) error {

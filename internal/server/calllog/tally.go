@@ -75,8 +75,8 @@ func (t *Table) Total() (total Row) {
 	return total
 }
 
-// AddOther adds a row for the calls that have none of their own, unless there are none.
-func (t *Table) AddOther(rest Row) {
+// addOther adds a row for the calls that have none of their own, unless there are none.
+func (t *Table) addOther(rest Row) {
 	if rest.Calls == 0 {
 		return
 	}
@@ -104,5 +104,45 @@ func (t *Table) Arrange(limit int) {
 			slices.SortStableFunc(t.Rows, func(a, b Row) int { return strings.Compare(a.Values[i], b.Values[i]) })
 		}
 	}
-	t.AddOther(rest.Total())
+	t.addOther(rest.Total())
+}
+
+// Separator goes before each value in a key of [Groups]. It is a control character, which no value holds.
+const Separator = "\x1f"
+
+// Groups adds up the rows that have the same values.
+type Groups struct {
+	index map[string]*Row
+	rest  Row
+}
+
+// Add adds a row to those with its key.
+func (g *Groups) Add(key string, more *Row) {
+	row := g.index[key]
+	switch {
+	case row != nil:
+	case len(g.index) == MaxRows:
+		row = &g.rest
+	default:
+		if row = new(Row); g.index == nil {
+			g.index = map[string]*Row{}
+		}
+		g.index[key] = row
+	}
+	row.Add(more)
+}
+
+// Fill gives a table its rows.
+func (g *Groups) Fill(t *Table) {
+	t.Rows = make([]Row, 0, len(g.index))
+	for key, row := range g.index {
+		row.Values = strings.Split(key, Separator)[1:]
+		for i, name := range t.By {
+			if name == Day || name == Hour {
+				row.Values[i] = Period(name, row.First)
+			}
+		}
+		t.Rows = append(t.Rows, *row)
+	}
+	t.addOther(g.rest)
 }

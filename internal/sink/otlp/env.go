@@ -1,4 +1,4 @@
-// Package otlp sends metrics by OTLP as the standard OTEL_* variables direct,
+// Package otlp sends metrics and call records by OTLP as the standard OTEL_* variables direct,
 // in such a way that the first event of every series can be seen.
 package otlp
 
@@ -79,25 +79,34 @@ func firstSet(names ...string) (name, value string) {
 	return "", ""
 }
 
-func endpoint() (name, value string) {
-	return firstSet("OTEL_EXPORTER_OTLP_METRICS_ENDPOINT", "OTEL_EXPORTER_OTLP_ENDPOINT")
+// A signal is named as in its variables.
+type signal string
+
+const (
+	metricsSignal signal = "METRICS"
+	logsSignal    signal = "LOGS"
+)
+
+func (s signal) endpoint() (name, value string) {
+	return firstSet("OTEL_EXPORTER_OTLP_"+string(s)+"_ENDPOINT", "OTEL_EXPORTER_OTLP_ENDPOINT")
 }
 
-func enabled() bool {
+// enabled needs an endpoint. Logs may name a person, so they must also be asked for.
+func (s signal) enabled() bool {
 	if _, disabled := firstSet("OTEL_SDK_DISABLED"); strings.EqualFold(disabled, "true") {
 		return false
 	}
-	_, list := firstSet("OTEL_METRICS_EXPORTER")
+	_, list := firstSet("OTEL_" + string(s) + "_EXPORTER")
 	exporters := strings.FieldsFunc(strings.ToLower(list), func(r rune) bool { return r == ',' || r == ' ' })
-	if len(exporters) > 0 && !slices.Contains(exporters, "otlp") {
+	if (len(exporters) > 0 || s == logsSignal) && !slices.Contains(exporters, "otlp") {
 		return false
 	}
-	_, address := endpoint()
+	_, address := s.endpoint()
 	return address != ""
 }
 
-func protocol() (string, error) {
-	name, value := firstSet("OTEL_EXPORTER_OTLP_METRICS_PROTOCOL", "OTEL_EXPORTER_OTLP_PROTOCOL")
+func (s signal) protocol() (string, error) {
+	name, value := firstSet("OTEL_EXPORTER_OTLP_"+string(s)+"_PROTOCOL", "OTEL_EXPORTER_OTLP_PROTOCOL")
 	switch strings.ToLower(value) {
 	case "", protocolHTTP:
 		return protocolHTTP, nil
@@ -109,8 +118,8 @@ func protocol() (string, error) {
 
 // checkEndpoint refuses what the SDK would quietly replace with localhost or
 // strip. Its messages leave the value out, as it may hold a password.
-func checkEndpoint(protocol string) error {
-	name, value := endpoint()
+func (s signal) checkEndpoint(protocol string) error {
+	name, value := s.endpoint()
 	u, err := url.Parse(value)
 	if err == nil && u.User != nil {
 		return fmt.Errorf("%s holds a user name or password: put credentials in OTEL_EXPORTER_OTLP_HEADERS", name)

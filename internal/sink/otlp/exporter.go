@@ -16,7 +16,7 @@ const startTimeout = 30 * time.Second
 // Its first export is tried for 30 s, since a receiver that was started with this process
 // may not be listening yet.
 func Exporter(ctx context.Context) (sdkmetric.Exporter, error) {
-	if !enabled() {
+	if !metricsSignal.enabled() {
 		return nil, errors.New("export is off: set OTEL_EXPORTER_OTLP_ENDPOINT, such as http://127.0.0.1:4381, and check OTEL_SDK_DISABLED and OTEL_METRICS_EXPORTER")
 	}
 	otlp, err := newExporter(ctx)

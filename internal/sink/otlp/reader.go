@@ -30,7 +30,7 @@ const (
 // It sends zeros as [WithZeros] does and counts its own failed exports. Its
 // Shutdown flushes even if the context is already done, and tries for 5 s at most.
 func Reader(ctx context.Context) (sdkmetric.Reader, error) {
-	if !enabled() {
+	if !metricsSignal.enabled() {
 		return nil, nil
 	}
 	every, err := interval()
@@ -47,11 +47,11 @@ func Reader(ctx context.Context) (sdkmetric.Reader, error) {
 }
 
 func newExporter(ctx context.Context) (sdkmetric.Exporter, error) {
-	proto, err := protocol()
+	proto, err := metricsSignal.protocol()
 	if err != nil {
 		return nil, err
 	}
-	if err := checkEndpoint(proto); err != nil {
+	if err := metricsSignal.checkEndpoint(proto); err != nil {
 		return nil, err
 	}
 	retry := otlpmetrichttp.RetryConfig{Enabled: true, InitialInterval: retryDelay, MaxInterval: time.Second, MaxElapsedTime: flushTimeout}
@@ -68,7 +68,10 @@ func newExporter(ctx context.Context) (sdkmetric.Exporter, error) {
 type finalAnswers struct{ sdkmetric.Exporter }
 
 func (f finalAnswers) Export(ctx context.Context, rm *metricdata.ResourceMetrics) error {
-	err := f.Exporter.Export(ctx, rm)
+	return finalAnswer(f.Exporter.Export(ctx, rm))
+}
+
+func finalAnswer(err error) error {
 	var typed interface{ ErrorType() string } // The SDK's own type is internal.
 	if errors.As(err, &typed) && typed.ErrorType() == "rejected" {
 		otel.Handle(err)
@@ -82,12 +85,16 @@ type reader struct {
 	out *sender
 }
 
-func (r *reader) Shutdown(ctx context.Context) error {
+func flushContext(ctx context.Context) (context.Context, context.CancelFunc) {
 	// The context at hand when a program ends is often the one that a signal cancelled.
 	if ctx.Err() != nil {
 		ctx = context.WithoutCancel(ctx)
 	}
-	ctx, cancel := context.WithTimeout(ctx, flushTimeout)
+	return context.WithTimeout(ctx, flushTimeout)
+}
+
+func (r *reader) Shutdown(ctx context.Context) error {
+	ctx, cancel := flushContext(ctx)
 	defer cancel()
 	r.out.closing.Store(true)
 	return r.PeriodicReader.Shutdown(ctx)

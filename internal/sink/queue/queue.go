@@ -23,6 +23,8 @@ const (
 	// patience is how long one batch may hold up the rest: the fault could lie in the batch.
 	patience = 10 * time.Minute
 	maxDrops = 1000
+	// shownFor is how long a loss stays on show, and the least time between warnings.
+	shownFor = 5 * time.Minute
 )
 
 // Config says where the records go.
@@ -35,9 +37,11 @@ type Config struct {
 	// Capacity has a default.
 	Capacity int
 	User     call.UserPolicy
-	// OnResult is told of each write, and OnDrop of lost records. Neither runs inside a call, and either may be nil.
-	OnResult func(error)
-	OnDrop   func(calls int64)
+	// Name says in a sentence where the records go.
+	Name string
+	// Warn is told of new trouble, and OnDrop of lost records. Neither runs inside a call, and either may be nil.
+	Warn   func(sentence string)
+	OnDrop func(calls int64)
 }
 
 // The lanes, in the order in which they are written.
@@ -61,9 +65,11 @@ type Queue struct {
 	inHand call.Batch
 	// accepted and settled count the records that came, and those of them that were since written or dropped.
 	accepted, settled int64
-	untold            int64
-	failure           error
-	closed            bool
+	// untold counts the drops that OnDrop has yet to hear of, and recent those that are on show.
+	untold, recent      int64
+	droppedAt, warnedAt time.Time
+	failure             error
+	closed              bool
 	// progress is closed, and replaced, after each write.
 	progress chan struct{}
 }

@@ -2,7 +2,9 @@ package queue
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/stopscope/stopscope/internal/call"
@@ -54,13 +56,11 @@ func (q *Queue) deliver(ctx context.Context, batch call.Batch) {
 		if err != nil && ctx.Err() != nil {
 			return
 		}
-		if q.OnResult != nil {
-			q.OnResult(err)
-		}
 		last := err == nil || time.Since(start) > patience
 		if dropped := q.settle(err, last); dropped > 0 && q.OnDrop != nil {
 			q.OnDrop(dropped)
 		}
+		q.warn()
 		if last {
 			return
 		}
@@ -91,6 +91,31 @@ func (q *Queue) settle(err error, last bool) (dropped int64) {
 	}
 	close(q.progress)
 	q.progress = make(chan struct{})
-	dropped, q.untold = q.untold, 0
+	if dropped, q.untold = q.untold, 0; dropped > 0 {
+		if time.Since(q.droppedAt) > shownFor {
+			q.recent, q.warnedAt = 0, time.Time{}
+		}
+		q.recent, q.droppedAt = q.recent+dropped, time.Now()
+	}
 	return dropped
+}
+
+func (q *Queue) warn() {
+	if sentences := q.Trouble(); len(sentences) > 0 && q.Warn != nil && time.Since(q.warnedAt) > shownFor {
+		q.warnedAt = time.Now()
+		q.Warn(strings.Join(sentences, " "))
+	}
+}
+
+// Trouble describes a failure that lasts, and recent losses.
+func (q *Queue) Trouble() (sentences []string) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.failure != nil {
+		sentences = append(sentences, fmt.Sprintf("Records cannot be written to %s: %.300s. Calls go on, and their records wait while there is room.", q.Name, q.failure))
+	}
+	if time.Since(q.droppedAt) < shownFor {
+		sentences = append(sentences, fmt.Sprintf("The records of %d calls were dropped on their way to %s, healthy ones first. The metrics still count them.", q.recent, q.Name))
+	}
+	return sentences
 }

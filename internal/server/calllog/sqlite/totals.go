@@ -13,9 +13,6 @@ import (
 	"github.com/stopscope/stopscope/internal/server/calllog"
 )
 
-// separator is a control character, which no value holds.
-const separator = "\x1f"
-
 // Totals implements calllog.Reader.
 func (s *Store) Totals(ctx context.Context, sel calllog.Selection, by []string) (table calllog.Table, err error) {
 	conditions, err := sel.Conditions()
@@ -35,7 +32,7 @@ func (s *Store) Totals(ctx context.Context, sel calllog.Selection, by []string) 
 		if err != nil {
 			return err
 		}
-		t := tally{by: by, oneIn: sel.OneIn, index: map[string]*calllog.Row{}}
+		t := tally{by: by, oneIn: sel.OneIn}
 		first, end := int64(math.MaxInt64), to
 		for _, p := range pieces {
 			first, end = min(first, p.from), p.to
@@ -45,7 +42,11 @@ func (s *Store) Totals(ctx context.Context, sel calllog.Selection, by []string) 
 		}
 		coverage, err := s.cover(tx, sel, max(first, m[markBegan]), end)
 		coverage.Folded = folded
-		table = t.table(coverage)
+		table = calllog.Table{By: by, Coverage: coverage}
+		t.groups.Fill(&table)
+		if i := slices.Index(by, calllog.EveryLabel); i >= 0 {
+			spellOutLabels(&table, i)
+		}
 		return err
 	})
 	return table, err
@@ -53,11 +54,9 @@ func (s *Store) Totals(ctx context.Context, sel calllog.Selection, by []string) 
 
 // A tally groups in a map, which is quicker than SQLite's sort and needs no temporary file.
 type tally struct {
-	by    []string
-	oneIn int
-	// index is keyed by the joined values.
-	index map[string]*calllog.Row
-	rest  calllog.Row
+	by     []string
+	oneIn  int
+	groups calllog.Groups
 }
 
 func (t *tally) scan(ctx context.Context, tx *sql.Tx, p piece, conditions []calllog.Condition) error {
@@ -97,42 +96,12 @@ func (t *tally) scan(ctx context.Context, tx *sql.Tx, p piece, conditions []call
 		targets = append(targets, &row.Tokens[i])
 	}
 	targets = append(targets, &row.UnpricedTokens, &row.CostUSD, &row.RefusedCostUSD)
-	query := "SELECT " + strings.Join(values, " || char(31) || ") + ", " + sums + clause
+	query := "SELECT " + strings.Join(values, " || '"+calllog.Separator+"' || ") + ", " + sums + clause
 	return each(ctx, tx, query, append(args, more...), targets, func() error {
 		row.First = time.Unix(0, first).UTC()
-		t.rowFor(key).Add(&row)
+		t.groups.Add(key, &row)
 		return nil
 	})
-}
-
-func (t *tally) rowFor(key string) *calllog.Row {
-	row := t.index[key]
-	if row == nil {
-		if len(t.index) == calllog.MaxRows {
-			return &t.rest
-		}
-		row = &calllog.Row{}
-		t.index[key] = row
-	}
-	return row
-}
-
-func (t *tally) table(coverage calllog.Coverage) calllog.Table {
-	table := calllog.Table{By: t.by, Rows: make([]calllog.Row, 0, len(t.index)), Coverage: coverage}
-	for key, row := range t.index {
-		row.Values = strings.Split(key, separator)[1:]
-		for i, name := range t.by {
-			if name == calllog.Day || name == calllog.Hour {
-				row.Values[i] = calllog.Period(name, row.First)
-			}
-		}
-		table.Rows = append(table.Rows, *row)
-	}
-	if i := slices.Index(t.by, calllog.EveryLabel); i >= 0 {
-		spellOutLabels(&table, i)
-	}
-	table.AddOther(t.rest)
-	return table
 }
 
 // spellOutLabels turns the column that holds all the labels as JSON into one for each.
@@ -149,7 +118,9 @@ func spellOutLabels(table *calllog.Table, column int) {
 	by := calllog.SpellOut(table.By, names)
 	added := by[column : column+len(by)-len(table.By)+1]
 	for object := range spelt {
-		spelt[object] = make([]string, len(added))
+		if spelt[object] = make([]string, len(added)); object == calllog.Other {
+			spelt[object] = slices.Repeat([]string{calllog.Other}, len(added))
+		}
 		for name, value := range labelsIn(object) {
 			if i := slices.Index(added, call.LabelPrefix+name); i >= 0 {
 				spelt[object][i] = value

@@ -1,0 +1,143 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/stopscope/stopscope/internal/server/calllog"
+	"github.com/stopscope/stopscope/internal/server/calllog/sqlite"
+	"github.com/stopscope/stopscope/internal/server/calllog/victoria"
+)
+
+// questionFlags are those of the commands that read the call log. They read the store itself, so no exporter need be running.
+type questionFlags struct {
+	Filters []string `arg:"" optional:"" help:"FIELD=VALUE or FIELD!=VALUE, such as user=u1 or label.team=search. Repeating a field means or."`
+
+	From   string    `env:"-" placeholder:"TIME" help:"The start, such as now-6h, 2026-11-30 or 2026-11-30T14:00:00Z."`
+	To     string    `env:"-" placeholder:"TIME" help:"The end, which is not included."`
+	Format string    `env:"-" default:"table" enum:"table,csv,json" help:"One of ${enum}."`
+	Path   string    `name:"storage.path" placeholder:"DIR" help:"Data folder. The default is stopscope in your user's data folder."`
+	URL    string    `name:"calls.url" placeholder:"URL" help:"Read from this VictoriaLogs instead."`
+	User   userFlags `embed:""`
+}
+
+func (f *questionFlags) selection() (calllog.Selection, error) {
+	query := url.Values{"from": {f.From}, "to": {f.To}}
+	for _, filter := range f.Filters {
+		name, value, ok := strings.Cut(filter, "=")
+		if !ok {
+			return calllog.Selection{}, fmt.Errorf("%q is not a filter: want FIELD=VALUE, such as request_id=req_011…", filter)
+		}
+		if name == "from" || name == "to" {
+			return calllog.Selection{}, fmt.Errorf("%s is a flag: write --%s", name, filter)
+		}
+		query.Add(name, value)
+	}
+	return calllog.ParseSelection(query, time.Now())
+}
+
+func (f *questionFlags) open() (*calllog.Log, error) {
+	config := calllog.Config{User: f.User.policy()}
+	if f.URL != "" {
+		store, err := victoria.Open(f.URL)
+		if err != nil {
+			return nil, fmt.Errorf("--calls.url: %w", err)
+		}
+		config.Store = store
+		return calllog.New(config), nil
+	}
+	folder := storageFlags{Path: f.Path}.config().Path
+	path := filepath.Join(folder, sqlite.FileName)
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("there is no call log in %s; give the exporter's --storage.path or --calls.url", folder)
+	}
+	config.Store = sqlite.Open(sqlite.Config{Path: path, ReadOnly: true})
+	return calllog.New(config), nil
+}
+
+// ask prints an answer. What keeps it from being whole goes to standard error, where a pipe does not hide it.
+func (f *questionFlags) ask(question func(calllog.Reader, calllog.Selection) (calllog.Answer, calllog.Coverage, error)) error {
+	selection, err := f.selection()
+	if err != nil {
+		return err
+	}
+	log, err := f.open()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = log.Close() }()
+	answer, coverage, err := question(log, selection)
+	if err != nil {
+		return err
+	}
+	switch f.Format {
+	case "csv":
+		err = answer.WriteCSV(os.Stdout)
+	case "json":
+		err = answer.WriteJSON(os.Stdout)
+	default:
+		err = answer.WriteText(os.Stdout)
+	}
+	for _, caveat := range coverage.Caveats() {
+		note(caveat)
+	}
+	return err
+}
+
+type callsCommand struct {
+	Question questionFlags `embed:""`
+	Limit    int           `env:"-" default:"100" help:"The most calls to print, newest first; 0 for all."`
+}
+
+func (c *callsCommand) Run(ctx context.Context) error {
+	if c.Limit < 0 {
+		return errors.New("--limit cannot be negative")
+	}
+	var all calllog.Page
+	err := c.Question.ask(func(log calllog.Reader, selection calllog.Selection) (calllog.Answer, calllog.Coverage, error) {
+		for left := cmp.Or(c.Limit, math.MaxInt); ; {
+			page, err := log.List(ctx, selection, min(left, calllog.MaxLimit), all.Next)
+			all = calllog.Page{Calls: append(all.Calls, page.Calls...), Next: page.Next, Coverage: page.Coverage}
+			if left -= len(page.Calls); err != nil || left == 0 || page.Next == "" {
+				return &all, all.Coverage, err
+			}
+		}
+	})
+	if err == nil && all.Next != "" {
+		note(fmt.Sprintf("These are the newest %d calls; --limit=0 prints all.", len(all.Calls)))
+	}
+	return err
+}
+
+type reportCommand struct {
+	Question questionFlags `embed:""`
+	Month    string        `env:"-" placeholder:"YYYY-MM" help:"A month of UTC. The default is this one, unless --from or --to is given."`
+	By       []string      `env:"-" default:"job" placeholder:"FIELD" help:"Fields to group by, such as label.team,key or day. The default is ${default}."`
+}
+
+func (c *reportCommand) Run(ctx context.Context) error {
+	q := &c.Question
+	if q.From == "" && q.To == "" {
+		month, err := time.Parse("2006-01", cmp.Or(c.Month, time.Now().UTC().Format("2006-01")))
+		if err != nil {
+			return fmt.Errorf("--month is %q: want a year and a month, such as 2026-11", c.Month)
+		}
+		q.From, q.To = month.Format(time.DateOnly), month.AddDate(0, 1, 0).Format(time.DateOnly)
+	} else if c.Month != "" {
+		return errors.New("give --month, or --from and --to, but not both")
+	}
+	return q.ask(func(log calllog.Reader, selection calllog.Selection) (calllog.Answer, calllog.Coverage, error) {
+		table, err := log.Totals(ctx, selection, calllog.SplitBy(c.By))
+		table.Arrange(0)
+		return &table, table.Coverage, err
+	})
+}

@@ -1,0 +1,87 @@
+package victoria
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/stopscope/stopscope/internal/call"
+	"github.com/stopscope/stopscope/internal/server/calllog"
+)
+
+// LogsQL's strings are Go's, so %q keeps any name or value from being read as syntax.
+
+func stamp(nanoseconds int64) string {
+	return time.Unix(0, nanoseconds).UTC().Format("2006-01-02T15:04:05.000000000Z")
+}
+
+func events(name string, from, to int64) string {
+	return fmt.Sprintf("_time:[%s, %s) _msg:=%q", stamp(from), stamp(to), name)
+}
+
+// A filter picks calls, at any time.
+type filter string
+
+func (f filter) between(from, to int64) string { return events(call.CallEvent, from, to) + string(f) }
+
+func filterOf(sel calllog.Selection) (filter, error) {
+	conditions, err := sel.Conditions()
+	var b strings.Builder
+	b.WriteString(" id:*")
+	for _, c := range conditions {
+		values := c.Texts
+		for _, n := range c.Numbers {
+			if values = append(values, c.FormatNumber(n)); n == 0 {
+				values = append(values, "") // A zero is not sent.
+			}
+		}
+		if c.Negated {
+			b.WriteString(" NOT")
+		}
+		fmt.Fprintf(&b, " %q:in(%s)", c.Name, quoted(values))
+	}
+	return filter(b.String()), err
+}
+
+func quoted(texts []string) string {
+	list := make([]string, len(texts))
+	for i, text := range texts {
+		list[i] = strconv.Quote(text)
+	}
+	return strings.Join(list, ", ")
+}
+
+// cover takes the log to begin with its oldest call, since VictoriaLogs does not say what it has deleted.
+func (s *Store) cover(ctx context.Context, sel calllog.Selection) (c calllog.Coverage, err error) {
+	from, to := sel.Bounds()
+	first := int64(math.MaxInt64)
+	if err := s.each(ctx, events(call.CallEvent, 0, from+1)+" | fields _time | limit 1", func(line) { first = from }); err != nil {
+		return c, err
+	}
+	if first != from {
+		err = s.each(ctx, events(call.CallEvent, from, to)+" | stats min(_time) first", func(l line) {
+			if at := l.time("first"); !at.IsZero() {
+				first = at.UnixNano()
+			}
+		})
+		if err != nil {
+			return c, err
+		}
+	}
+	c = sel.Cover(first, to, time.Now())
+	_, end := calllog.Selection{}.Bounds()
+	drops := map[string]int64{}
+	err = s.each(ctx, events(call.DropEvent, from, end)+" | fields _time, id, calls, span_ms", func(l line) {
+		if d, err := call.ParseDrop(l.time("_time"), maps.All(l)); err == nil && d.First.UnixNano() < to {
+			drops[d.ID] = max(drops[d.ID], d.Calls)
+		}
+	})
+	for _, calls := range drops {
+		c.Dropped += calls
+	}
+	return c, err
+}

@@ -1,0 +1,130 @@
+package victoria
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/stopscope/stopscope/internal/call"
+	"github.com/stopscope/stopscope/internal/server/calllog"
+)
+
+var usageFields = append(call.TokenFields[:], "cost_usd", "refused_cost_usd", "unpriced_tokens")
+
+// Totals implements calllog.Reader.
+func (s *Store) Totals(ctx context.Context, sel calllog.Selection, by []string) (table calllog.Table, err error) {
+	f, err := filterOf(sel)
+	if err != nil {
+		return table, err
+	}
+	from, to := sel.Bounds()
+	if slices.Contains(by, calllog.EveryLabel) {
+		names := map[string]bool{}
+		err := s.each(ctx, f.between(from, to)+" | field_names", func(l line) {
+			if name, ok := strings.CutPrefix(l["name"], call.LabelPrefix); ok && call.IsLabelName(name) {
+				names[name] = true
+			}
+		})
+		if err != nil {
+			return table, err
+		}
+		by = calllog.SpellOut(by, names)
+	}
+	t := tally{Store: s, filter: f, by: by}
+	if sel.OneIn > 1 {
+		t.sample = fmt.Sprintf(" | hash(id) as lot | math lot %% %d as lot | filter lot:=0", sel.OneIn)
+	}
+	if err := t.addRange(ctx, from, to); err != nil {
+		return table, err
+	}
+	coverage, err := s.cover(ctx, sel)
+	table = calllog.Table{By: by, Coverage: coverage}
+	t.groups.Fill(&table)
+	return table, err
+}
+
+type tally struct {
+	*Store
+	filter filter
+	sample string
+	by     []string
+	groups calllog.Groups
+}
+
+// addRange takes copies out, which is slow, only in the parts of the range that have some.
+func (t *tally) addRange(ctx context.Context, from, to int64) error {
+	selected := t.filter.between(from, to) + t.sample
+	var records, distinct, first, last int64
+	err := t.each(ctx, selected+" | stats count() records, min(_time) first, max(_time) last", func(l line) {
+		records, first, last = l.count("records"), l.time("first").UnixNano(), l.time("last").UnixNano()
+	})
+	if err != nil || records == 0 {
+		return err
+	}
+	if records <= t.mostToCount {
+		err := t.each(ctx, selected+" | stats count() records, count_uniq_hash(id) ids", func(l line) { records, distinct = l.count("records"), l.count("ids") })
+		if err != nil {
+			return err
+		}
+	}
+	switch {
+	case distinct == records:
+		return t.each(ctx, selected+t.stats(), t.addLine)
+	case records <= t.mostToSift || first >= last:
+		kept := slices.Concat([]string{"_time", "id", "outcome", "refused", "truncated"}, usageFields, t.by)
+		return t.each(ctx, selected+" | fields "+quoted(kept)+" | first 1 by (_time) partition by (id)"+t.stats(), t.addLine)
+	}
+	middle := first + (last-first)/2 + 1
+	if err := t.addRange(ctx, from, middle); err != nil {
+		return err
+	}
+	return t.addRange(ctx, middle, to)
+}
+
+func (t *tally) stats() string {
+	var groups []string
+	if slices.Contains(t.by, calllog.Hour) {
+		groups = append(groups, "_time:1h")
+	} else if slices.Contains(t.by, calllog.Day) {
+		groups = append(groups, "_time:1d")
+	}
+	for _, name := range t.by {
+		if name != calllog.Day && name != calllog.Hour {
+			groups = append(groups, strconv.Quote(name))
+		}
+	}
+	pipe := fmt.Sprintf(` | stats by (%s) min(_time) first, count() calls, count() if (outcome:=%q) completed, count() if (outcome:=%q) errors,`+
+		` count() if (refused:="true") refusals, count() if (truncated:="true") cut_off`, strings.Join(groups, ", "), call.Completed, call.Errored)
+	for _, name := range usageFields {
+		pipe += fmt.Sprintf(", sum(%[1]s) %[1]s", name)
+	}
+	return pipe
+}
+
+func (t *tally) addLine(l line) {
+	row := calllog.Row{
+		Calls: l.count("calls"), Completed: l.count("completed"), Errors: l.count("errors"), Refusals: l.count("refusals"), Truncated: l.count("cut_off"),
+		Usage: call.Usage{CostUSD: l.number("cost_usd"), RefusedCostUSD: l.number("refused_cost_usd"), UnpricedTokens: l.count("unpriced_tokens")},
+		First: l.time("first"),
+	}
+	for i, name := range call.TokenFields {
+		row.Tokens[i] = l.count(name)
+	}
+	var key strings.Builder
+	for _, name := range t.by {
+		value := call.CleanText(l[name])
+		if name == calllog.Day || name == calllog.Hour {
+			value = calllog.Period(name, row.First)
+		} else if value == "" {
+			if field, _ := call.FieldNamed(name); field.Kind != call.Text {
+				value = field.FormatNumber(0)
+			}
+		}
+		key.WriteString(calllog.Separator + value)
+	}
+	if row.Calls > 0 {
+		t.groups.Add(key.String(), &row)
+	}
+}

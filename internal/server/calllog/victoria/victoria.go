@@ -1,0 +1,156 @@
+// Package victoria reads the call log from VictoriaLogs, single or clustered, where a Collector has put it.
+// That store keeps every copy of a record that was sent twice, so each question leaves the copies out.
+package victoria
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/stopscope/stopscope/internal/call"
+	"github.com/stopscope/stopscope/internal/server/calllog"
+)
+
+const (
+	writeTimeout = 10 * time.Second
+	maxLineBytes = 4 << 20
+)
+
+// A Store is a calllog.Store.
+type Store struct {
+	base   *url.URL
+	client *http.Client
+	// mostToCount and mostToSift are how many records one query may check for copies, and may take them out of.
+	// Both take VictoriaLogs's memory, so longer ranges are asked for in halves.
+	mostToCount, mostToSift int64
+}
+
+// Open takes the base URL, which may have a path, a user and a password.
+func Open(address string) (*Store, error) {
+	base, err := url.Parse(address)
+	if err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Hostname() == "" {
+		return nil, errors.New("want the URL of VictoriaLogs, such as http://localhost:9428")
+	}
+	client := &http.Client{Transport: http.DefaultTransport.(*http.Transport).Clone()}
+	return &Store{base: base, client: client, mostToCount: 10_000_000, mostToSift: 200_000}, nil
+}
+
+// Close implements calllog.Store.
+func (s *Store) Close() error {
+	s.client.CloseIdleConnections()
+	return nil
+}
+
+// Write implements calllog.Store, for the records that take no Collector. They get the fields that OTLP gives them.
+func (s *Store) Write(ctx context.Context, batch call.Batch) error {
+	var body []byte
+	add := func(name, value string) { body = call.AppendMember(body, name, value, call.Text) }
+	begin := func(event string, at time.Time) {
+		body = append(body, '{')
+		add("_msg", event)
+		add("_time", stamp(at.UnixNano()))
+	}
+	for _, r := range batch.Calls {
+		begin(call.CallEvent, r.Time)
+		for _, f := range call.Fields {
+			if !f.IsZero(r) {
+				add(f.Name, f.Format(r))
+			}
+		}
+		for _, l := range r.Labels {
+			add(call.LabelPrefix+l.Name, l.Value)
+		}
+		add("attempts", r.FlatAttempts())
+		body = append(body, "}\n"...)
+	}
+	for _, d := range batch.Drops {
+		begin(call.DropEvent, d.Last)
+		add("id", d.ID)
+		add("calls", strconv.FormatInt(d.Calls, 10))
+		add("span_ms", strconv.FormatInt(d.SpanMS(), 10))
+		body = append(body, "}\n"...)
+	}
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	answer, err := s.post(ctx, "insert/jsonline", http.Header{"Content-Type": {"application/stream+json"}, "Vl-Stream-Fields": {"job"}}, body)
+	if err != nil {
+		return err
+	}
+	return answer.Close()
+}
+
+func (s *Store) post(ctx context.Context, path string, header http.Header, body []byte) (io.ReadCloser, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, s.base.JoinPath(path).String(), bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	req.Header = header
+	resp, err := s.client.Do(req)
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		err = failed.Err // The URL may hold a token.
+	}
+	if err != nil {
+		return nil, fmt.Errorf("VictoriaLogs cannot be reached: %w", err)
+	}
+	if resp.StatusCode/100 != 2 {
+		defer func() { _ = resp.Body.Close() }()
+		text, _ := io.ReadAll(io.LimitReader(resp.Body, call.MaxTextLength))
+		return nil, fmt.Errorf("VictoriaLogs answered %d: %s", resp.StatusCode, call.CleanText(strings.TrimSpace(string(text))))
+	}
+	return resp.Body, nil
+}
+
+// A line is one row of an answer. All values are text, and an empty one is left out.
+type line map[string]string
+
+// number is 0 for a field that is missing, and for the NaN that is the sum of nothing.
+func (l line) number(name string) float64 {
+	if n, err := strconv.ParseFloat(l[name], 64); err == nil && n > 0 && n < 1<<62 {
+		return n
+	}
+	return 0
+}
+
+func (l line) count(name string) int64 { return int64(l.number(name)) }
+
+func (l line) time(name string) time.Time {
+	t, _ := time.Parse(time.RFC3339, l[name])
+	return t
+}
+
+// each runs a query. The line is valid until do returns.
+func (s *Store) each(ctx context.Context, query string, do func(line)) error {
+	// A cluster that has lost a node must fail, and not answer for the rest.
+	form := url.Values{"query": {query}, "allow_partial_response": {"false"}, "timeout": {calllog.QueryTimeout.String()}}
+	answer, err := s.post(ctx, "select/logsql/query", http.Header{"Content-Type": {"application/x-www-form-urlencoded"}}, []byte(form.Encode()))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = answer.Close() }()
+	lines, l := bufio.NewScanner(answer), line{}
+	lines.Buffer(make([]byte, 64<<10), maxLineBytes)
+	for lines.Scan() {
+		// An error that comes after the first rows is plain text.
+		text := lines.Text()
+		if !strings.HasPrefix(text, "{") || !strings.HasSuffix(text, "}") {
+			return fmt.Errorf("VictoriaLogs's answer is not JSON lines: %s", call.CleanText(text))
+		}
+		clear(l)
+		gjson.Parse(text).ForEach(func(name, value gjson.Result) bool {
+			l[name.Str] = value.Str
+			return true
+		})
+		do(l)
+	}
+	return lines.Err()
+}
