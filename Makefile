@@ -5,7 +5,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 # Recorded API traffic and Grafana's schemas belong to others and are kept outside the repository.
 export CONFORMANCE_DIR ?= $(abspath ../shared/conformance)
 
-# The Collector, Prometheus and promtool take ten minutes to build, so they are
+# The Collector, Prometheus, promtool and VictoriaLogs take ten minutes to build, so they are
 # kept outside the checkout under a digest of what they are built from.
 SHA256 := $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 TOOLS_DIGEST := $(shell cat e2e/tools/go.mod e2e/tools/otelcol/main.go | $(SHA256) | cut -c1-12)
@@ -42,10 +42,13 @@ rules: $(TOOLS)/promtool
 conformance: build
 	"$(CONFORMANCE_DIR)/check" bin/exporter "$(CONFORMANCE_DIR)/scenarios.jsonl" "$(CONFORMANCE_DIR)/recorded/cases.jsonl"
 
-tools: $(TOOLS)/otelcol $(TOOLS)/prometheus $(TOOLS)/promtool
+tools: $(TOOLS)/otelcol $(TOOLS)/prometheus $(TOOLS)/promtool $(TOOLS)/victoria-logs
 
 $(TOOLS)/otelcol:
 	go build -C e2e/tools -o $@ ./otelcol
+
+$(TOOLS)/victoria-logs:
+	go build -C e2e/tools -o $@ github.com/VictoriaMetrics/VictoriaLogs/app/victoria-logs
 
 $(TOOLS)/prometheus $(TOOLS)/promtool:
 	go build -C e2e/tools -tags remove_all_sd -o $@ github.com/prometheus/prometheus/cmd/$(@F)
@@ -56,7 +59,7 @@ e2e: tools
 
 # One package at a time, so that none disturbs another.
 bench:
-	go test -p 1 -run '^$$' -bench . -benchtime 3s ./instrument ./internal/server/proxy ./internal/batch ./internal/server/web
+	go test -p 1 -run '^$$' -bench . -benchtime 3s ./instrument ./internal/server/proxy ./internal/batch ./internal/server/web ./internal/server/calllog/sqlite
 	go test -tags e2e -run '^$$' -bench . -benchtime 1x ./e2e/resilience
 
 FUZZTIME ?= 10m

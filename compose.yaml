@@ -22,6 +22,8 @@ services:
         required: false
     environment:
       OTEL_EXPORTER_OTLP_ENDPOINT: http://otel-collector:4318
+      OTEL_LOGS_EXPORTER: otlp
+      STOPSCOPE_CALLS_URL: http://victorialogs:9428
       STOPSCOPE_STORAGE_DISABLED: "true"
     ports:
       - 127.0.0.1:4380:4380
@@ -52,7 +54,15 @@ services:
       - 127.0.0.1:4317:4317
       - 127.0.0.1:4318:4318
     # Compose stops services in reverse order, so the last exports still find their way.
-    depends_on: [prometheus]
+    depends_on: [prometheus, victorialogs]
+
+  victorialogs:
+    <<: *service
+    image: victoriametrics/victoria-logs:v1.52.0
+    # It keeps no totals apart from the calls, so this is also how far back a report can go.
+    command: [-storageDataPath=/victorialogs, -retentionPeriod=400d]
+    volumes:
+      - victorialogs:/victorialogs
 
   prometheus:
     <<: *service
@@ -109,5 +119,6 @@ services:
 
 volumes:
   prometheus:
+  victorialogs:
   alertmanager:
   grafana:

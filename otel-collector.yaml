@@ -1,4 +1,5 @@
-# Takes OTLP from the exporter and from applications, and passes it to Prometheus.
+# Takes OTLP from the exporter and from applications, and passes metrics to Prometheus
+# and call records to VictoriaLogs.
 # docs/deploy.md says what to change for Mimir or another backend.
 
 receivers:
@@ -26,11 +27,20 @@ exporters:
       num_consumers: 1
       sizer: bytes
       queue_size: 67108864
-    retry_on_failure:
+    retry_on_failure: &retry
       initial_interval: 1s
       max_interval: 5s
       # Never give up. When the queue is full, senders are told and count the failure.
       max_elapsed_time: 0s
+  otlp_http/logs:
+    endpoint: http://victorialogs:9428/insert/opentelemetry
+    headers:
+      # By default every start of every process would make a new stream.
+      VL-Stream-Fields: service.name
+    sending_queue:
+      sizer: bytes
+      queue_size: 67108864
+    retry_on_failure: *retry
 
 service:
   pipelines:
@@ -38,6 +48,11 @@ service:
       receivers: [otlp]
       processors: [memory_limiter]
       exporters: [otlp_http]
+    # Every log that is sent here is kept, Stopscope's or not. Point Claude Code at the exporter instead.
+    logs:
+      receivers: [otlp]
+      processors: [memory_limiter]
+      exporters: [otlp_http/logs]
   telemetry:
     # Scraped, so that a Collector that cannot send can still say so.
     metrics:

@@ -97,8 +97,8 @@ func readFile(t *testing.T, name string) string {
 
 func TestComposeFile(t *testing.T) {
 	services := loadCompose(t)
-	if len(services) != 6 {
-		t.Errorf("there are %d services, want 6", len(services))
+	if len(services) != 7 {
+		t.Errorf("there are %d services, want 7", len(services))
 	}
 
 	pinned := regexp.MustCompile(`:v?\d+\.\d+\.\d+$`)

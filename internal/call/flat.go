@@ -106,3 +106,24 @@ func (r *Record) FlatAttempts() string {
 	}
 	return string(r.AttemptsJSON())
 }
+
+// Clean makes a record one that [Parse] gives back, whatever a caller or an upstream put in it.
+func (r *Record) Clean() {
+	for _, f := range TextFields {
+		*f.Of(r) = CleanText(*f.Of(r))
+	}
+	r.Labels = slices.DeleteFunc(r.Labels, func(l Label) bool { return !IsLabelName(l.Name) || l.Value == "" })
+	r.Labels = r.Labels[:min(len(r.Labels), MaxLabels)]
+	for i := range r.Labels {
+		r.Labels[i].Value = CleanText(r.Labels[i].Value)
+	}
+	r.Duration, r.FirstChunk = max(r.Duration, 0), max(r.FirstChunk, 0)
+	for i := range r.Attempts {
+		a, most := &r.Attempts[i], int64(maxNumber)/int64(len(r.Attempts))
+		for t, n := range a.Tokens {
+			a.Tokens[t] = min(max(n, 0), most)
+		}
+		a.UnpricedTokens, a.CostUSD = min(max(a.UnpricedTokens, 0), most), min(max(a.CostUSD, 0), float64(most))
+		a.Category = CleanText(a.Category)
+	}
+}

@@ -5,11 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 )
 
-// maxAttemptsBytes holds some hundreds of attempts.
-const maxAttemptsBytes = 64 << 10
+// maxAttemptsBytes holds more attempts than a response is read for, and maxAttempts keeps a list of {} from taking more memory.
+const (
+	maxAttemptsBytes = 256 << 10
+	maxAttempts      = 1000
+)
 
 // MarshalJSON writes the flat form: the time, [Fields], each label, and the attempts.
 func (r *Record) MarshalJSON() ([]byte, error) {
@@ -91,7 +95,7 @@ func (r *Record) AttemptsJSON() []byte {
 
 func parseAttempts(text string) (attempts []Attempt, err error) {
 	var list []attemptJSON
-	if len(text) > maxAttemptsBytes || json.Unmarshal([]byte(text), &list) != nil {
+	if len(text) > maxAttemptsBytes || strings.Count(text, "{") > maxAttempts || json.Unmarshal([]byte(text), &list) != nil {
 		return nil, fmt.Errorf("attempts must be a JSON list of at most %d KiB", maxAttemptsBytes>>10)
 	}
 	for _, j := range list {
@@ -100,9 +104,6 @@ func parseAttempts(text string) (attempts []Attempt, err error) {
 			Decline: Decline{CleanText(j.Phase), j.Iteration, CleanText(j.Result)},
 			Tokens:  Tokens{j.Input, j.Output, j.CacheRead, j.CacheWrite5m, j.CacheWrite1h},
 			CostUSD: j.CostUSD, UnpricedTokens: j.UnpricedTokens,
-		}
-		if a.Kind == "" {
-			return nil, errors.New("an attempt has no kind")
 		}
 		if !plausible(a.CostUSD) || slices.ContainsFunc(append(a.Tokens[:], a.UnpricedTokens), func(n int64) bool { return !plausible(float64(n)) }) {
 			return nil, errors.New("an attempt's tokens or cost are negative or absurd")

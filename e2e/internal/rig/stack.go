@@ -3,7 +3,6 @@
 package rig
 
 import (
-	"net"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -27,19 +26,15 @@ type Stack struct {
 func StartStack(t testing.TB) *Stack {
 	t.Helper()
 	dir := t.TempDir()
-	otlpHTTP, otlpGRPC, telemetry := FreeAddress(t), FreeAddress(t), FreeAddress(t)
 	prometheus, alertmanager := FreeAddress(t), FreeAddress(t)
-	_, telemetryPort, _ := net.SplitHostPort(telemetry)
+	collector := installCollector(t, dir, prometheus, FreeAddress(t))
 	s := &Stack{
-		HTTPEndpoint: "http://" + otlpHTTP, GRPCEndpoint: "http://" + otlpGRPC, PrometheusURL: "http://" + prometheus,
+		HTTPEndpoint: collector.HTTPEndpoint, GRPCEndpoint: collector.GRPCEndpoint, PrometheusURL: "http://" + prometheus,
 		Inbox: startInbox(t),
 	}
 
-	install(t, dir, "otel-collector.yaml",
-		`0\.0\.0\.0:4318`, otlpHTTP, `0\.0\.0\.0:4317`, otlpGRPC, `prometheus:9090`, prometheus,
-		`host: 0\.0\.0\.0`, "host: 127.0.0.1", `port: 8888`, "port: "+telemetryPort)
 	install(t, dir, "deploy/prometheus/prometheus.yml",
-		`/etc/stopscope`, dir, `alertmanager:9093`, alertmanager, `otel-collector:8888`, telemetry,
+		`/etc/stopscope`, dir, `alertmanager:9093`, alertmanager, `otel-collector:8888`, collector.telemetry,
 		`scrape_interval: \w+`, "scrape_interval: 3s")
 	install(t, dir, "alerts/rules.yaml", `interval: \w+`, "interval: 3s")
 	install(t, dir, "deploy/alertmanager/slack.tmpl")
@@ -52,17 +47,7 @@ func StartStack(t testing.TB) *Stack {
 	StartServer(t, "http://"+alertmanager+"/-/ready", nil, append(alertmanagerCommand, "--web.listen-address="+alertmanager)...)
 	prometheusCommand := composeCommand(t, dir, "prometheus", "prometheus")
 	s.Prometheus = StartServer(t, s.PrometheusURL+"/-/ready", nil, append(prometheusCommand, "--web.listen-address="+prometheus)...)
-	s.Collector = StartServer(t, "http://"+telemetry+"/metrics", nil, composeCommand(t, dir, "otel-collector", "otelcol")...)
-	// The Collector serves its telemetry a moment before it opens its receivers.
-	for _, address := range []string{otlpHTTP, otlpGRPC} {
-		Eventually(t, Patience, func() error {
-			conn, err := net.Dial("tcp", address)
-			if err != nil {
-				return err
-			}
-			return conn.Close()
-		})
-	}
+	s.Collector = collector.start(t, dir)
 	return s
 }
 

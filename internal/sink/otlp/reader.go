@@ -68,10 +68,7 @@ func newExporter(ctx context.Context) (sdkmetric.Exporter, error) {
 type finalAnswers struct{ sdkmetric.Exporter }
 
 func (f finalAnswers) Export(ctx context.Context, rm *metricdata.ResourceMetrics) error {
-	return finalAnswer(f.Exporter.Export(ctx, rm))
-}
-
-func finalAnswer(err error) error {
+	err := f.Exporter.Export(ctx, rm)
 	var typed interface{ ErrorType() string } // The SDK's own type is internal.
 	if errors.As(err, &typed) && typed.ErrorType() == "rejected" {
 		otel.Handle(err)

@@ -3,6 +3,7 @@ package otlp
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"go.opentelemetry.io/otel"
@@ -68,7 +69,13 @@ func NewRecords(ctx context.Context, config RecordsConfig) (*Records, error) {
 }
 
 func (r *Records) send(ctx context.Context, batch call.Batch) error {
-	return finalAnswer(r.exporter.Export(ctx, r.encoder.encode(batch)))
+	err := r.exporter.Export(ctx, r.encoder.encode(batch))
+	// OTLP forbids sending it again. The SDK's type for it is internal, and has no method to know it by.
+	if err != nil && strings.Contains(err.Error(), "OTLP partial success") {
+		otel.Handle(err)
+		return nil
+	}
+	return err
 }
 
 // Shutdown sends what is waiting, even if the context is already done, and tries for 5 s at most.

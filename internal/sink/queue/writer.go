@@ -49,6 +49,7 @@ func (q *Queue) take() (batch call.Batch) {
 
 func (q *Queue) deliver(ctx context.Context, batch call.Batch) {
 	for _, r := range batch.Calls {
+		r.Clean()
 		r.User = q.User.Apply(r.User)
 	}
 	for start, delay := time.Now(), retryDelay; ; delay = min(2*delay, 4*retryDelay) {

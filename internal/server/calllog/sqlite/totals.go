@@ -76,7 +76,7 @@ func (t *tally) scan(ctx context.Context, tx *sql.Tx, p piece, conditions []call
 		case name == "retry" || name == "refused":
 			name = "iif(" + name + ", 'true', 'false')"
 		}
-		values = append(values, name)
+		values = append(values, "("+name+")")
 	}
 	sums := "first, " + strings.Join(sumColumns, ", ")
 	if p.table == calls.table {

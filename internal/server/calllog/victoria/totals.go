@@ -63,7 +63,7 @@ func (t *tally) addRange(ctx context.Context, from, to int64) error {
 	if err != nil || records == 0 {
 		return err
 	}
-	if records <= t.mostToCount {
+	if records <= t.MostToCount {
 		err := t.each(ctx, selected+" | stats count() records, count_uniq_hash(id) ids", func(l line) { records, distinct = l.count("records"), l.count("ids") })
 		if err != nil {
 			return err
@@ -72,7 +72,7 @@ func (t *tally) addRange(ctx context.Context, from, to int64) error {
 	switch {
 	case distinct == records:
 		return t.each(ctx, selected+t.stats(), t.addLine)
-	case records <= t.mostToSift || first >= last:
+	case records <= t.MostToSift || first >= last:
 		kept := slices.Concat([]string{"_time", "id", "outcome", "refused", "truncated"}, usageFields, t.by)
 		return t.each(ctx, selected+" | fields "+quoted(kept)+" | first 1 by (_time) partition by (id)"+t.stats(), t.addLine)
 	}

@@ -30,9 +30,9 @@ const (
 type Store struct {
 	base   *url.URL
 	client *http.Client
-	// mostToCount and mostToSift are how many records one query may check for copies, and may take them out of.
+	// MostToCount and MostToSift are how many records one query may check for copies, and may take them out of.
 	// Both take VictoriaLogs's memory, so longer ranges are asked for in halves.
-	mostToCount, mostToSift int64
+	MostToCount, MostToSift int64
 }
 
 // Open takes the base URL, which may have a path, a user and a password.
@@ -42,7 +42,7 @@ func Open(address string) (*Store, error) {
 		return nil, errors.New("want the URL of VictoriaLogs, such as http://localhost:9428")
 	}
 	client := &http.Client{Transport: http.DefaultTransport.(*http.Transport).Clone()}
-	return &Store{base: base, client: client, mostToCount: 10_000_000, mostToSift: 200_000}, nil
+	return &Store{base: base, client: client, MostToCount: 10_000_000, MostToSift: 200_000}, nil
 }
 
 // Close implements calllog.Store.

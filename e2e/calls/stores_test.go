@@ -1,0 +1,98 @@
+//go:build e2e
+
+// Package calls follows records through the real Collector and VictoriaLogs, and through an exporter that is killed.
+package calls
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"testing"
+
+	"github.com/stopscope/stopscope/e2e/internal/rig"
+	"github.com/stopscope/stopscope/internal/call"
+	"github.com/stopscope/stopscope/internal/server/calllog"
+	"github.com/stopscope/stopscope/internal/server/calllog/logtest"
+	"github.com/stopscope/stopscope/internal/server/calllog/victoria"
+	"github.com/stopscope/stopscope/internal/sink/otlp"
+)
+
+// stored counts a node's rows, copies and all.
+func stored(t *testing.T, base string) (n int) {
+	resp, err := http.PostForm(base+"/select/logsql/query", url.Values{"query": {"* | stats count() n"}})
+	rig.Check(t, err)
+	defer resp.Body.Close()
+	body, err := io.ReadAll(resp.Body)
+	rig.Check(t, err)
+	_, err = fmt.Sscanf(string(body), `{"n":"%d"}`, &n)
+	rig.Check(t, err)
+	return n
+}
+
+// visibly makes a write wait until VictoriaLogs shows all of it.
+func visibly(t *testing.T, base string, write func(call.Batch)) func(call.Batch) {
+	return func(batch call.Batch) {
+		written := stored(t, base) + len(batch.Calls) + len(batch.Drops)
+		write(batch)
+		rig.Eventually(t, rig.Patience, func() error {
+			if n := stored(t, base); n != written {
+				return fmt.Errorf("%d of %d rows are stored", n, written)
+			}
+			return nil
+		})
+	}
+}
+
+func open(t *testing.T, base string) *victoria.Store {
+	store, err := victoria.Open(base)
+	rig.Check(t, err)
+	return store
+}
+
+func throughCollector(t *testing.T, victoriaURL, protocol string) func(call.Batch) {
+	collector := rig.StartCollector(t, rig.FreeAddress(t), strings.TrimPrefix(victoriaURL, "http://"))
+	endpoint := map[string]string{"grpc": collector.GRPCEndpoint, "http/protobuf": collector.HTTPEndpoint}[protocol]
+	t.Setenv("OTEL_LOGS_EXPORTER", "otlp")
+	t.Setenv("OTEL_EXPORTER_OTLP_ENDPOINT", endpoint)
+	t.Setenv("OTEL_EXPORTER_OTLP_PROTOCOL", protocol)
+	resource, err := otlp.Resource(t.Context(), "sender")
+	rig.Check(t, err)
+	sender, err := otlp.NewRecords(t.Context(), otlp.RecordsConfig{Resource: resource})
+	rig.Check(t, err)
+	t.Cleanup(func() { rig.Check(t, sender.Shutdown(t.Context())) })
+	return visibly(t, victoriaURL, func(batch call.Batch) { rig.Check(t, sender.Write(t.Context(), batch)) })
+}
+
+func TestVictoriaLogsThroughTheCollector(t *testing.T) {
+	_, base := rig.StartVictoriaLogs(t)
+	logtest.Suite(t, throughCollector(t, base, "http/protobuf"), open(t, base))
+}
+
+func TestVictoriaLogsWrittenDirectlyAndAskedInParts(t *testing.T) {
+	_, base := rig.StartVictoriaLogs(t)
+	store := open(t, base)
+	store.MostToCount, store.MostToSift = 700, 150
+	logtest.Suite(t, visibly(t, base, func(batch call.Batch) { rig.Check(t, store.Write(t.Context(), batch)) }), store)
+}
+
+func TestAClusterOfTwoStorageNodes(t *testing.T) {
+	_, a := rig.StartVictoriaLogs(t)
+	nodeB, b := rig.StartVictoriaLogs(t)
+	_, front := rig.StartVictoriaLogs(t, "-search.allowPartialResponse", "-storageNode="+strings.ReplaceAll(a+","+b, "http://", ""))
+	store := open(t, front)
+	senders := []func(call.Batch){throughCollector(t, front, "grpc"), visibly(t, front, func(batch call.Batch) { rig.Check(t, store.Write(t.Context(), batch)) })}
+	logtest.Suite(t, func(batch call.Batch) {
+		// What is sent again takes the other route, so that some copies land on the other node.
+		senders[0](batch)
+		senders = senders[1:]
+	}, store)
+	if onA, onB := stored(t, a), stored(t, b); onA == 0 || onB == 0 {
+		t.Errorf("the nodes hold %d and %d rows", onA, onB)
+	}
+	nodeB.Kill()
+	if table, err := store.Totals(t.Context(), calllog.Selection{}, nil); err == nil {
+		t.Errorf("half of a cluster answered as if it were whole: %+v", table)
+	}
+}

@@ -1,0 +1,135 @@
+package logtest
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stopscope/stopscope/internal/call"
+	"github.com/stopscope/stopscope/internal/server/calllog"
+)
+
+type filters = map[string][]string
+
+// awkward holds values that mean something to SQL, LogsQL or JSON, and pairs that a loose match would confuse.
+var awkward = []string{
+	`*`, `"`, `'`, "`", `\`, `a\"b`, `%`, `_`, `x' OR '1'='1`, `x") OR ("a`, `a | limit 1`, `# not a comment`, `$.team`, `{"a":1}`,
+	`ann`, `Ann`, `ann lee`, ` ann`, `7`, `007`, `7.0`, `1e3`, `1000`, `-`, `null`, `1.2.3.4`, `2026-11-30T00:00:00Z`, `Zoë 日本 🙂`, "a\u2028b",
+}
+
+// Suite writes to an empty store, and checks its answers. write returns once the reader can see the batch.
+func Suite(t *testing.T, write func(call.Batch), reader calllog.Reader) {
+	const day = 24 * time.Hour
+	start := time.Now().UTC().Truncate(day).Add(-4 * day)
+	fleet := NewFleet(1)
+	calls := fleet.Calls(1200, start.Add(90*time.Minute), start.Add(3*day))
+	for _, edge := range []time.Time{start.Add(day), start.Add(day + 5*time.Hour)} {
+		calls = append(calls, fleet.Call(edge.Add(-1)), fleet.Call(edge), fleet.Call(edge.Add(1)))
+	}
+	for i := range 25 { // A batch's items end at one instant, and another sender's ids may be plain numbers.
+		r := fleet.Call(start.Add(30 * time.Hour))
+		r.ID, r.BatchID = fmt.Sprint(i*7), "msgbatch_1"
+		calls = append(calls, r)
+	}
+	for i, value := range awkward {
+		r := fleet.Call(start.Add(2*day + time.Duration(i)))
+		r.Job, r.User, r.Labels = "awkward", value, []call.Label{{Name: "a.b-c", Value: value}}
+		calls = append(calls, r)
+	}
+	drop := call.Drop{ID: "drop", First: start.Add(50 * time.Hour), Last: start.Add(51 * time.Hour), Calls: 7}
+	write(call.Batch{Calls: calls, Drops: []call.Drop{drop}})
+	t.Run("totals before anything is sent again", func(t *testing.T) { CheckTotals(t, reader, calls, calllog.Selection{}, "job", calllog.Day) })
+	write(call.Batch{Calls: slices.Concat(calls[:100], calls[50:60], calls[1190:]), Drops: []call.Drop{drop}})
+
+	t.Run("every field comes back, newest first and once", func(t *testing.T) {
+		CheckList(t, reader, calls, calllog.Selection{}, 500)
+		CheckList(t, reader, calls, calllog.Selection{From: start.Add(29 * time.Hour), To: start.Add(31 * time.Hour)}, 4)
+		CheckList(t, reader, calls, calllog.Selection{Filters: filters{"batch_id": {"msgbatch_1"}}}, 1)
+	})
+	t.Run("every field is a filter", func(t *testing.T) {
+		rescued := calls[slices.IndexFunc(calls, func(r *call.Record) bool { return r.Declines() > 0 })]
+		failed := calls[slices.IndexFunc(calls, func(r *call.Record) bool { return r.Error.Cause != "" })]
+		names := []string{"label.customer", "label.absent"}
+		for _, f := range call.Fields {
+			names = append(names, f.Name)
+		}
+		for _, name := range names {
+			for _, r := range []*call.Record{rescued, failed} {
+				one := filters{name: {r.Text(name)}}
+				from, to := r.Time.Add(-3*time.Hour), r.Time.Add(3*time.Hour)
+				CheckTotals(t, reader, calls, calllog.Selection{From: from, To: to, Filters: one})
+				CheckTotals(t, reader, calls, calllog.Selection{From: from, To: to, Except: one})
+			}
+		}
+		CheckList(t, reader, calls, calllog.Selection{Filters: filters{"request_id": {rescued.RequestID, calls[700].RequestID, "req_none"}}}, 10)
+		CheckList(t, reader, calls, calllog.Selection{Except: filters{"declines": {"0"}}}, 10)
+	})
+	t.Run("a value is only text", func(t *testing.T) {
+		for _, value := range awkward {
+			CheckList(t, reader, calls, calllog.Selection{Filters: filters{"user": {value}}}, 10)
+			CheckTotals(t, reader, calls, calllog.Selection{Filters: filters{"label.a.b-c": {value}}}, "user")
+		}
+		CheckTotals(t, reader, calls, calllog.Selection{Filters: filters{"job": {"awkward"}}}, "label.a.b-c")
+		CheckTotals(t, reader, calls, calllog.Selection{Filters: filters{"job": {"awkward"}, "user": {"7", "007", "7.0", "1e3", "1000"}}}, "user")
+	})
+	t.Run("totals are exact over any range", func(t *testing.T) {
+		random := rand.New(rand.NewPCG(2, 0))
+		groups := [][]string{nil, {"job", "label.team"}, {"user"}, {calllog.Day, "key"}, {calllog.Hour, calllog.Day}, {"version", "status", "retry", "refused", "declines"}, {"label.customer"}}
+		choices := []filters{nil, nil, {"label.team": {"team-1", "team-2"}}, {"label.customer": {""}}, {"user": {"user-1", "user-2", "user-3"}}, {"outcome": {call.Errored}}}
+		moment := func() time.Time {
+			grain := []time.Duration{1, time.Hour, day}[random.IntN(3)]
+			return start.Add(time.Duration(random.Int64N(int64(4 * day)))).Truncate(grain)
+		}
+		for i := range 70 {
+			if from, to := moment(), moment(); from.Before(to) {
+				CheckTotals(t, reader, calls, calllog.Selection{From: from, To: to, Filters: choices[random.IntN(len(choices))]}, groups[i%len(groups)]...)
+			}
+		}
+		for _, edge := range []time.Time{start.Add(day), start.Add(day + 5*time.Hour)} {
+			for _, nudge := range []time.Duration{-1, 0, 1} {
+				CheckTotals(t, reader, calls, calllog.Selection{From: edge.Add(nudge)}, "model")
+				CheckTotals(t, reader, calls, calllog.Selection{To: edge.Add(nudge)}, "model")
+			}
+		}
+	})
+	t.Run("every label", func(t *testing.T) {
+		table := CheckTotals(t, reader, calls, calllog.Selection{}, "id", calllog.EveryLabel, "label.team")
+		if want := []string{"id", "label.a.b-c", "label.customer", "label.team"}; !slices.Equal(table.By, want) {
+			t.Errorf("the columns are %v, want %v", table.By, want)
+		}
+	})
+	t.Run("a sample is of the size asked for, and the same each time", func(t *testing.T) {
+		var totals [2]calllog.Row
+		for i := range totals {
+			table, err := reader.Totals(t.Context(), calllog.Selection{OneIn: 4}, []string{"job"})
+			if err != nil {
+				t.Fatal(err)
+			}
+			totals[i] = table.Total()
+		}
+		if n := int(totals[0].Calls); n < len(calls)/5 || n > len(calls)*3/10 || totals[0].Tokens != totals[1].Tokens {
+			t.Errorf("a quarter of %d calls is %+v", len(calls), totals)
+		}
+	})
+	t.Run("coverage", func(t *testing.T) {
+		at := func(hours time.Duration) time.Time { return start.Add(hours * time.Hour) }
+		for _, c := range []struct {
+			from, to time.Time
+			want     calllog.Coverage
+		}{
+			{at(2), at(50), calllog.Coverage{From: at(2), To: at(50)}},
+			{at(2), at(50).Add(1), calllog.Coverage{From: at(2), To: at(50).Add(1), Dropped: 7}},
+			{at(52), at(80), calllog.Coverage{From: at(52), To: at(80)}},
+			{at(-48), at(60), calllog.Coverage{From: calls[0].Time, To: at(60), Partial: true, Dropped: 7}},
+			{at(-48), at(-24), calllog.Coverage{From: at(-24), To: at(-24), Partial: true}},
+		} {
+			s := calllog.Selection{From: c.from, To: c.to}
+			page, err := reader.List(t.Context(), s, 1, "")
+			if table := CheckTotals(t, reader, calls, s); err != nil || page.Coverage != c.want || table.Coverage != c.want {
+				t.Errorf("%v to %v: the list has %+v (%v) and the totals %+v, want %+v", c.from, c.to, page.Coverage, err, table.Coverage, c.want)
+			}
+		}
+	})
+}
