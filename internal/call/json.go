@@ -11,8 +11,8 @@ import (
 
 // maxAttemptsBytes holds more attempts than a response is read for, and maxAttempts keeps a list of {} from taking more memory.
 const (
-	maxAttemptsBytes = 256 << 10
-	maxAttempts      = 1000
+	maxAttemptsBytes = 1 << 20
+	maxAttempts      = 2048
 )
 
 // MarshalJSON writes the flat form: the time, [Fields], each label, and the attempts.

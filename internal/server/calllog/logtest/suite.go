@@ -38,6 +38,12 @@ func Suite(t *testing.T, write func(call.Batch), reader calllog.Reader) {
 		r.Job, r.User, r.Labels = "awkward", value, []call.Label{{Name: "a.b-c", Value: value}}
 		calls = append(calls, r)
 	}
+	// A store may keep a column as numbers or times if all of one job's values look like them.
+	for i, value := range []string{"1.1", "1.10", "1.20", "2", "0.5"} {
+		r := fleet.Call(start.Add(2*day + time.Hour))
+		r.Job, r.Version, r.User, r.Key = "numeric", value, []string{"7", "007", "1_000", "1000", "0"}[i], []string{"000123456789", "123456789012"}[i%2]
+		calls = append(calls, r)
+	}
 	drop := call.Drop{ID: "drop", First: start.Add(50 * time.Hour), Last: start.Add(51 * time.Hour), Calls: 7}
 	write(call.Batch{Calls: calls, Drops: []call.Drop{drop}})
 	t.Run("totals before anything is sent again", func(t *testing.T) { CheckTotals(t, reader, calls, calllog.Selection{}, "job", calllog.Day) })
@@ -72,7 +78,11 @@ func Suite(t *testing.T, write func(call.Batch), reader calllog.Reader) {
 			CheckTotals(t, reader, calls, calllog.Selection{Filters: filters{"label.a.b-c": {value}}}, "user")
 		}
 		CheckTotals(t, reader, calls, calllog.Selection{Filters: filters{"job": {"awkward"}}}, "label.a.b-c")
-		CheckTotals(t, reader, calls, calllog.Selection{Filters: filters{"job": {"awkward"}, "user": {"7", "007", "7.0", "1e3", "1000"}}}, "user")
+		for field, value := range map[string]string{"version": "1.10", "user": "007", "key": "000123456789"} {
+			CheckTotals(t, reader, calls, calllog.Selection{Filters: filters{"job": {"numeric"}}}, field)
+			CheckList(t, reader, calls, calllog.Selection{Filters: filters{field: {value}}}, 10)
+		}
+		CheckList(t, reader, calls, calllog.Selection{Filters: filters{"version": {"1.2", "2.0"}}}, 10)
 	})
 	t.Run("totals are exact over any range", func(t *testing.T) {
 		random := rand.New(rand.NewPCG(2, 0))

@@ -75,6 +75,8 @@ func BenchmarkLargeLog(b *testing.B) {
 		{"a rare user", list("user", "user-1950")},
 		{"month by team", totals(november, 30*oneDay, "label.team")},
 		{"30 days from midday by team", totals(midday, 30*oneDay, "label.team")},
+		{"month by customer", totals(november, 30*oneDay, "label.customer")},
+		{"week by hour", totals(midday, 7*oneDay, calllog.Hour, "label.team")},
 		{"month by user", totals(november, 30*oneDay, "user")},
 		{"day by version", totals(midday, oneDay, "version")},
 	} {

@@ -17,9 +17,11 @@ import (
 // What one day's totals tell apart. A label that is new with each call would make them as large as the calls.
 // The calls themselves keep every value, and answer for the folded fields as long as they last.
 const (
-	maxUsers      = 100_000
-	maxValues     = 5_000
-	maxLabelNames = 100
+	maxUsers  = 100_000
+	maxValues = 10_000
+	// maxCoarseValues is where the coarse rollups leave a field out for the rest of the day.
+	maxCoarseValues = 200
+	maxLabelNames   = 100
 	// maxDaysInMemory is enough for calls around midnight and a late batch.
 	maxDaysInMemory = 3
 )
@@ -29,7 +31,13 @@ type dayValues map[int64]*values
 
 type values struct {
 	byField map[string]map[string]bool
-	folded  map[string]bool
+	noted   map[fold]bool
+}
+
+// A fold says that the coarse rollups, or all of them, cannot answer for a field.
+type fold struct {
+	field  string
+	coarse bool
 }
 
 // admit returns the value under which a call is counted: "" if there is no room even for the field.
@@ -52,33 +60,42 @@ func (v *values) admit(field, value string) string {
 	return value
 }
 
-// accountOf folds only the field that has too many values, and notes that it did.
-func (s *Store) accountOf(ctx context.Context, tx *sql.Tx, r *call.Record) (a account, err error) {
+// accountsOf folds only the fields that have too many values, and notes that it did.
+func (s *Store) accountsOf(ctx context.Context, tx *sql.Tx, r *call.Record) (fine, coarse account, err error) {
 	start := floor(r.Time.UnixNano(), day)
 	v, err := s.valuesOf(ctx, tx, start)
 	if err != nil {
-		return a, err
+		return fine, coarse, err
 	}
-	admit := func(field, value string) string {
-		kept := v.admit(field, value)
-		if kept == "" {
-			field = calllog.EveryLabel
+	note := func(f fold) {
+		if !v.noted[f] && err == nil {
+			v.noted[f] = true
+			_, err = tx.Exec("INSERT OR IGNORE INTO folds VALUES (?, ?, ?)", start, f.field, f.coarse)
 		}
-		if kept != value && !v.folded[field] && err == nil {
-			v.folded[field] = true
-			_, err = tx.Exec("INSERT INTO folds VALUES (?, ?) ON CONFLICT DO NOTHING", start, field)
+	}
+	admit := func(field, value string) (fine, coarse string) {
+		switch fine = v.admit(field, value); {
+		case fine == "" && value != "":
+			note(fold{calllog.EveryLabel, false})
+		case fine != value:
+			note(fold{field, false})
 		}
-		return kept
+		if len(v.byField[field]) <= maxCoarseValues || field == "user" {
+			return fine, fine
+		}
+		note(fold{field, true})
+		return fine, ""
 	}
 	for i, field := range userDays.fields {
-		a.values[i] = admit(field, r.Text(field))
+		fine.values[i], coarse.values[i] = admit(field, r.Text(field))
 	}
-	labels := make([]call.Label, len(r.Labels))
+	clear(coarse.values[len(days.fields):])
+	all, few := slices.Clone(r.Labels), slices.Clone(r.Labels)
 	for i, l := range r.Labels {
-		labels[i] = call.Label{Name: l.Name, Value: admit(call.LabelPrefix+l.Name, l.Value)}
+		all[i].Value, few[i].Value = admit(call.LabelPrefix+l.Name, l.Value)
 	}
-	a.labels = labelsJSON(labels)
-	return a, err
+	fine.labels, coarse.labels = labelsJSON(all), labelsJSON(few)
+	return fine, coarse, err
 }
 
 func (s *Store) valuesOf(ctx context.Context, tx *sql.Tx, start int64) (*values, error) {
@@ -88,7 +105,7 @@ func (s *Store) valuesOf(ctx context.Context, tx *sql.Tx, start int64) (*values,
 	if s.values == nil {
 		s.values = dayValues{}
 	}
-	v := &values{byField: map[string]map[string]bool{}, folded: map[string]bool{}}
+	v := &values{byField: map[string]map[string]bool{}, noted: map[fold]bool{}}
 	s.values[start] = v
 	var texts account
 	targets := []any{&texts.labels}

@@ -26,11 +26,11 @@ func plan(ctx context.Context, tx *sql.Tx, m marks, from, to int64, fields []str
 	if to > m[markNewest] {
 		to = ceil(to, day)
 	}
-	sources := append(slices.DeleteFunc(slices.Clone(rollups), func(s source) bool { return !s.keeps(fields) }), calls)
-	folds, err := foldedDays(ctx, tx, from, to, fields)
+	folds, tooFine, err := foldedDays(ctx, tx, from, to, fields)
 	if err != nil {
 		return nil, false, err
 	}
+	sources := append(slices.DeleteFunc(slices.Clone(rollups), func(s source) bool { return !s.keeps(fields) || s.coarse && tooFine }), calls)
 	// The calls answer from the first folded day that they still hold in full.
 	exact := to
 	if i := slices.IndexFunc(folds, func(start int64) bool { return max(start, from) >= m[calls.table] }); i >= 0 {
@@ -40,7 +40,7 @@ func plan(ctx context.Context, tx *sql.Tx, m marks, from, to int64, fields []str
 	if exact < to {
 		pieces = append(pieces, piece{calls, exact, to})
 	}
-	return pieces, len(folds) > 0 && max(folds[0], from) < exact, nil
+	return pieces, len(sources) > 1 && len(folds) > 0 && max(folds[0], from) < exact, nil
 }
 
 func cut(m marks, sources []source, from, to int64) []piece {
@@ -69,18 +69,21 @@ func (s source) keeps(fields []string) bool {
 	})
 }
 
-// foldedDays lists in order the days of the range on which any of the fields was folded.
-func foldedDays(ctx context.Context, tx *sql.Tx, from, to int64, fields []string) (starts []int64, err error) {
+// foldedDays lists in order the days of the range on which any of the fields was folded,
+// and says whether any had too many values for the coarse rollups.
+func foldedDays(ctx context.Context, tx *sql.Tx, from, to int64, fields []string) (starts []int64, tooFine bool, err error) {
 	var start int64
-	var folded string
-	err = each(ctx, tx, "SELECT time, field FROM folds WHERE time >= ? AND time < ? ORDER BY time", []any{floor(from, day), to}, []any{&start, &folded}, func() error {
+	var f fold
+	err = each(ctx, tx, "SELECT time, field, coarse FROM folds WHERE time >= ? AND time < ? ORDER BY time", []any{floor(from, day), to}, []any{&start, &f.field, &f.coarse}, func() error {
 		if slices.ContainsFunc(fields, func(name string) bool {
-			labels := strings.HasPrefix(name, call.LabelPrefix) && strings.HasPrefix(folded, call.LabelPrefix)
-			return name == folded || labels && (name == calllog.EveryLabel || folded == calllog.EveryLabel)
+			labels := strings.HasPrefix(name, call.LabelPrefix) && strings.HasPrefix(f.field, call.LabelPrefix)
+			return name == f.field || labels && (name == calllog.EveryLabel || f.field == calllog.EveryLabel)
 		}) {
-			starts = append(starts, start)
+			if tooFine = true; !f.coarse {
+				starts = append(starts, start)
+			}
 		}
 		return nil
 	})
-	return starts, err
+	return starts, tooFine, err
 }

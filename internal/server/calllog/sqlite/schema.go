@@ -23,15 +23,17 @@ type source struct {
 	span  int64
 	// fields are those that it keeps, beside the labels.
 	fields []string
+	// coarse is set if it leaves out a field that has more than a few values.
+	coarse bool
 }
 
 var (
 	accountFields = []string{"job", "provider", "model", "workspace", "key"}
 
-	// There can be a thousand times more users than teams, so only questions about users read their rows.
-	days     = source{"days", day, accountFields}
-	userDays = source{"user_days", day, append(slices.Clip(accountFields), "user")}
-	hours    = source{"hours", hour, accountFields}
+	// There can be a thousand times more users or customers than teams, so only questions about them read their rows.
+	days     = source{"days", day, accountFields, true}
+	userDays = source{"user_days", day, append(slices.Clip(accountFields), "user"), false}
+	hours    = source{"hours", hour, accountFields, true}
 	calls    = source{table: "calls", span: 1}
 
 	// rollups is in order of preference.
@@ -43,7 +45,7 @@ var usageColumns = append(call.TokenFields[:], "unpriced_tokens", "cost_usd", "r
 
 var sumColumns = slices.Concat([]string{"calls", "completed", "errors", "refusals", "truncated"}, usageColumns)
 
-// callColumns follow time and healthy. A row is read from its start, so the long and rarely read come last.
+// callColumns follow time and healthy.
 var callColumns = func() (names []string) {
 	for _, f := range call.Fields {
 		names = append(names, f.Name)
@@ -56,7 +58,11 @@ func schema() string {
 	b.WriteString("CREATE TABLE calls (time INTEGER NOT NULL, healthy INTEGER NOT NULL")
 	types := map[call.Kind]string{call.Text: "TEXT", call.Integer: "INTEGER", call.Boolean: "INTEGER", call.Decimal: "REAL"}
 	for _, f := range call.Fields {
-		fmt.Fprintf(&b, ", %s %s NOT NULL", f.Name, types[f.Kind])
+		zero := "0"
+		if f.Kind == call.Text {
+			zero = "''"
+		}
+		fmt.Fprintf(&b, ", %s %s NOT NULL DEFAULT %s", f.Name, types[f.Kind], zero)
 	}
 	b.WriteString(`, labels TEXT NOT NULL, attempts TEXT NOT NULL);
 CREATE UNIQUE INDEX by_id ON calls (id);
@@ -64,7 +70,7 @@ CREATE INDEX by_time ON calls (time);
 CREATE INDEX troubled ON calls (time) WHERE healthy = 0;
 CREATE TABLE marks (name TEXT PRIMARY KEY, time INTEGER NOT NULL) WITHOUT ROWID;
 CREATE TABLE drops (id TEXT PRIMARY KEY, first INTEGER NOT NULL, last INTEGER NOT NULL, calls INTEGER NOT NULL) WITHOUT ROWID;
-CREATE TABLE folds (time INTEGER, field TEXT, PRIMARY KEY (time, field)) WITHOUT ROWID;
+CREATE TABLE folds (time INTEGER, field TEXT, coarse INTEGER, PRIMARY KEY (time, field, coarse)) WITHOUT ROWID;
 `)
 	for _, name := range indexedFields {
 		fmt.Fprintf(&b, "CREATE INDEX by_%[1]s ON calls (%[1]s) WHERE %[1]s <> '';\n", name)

@@ -179,6 +179,26 @@ func TestOnlyTheFieldWithTooManyValuesIsFolded(t *testing.T) {
 	}
 }
 
+func TestALabelOfManyValuesStaysOutOfTheCoarseTotals(t *testing.T) {
+	var c clock
+	s := open(t, Config{Retention: oneDay, Now: c.now})
+	calls := logtest.NewFleet(1).Calls(3000, november, november.Add(time.Hour))
+	write(t, s, calls...)
+	c.set(3 * oneDay)
+	check(t, s.trim(t.Context()))
+	for _, by := range []string{"label.customer", "label.team", calllog.EveryLabel} {
+		if logtest.CheckTotals(t, s, calls, calllog.Selection{}, by).Coverage.Folded {
+			t.Errorf("%s is said to be folded", by)
+		}
+	}
+	logtest.CheckTotals(t, s, calls, calllog.Selection{Filters: map[string][]string{"label.customer": {""}}}, "job")
+	var coarse, fine int
+	check(t, s.file.readers.QueryRow("SELECT (SELECT count(*) FROM days), count(*) FROM user_days").Scan(&coarse, &fine))
+	if coarse*4 > fine {
+		t.Errorf("there are %d coarse rows to %d fine ones", coarse, fine)
+	}
+}
+
 func TestAFailedWriteLeavesNothingAndCanBeRepeated(t *testing.T) {
 	for name, fault := range map[string]func(*Store) (cure func()){
 		"full disk": func(s *Store) func() {

@@ -4,16 +4,12 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/stopscope/stopscope/internal/call"
-	"github.com/stopscope/stopscope/internal/server/calllog"
 )
-
-var insertCall = "INSERT INTO calls VALUES (" + placeholders(2+len(callColumns)) + ") ON CONFLICT (id) DO NOTHING"
 
 // Write implements calllog.Store. The calls and their totals change together or not at all.
 func (s *Store) Write(ctx context.Context, batch call.Batch) error {
@@ -42,11 +38,8 @@ func (s *Store) Write(ctx context.Context, batch call.Batch) error {
 // insert returns the records that are new. One from before the horizon cannot be told from one that
 // was counted and has since been deleted, so it is left out, and noted as dropped.
 func insert(tx *sql.Tx, records []*call.Record, horizon int64) (fresh []*call.Record, late []call.Drop, err error) {
-	statement, err := tx.Prepare(insertCall)
-	if err != nil {
-		return nil, nil, err
-	}
-	defer func() { _ = statement.Close() }()
+	// Half of a call's columns are empty, and each argument has its price, so there is a statement for each set of them.
+	statements := map[uint64]*sql.Stmt{} // They end with the transaction.
 	var args []any
 	for _, r := range records {
 		if r.Time.UnixNano() < horizon {
@@ -56,15 +49,25 @@ func insert(tx *sql.Tx, records []*call.Record, horizon int64) (fresh []*call.Re
 			late[0].Add(r.Time)
 			continue
 		}
-		args = append(args[:0], r.Time.UnixNano(), r.Healthy())
-		for _, f := range call.Fields {
-			if f.Kind == call.Text {
+		var filled uint64
+		args = append(args[:0], r.Time.UnixNano(), r.Healthy(), labelsJSON(r.Labels), r.FlatAttempts())
+		for i, f := range call.Fields {
+			switch {
+			case f.IsZero(r):
+				continue
+			case f.Kind == call.Text:
 				args = append(args, f.Text(r))
-			} else {
+			default:
 				args = append(args, f.Number(r))
 			}
+			filled |= 1 << i
 		}
-		result, err := statement.Exec(append(args, labelsJSON(r.Labels), r.FlatAttempts())...)
+		if statements[filled] == nil {
+			if statements[filled], err = tx.Prepare(insertQuery(filled)); err != nil {
+				return nil, nil, err
+			}
+		}
+		result, err := statements[filled].Exec(args...)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -73,6 +76,16 @@ func insert(tx *sql.Tx, records []*call.Record, horizon int64) (fresh []*call.Re
 		}
 	}
 	return fresh, late, nil
+}
+
+func insertQuery(filled uint64) string {
+	columns := []string{"time", "healthy", "labels", "attempts"}
+	for i, f := range call.Fields {
+		if filled&(1<<i) != 0 {
+			columns = append(columns, f.Name)
+		}
+	}
+	return fmt.Sprintf("INSERT OR IGNORE INTO calls (%s) VALUES (%s)", strings.Join(columns, ", "), placeholders(len(columns)))
 }
 
 // labelsJSON is the same text for the same labels, in any order.
@@ -88,73 +101,4 @@ func labelsJSON(labels []call.Label) string {
 		}
 	}
 	return string(append(b, '}'))
-}
-
-// An account is a row's place in a rollup. Its values are those of userDays.fields.
-type account struct {
-	start  int64
-	values [6]string
-	labels string
-}
-
-func (s *Store) rollUp(ctx context.Context, tx *sql.Tx, records []*call.Record) error {
-	if len(records) == 0 {
-		return nil
-	}
-	sums := make([]map[account]*calllog.Row, len(rollups))
-	for i := range sums {
-		sums[i] = map[account]*calllog.Row{}
-	}
-	oldest, newest := records[0].Time.UnixNano(), int64(0)
-	for _, r := range records {
-		at, row := r.Time.UnixNano(), calllog.RowOf(r)
-		oldest, newest = min(oldest, at), max(newest, at)
-		whole, err := s.accountOf(ctx, tx, r)
-		if err != nil {
-			return err
-		}
-		for i, rollup := range rollups {
-			a := whole
-			a.start = floor(at, rollup.span)
-			clear(a.values[len(rollup.fields):])
-			if sums[i][a] == nil {
-				sums[i][a] = &calllog.Row{}
-			}
-			sums[i][a].Add(&row)
-		}
-	}
-	for i, rollup := range rollups {
-		if err := rollup.add(tx, sums[i]); err != nil {
-			return err
-		}
-	}
-	return errors.Join(lower(tx, markBegan, oldest), raise(tx, markNewest, newest))
-}
-
-func (s source) add(tx *sql.Tx, sums map[account]*calllog.Row) error {
-	var query strings.Builder
-	fmt.Fprintf(&query, "INSERT INTO %s VALUES (%s) ON CONFLICT DO UPDATE SET first = min(first, excluded.first)", s.table, placeholders(3+len(s.fields)+len(sumColumns)))
-	for _, name := range sumColumns {
-		fmt.Fprintf(&query, ", %[1]s = %[1]s + excluded.%[1]s", name)
-	}
-	statement, err := tx.Prepare(query.String())
-	if err != nil {
-		return err
-	}
-	defer func() { _ = statement.Close() }()
-	var args []any
-	for a, row := range sums {
-		args = append(args[:0], a.start)
-		for _, value := range a.values[:len(s.fields)] {
-			args = append(args, value)
-		}
-		args = append(args, a.labels, row.First.UnixNano(), row.Calls, row.Completed, row.Errors, row.Refusals, row.Truncated)
-		for _, n := range row.Tokens {
-			args = append(args, n)
-		}
-		if _, err := statement.Exec(append(args, row.UnpricedTokens, row.CostUSD, row.RefusedCostUSD)...); err != nil {
-			return err
-		}
-	}
-	return nil
 }

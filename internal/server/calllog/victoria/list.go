@@ -89,7 +89,7 @@ func (l *listing) addNewest(ctx context.Context, from, to int64) (int64, error) 
 func (l *listing) addInstant(ctx context.Context, at int64, below string) error {
 	query := l.filter.between(at, at+1) + below
 	var ids []string
-	if err := l.each(ctx, query+" | uniq by (id)", func(row line) { ids = append(ids, row["id"]) }); err != nil || len(ids) == 0 {
+	if err := l.each(ctx, query+" | uniq by (id, "+alwaysText+")", func(row line) { ids = append(ids, row["id"]) }); err != nil || len(ids) == 0 {
 		return err
 	}
 	slices.Sort(ids)

@@ -15,6 +15,9 @@ import (
 
 // LogsQL's strings are Go's, so %q keeps any name or value from being read as syntax.
 
+// alwaysText is a field that is the same in every call. With a single field to group by, VictoriaLogs takes 1_000 for 1000.
+const alwaysText = "_msg"
+
 func stamp(nanoseconds int64) string {
 	return time.Unix(0, nanoseconds).UTC().Format("2006-01-02T15:04:05.000000000Z")
 }

@@ -84,7 +84,7 @@ func (t *tally) addRange(ctx context.Context, from, to int64) error {
 }
 
 func (t *tally) stats() string {
-	var groups []string
+	groups := []string{alwaysText}
 	if slices.Contains(t.by, calllog.Hour) {
 		groups = append(groups, "_time:1h")
 	} else if slices.Contains(t.by, calllog.Day) {
