@@ -13,8 +13,10 @@
 package instrument
 
 import (
+	"context"
 	"net/http"
 
+	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/capture"
 )
 
@@ -28,13 +30,26 @@ type Transport struct{ observer *capture.Transport }
 
 // NewTransport wraps base. A nil base means [http.DefaultTransport].
 func NewTransport(base http.RoundTripper, options ...Option) *Transport {
-	var config capture.Config
+	var s settings
 	for _, option := range options {
 		if option.apply != nil {
-			option.apply(&config)
+			option.apply(&s)
 		}
 	}
-	return &Transport{capture.New(base, config)}
+	m := newMeters(s.meterProvider, s.Labels)
+	s.Monitor = func(string) call.Monitor { return m.current().monitor }
+	s.Group = func() *capture.Group { return m.current().group }
+	s.events.Labels = s.Labels
+	s.Sinks = []call.Sink{call.SinkFunc(recordIfAsked), &s.events}
+	s.Identify = func() bool { return call.ProcessSink() != nil }
+	return &Transport{capture.New(base, s.Config)}
+}
+
+// recordIfAsked leaves out a call that began before records were asked for, and so has no id.
+func recordIfAsked(ctx context.Context, r *call.Record) {
+	if sink := call.ProcessSink(); sink != nil && r.ID != "" {
+		sink.Record(ctx, r)
+	}
 }
 
 // RoundTrip implements [http.RoundTripper].

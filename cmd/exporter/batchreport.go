@@ -28,20 +28,20 @@ func (c *batchReportCommand) Validate() error {
 }
 
 func (c *batchReportCommand) Run(ctx context.Context) error {
-	billing, prices, err := c.Bill.load()
+	rules, err := c.Bill.load()
 	if err != nil {
 		return err
 	}
-	tally := batch.NewTally(billing, prices, note)
+	reporter := batch.NewReporter(rules, note)
 	if c.OTLP {
-		if tally.Export, err = batch.NewExport(ctx); err != nil {
+		if reporter.Export, err = batch.NewExport(ctx); err != nil {
 			return fmt.Errorf("--otlp: %w", err)
 		}
 	}
-	if err := unlessInterrupted(ctx, func() error { return c.read(ctx, tally) }); err != nil {
+	if err := unlessInterrupted(ctx, func() error { return c.read(ctx, reporter) }); err != nil {
 		return err
 	}
-	report := tally.Report()
+	report := reporter.Report()
 	write := report.WriteTable
 	if c.Format == "json" {
 		write = report.WriteJSON
@@ -50,12 +50,12 @@ func (c *batchReportCommand) Run(ctx context.Context) error {
 		return err
 	}
 	if c.OTLP {
-		err = tally.Export.Send(ctx)
+		err = reporter.Export.Send(ctx)
 	}
 	return errors.Join(c.gate(report), err)
 }
 
-func (c *batchReportCommand) read(ctx context.Context, tally *batch.Tally) error {
+func (c *batchReportCommand) read(ctx context.Context, reporter *batch.Reporter) error {
 	names := c.Results
 	if len(names) == 0 {
 		names = []string{standardInput}
@@ -70,7 +70,7 @@ func (c *batchReportCommand) read(ctx context.Context, tally *batch.Tally) error
 		if err == nil {
 			files = append(files, file)
 		}
-		if err := c.API.withResults(ctx, name, func(in batch.Input) error { return tally.Add(ctx, in) }); err != nil {
+		if err := c.API.withResults(ctx, name, func(in batch.Input) error { return reporter.Add(ctx, in) }); err != nil {
 			return err
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/rs/zerolog/diode"
 	"golang.org/x/term"
 
+	"github.com/stopscope/stopscope/internal/assess"
 	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/catalog"
 	"github.com/stopscope/stopscope/internal/outcome"
@@ -29,18 +30,17 @@ type billFlags struct {
 	FreeCategory   []string `placeholder:"NAME" help:"Refusal categories that are free before any output."`
 }
 
-func (f billFlags) load() (outcome.Billing, *pricing.Table, error) {
+func (f billFlags) load() (rules assess.Rules, err error) {
 	for _, category := range f.BilledCategory {
 		if slices.Contains(f.FreeCategory, category) {
-			return outcome.Billing{}, nil, fmt.Errorf("%q is in both --billed-category and --free-category", category)
+			return rules, fmt.Errorf("%q is in both --billed-category and --free-category", category)
 		}
 	}
-	billing := outcome.Billing{}.With(call.Billed, f.BilledCategory...).With(call.Free, f.FreeCategory...)
-	if f.Prices == "" {
-		return billing, pricing.Default(), nil
+	rules.Billing = outcome.Billing{}.With(call.Billed, f.BilledCategory...).With(call.Free, f.FreeCategory...)
+	if f.Prices != "" {
+		rules.Prices, err = pricing.Load(f.Prices)
 	}
-	prices, err := pricing.Load(f.Prices)
-	return billing, prices, err
+	return rules, err
 }
 
 type labelFlags struct {

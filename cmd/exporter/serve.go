@@ -105,6 +105,6 @@ func (c *serveCommand) proxyConfig() (config proxy.Config, err error) {
 		return config, fmt.Errorf("--provider is longer than %d bytes", catalog.MaxValueLength)
 	}
 	config.Observe = capture.Config{Provider: c.Provider, Labels: c.Labels.Label}
-	config.Observe.Billing, config.Observe.Prices, err = c.Bill.load()
+	config.Observe.Rules, err = c.Bill.load()
 	return config, err
 }

@@ -17,6 +17,7 @@ import (
 	"go.opentelemetry.io/otel"
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 
+	"github.com/stopscope/stopscope/internal/sink/metrics"
 	"github.com/stopscope/stopscope/internal/sink/otlp"
 )
 
@@ -39,7 +40,8 @@ func Setup(ctx context.Context) (shutdown func(context.Context) error, err error
 	if reader == nil {
 		return stopRecords, errors.Join(err, recordsErr)
 	}
-	provider := sdkmetric.NewMeterProvider(sdkmetric.WithResource(res), sdkmetric.WithReader(reader))
+	provider := sdkmetric.NewMeterProvider(sdkmetric.WithResource(res), sdkmetric.WithReader(reader), sdkmetric.WithCardinalityLimit(metrics.RaisedSeriesLimit))
+	metrics.Of(provider, metrics.Config{SeriesLimit: metrics.RaisedSeriesLimit})
 	otel.SetMeterProvider(provider)
 	return func(ctx context.Context) error {
 		// Side by side, a dead receiver delays the exit once.

@@ -9,11 +9,8 @@ import (
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 
 	"github.com/stopscope/stopscope/internal/call"
-	"github.com/stopscope/stopscope/internal/outcome"
-	"github.com/stopscope/stopscope/internal/pricing"
 	"github.com/stopscope/stopscope/internal/sink/metrics"
 	"github.com/stopscope/stopscope/internal/sink/otlp"
-	"github.com/stopscope/stopscope/internal/wire"
 )
 
 const (
@@ -26,8 +23,7 @@ const (
 type Export struct {
 	exporter sdkmetric.Exporter
 	reader   *sdkmetric.ManualReader
-	recorder *metrics.Recorder
-	origin   *metrics.Origin
+	call.Sink
 }
 
 // NewExport follows the standard OTEL_* variables, and fails if they name no receiver.
@@ -41,15 +37,8 @@ func NewExport(ctx context.Context) (*Export, error) {
 		return nil, err
 	}
 	reader := sdkmetric.NewManualReader(sdkmetric.WithTemporalitySelector(exporter.Temporality))
-	recorder := metrics.New(sdkmetric.NewMeterProvider(sdkmetric.WithResource(resource), sdkmetric.WithReader(reader)))
-	return &Export{
-		exporter: otlp.WithZeros(exporter), reader: reader, recorder: recorder,
-		origin: recorder.OriginOf(call.ProviderAnthropic, call.OpBatchItem, nil),
-	}, nil
-}
-
-func (e *Export) record(ctx context.Context, prices *pricing.Table, message *wire.Message, verdict outcome.Verdict) {
-	e.recorder.Record(ctx, &metrics.Call{Origin: e.origin, Prices: prices, Message: message, Verdict: verdict})
+	provider := sdkmetric.NewMeterProvider(sdkmetric.WithResource(resource), sdkmetric.WithReader(reader))
+	return &Export{exporter: otlp.WithZeros(exporter), reader: reader, Sink: metrics.New(provider, metrics.Config{}).Declaring(nil)}, nil
 }
 
 // Send exports the counts and closes the connection.

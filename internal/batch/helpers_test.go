@@ -7,8 +7,7 @@ import (
 	"testing"
 	"unicode/utf16"
 
-	"github.com/stopscope/stopscope/internal/outcome"
-	"github.com/stopscope/stopscope/internal/pricing"
+	"github.com/stopscope/stopscope/internal/assess"
 )
 
 func file(name, text string) Input { return Input{Name: name, Reader: strings.NewReader(text)} }
@@ -33,9 +32,9 @@ func (n notes) String() string { return strings.Join(n, "\n") }
 
 func report(t testing.TB, in Input) (*Report, notes, error) {
 	var said notes
-	tally := NewTally(outcome.Billing{}, pricing.Default(), said.add)
-	err := tally.Add(t.Context(), in)
-	return tally.Report(), said, err
+	reporter := NewReporter(assess.Rules{}, said.add)
+	err := reporter.Add(t.Context(), in)
+	return reporter.Report(), said, err
 }
 
 func build(requests, results Input) (*Body, notes, error) {

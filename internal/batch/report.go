@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"regexp"
+	"time"
 
+	"github.com/stopscope/stopscope/internal/assess"
 	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/catalog"
-	"github.com/stopscope/stopscope/internal/modelname"
-	"github.com/stopscope/stopscope/internal/outcome"
-	"github.com/stopscope/stopscope/internal/pricing"
 	"github.com/stopscope/stopscope/internal/sink/metrics"
 	"github.com/stopscope/stopscope/internal/wire"
 )
@@ -56,26 +56,25 @@ type ModelUsage struct {
 	UnpricedTokens int64   `json:"unpriced_tokens"`
 }
 
-// A Tally adds up batches.
-type Tally struct {
+// A Reporter adds up batches into a Report.
+type Reporter struct {
 	// Export, if set, records each item too.
 	Export *Export
 
-	billing outcome.Billing
-	prices  *pricing.Table
-	note    func(string)
-	report  Report
+	rules  assess.Rules
+	note   func(string)
+	report Report
 
 	resultType, errorType, stopReason, category, unlistedModel func(string) string
 }
 
-// NewTally returns an empty tally, which tells note of anything odd in its input.
-func NewTally(billing outcome.Billing, prices *pricing.Table, note func(string)) *Tally {
-	return &Tally{
-		billing: billing, prices: prices, note: note,
+// NewReporter returns an empty reporter, which tells note of anything odd in its input.
+func NewReporter(rules assess.Rules, note func(string)) *Reporter {
+	return &Reporter{
+		rules: rules, note: note,
 		report: Report{
 			Results: Counts{}, Errors: Counts{}, ErrorClasses: Counts{}, StopReasons: Counts{}, Refusals: Counts{},
-			RefusedTokens: map[string]*RefusedTokens{}, Models: map[string]*ModelUsage{}, PricesAsOf: prices.AsOf,
+			RefusedTokens: map[string]*RefusedTokens{}, Models: map[string]*ModelUsage{}, PricesAsOf: rules.PriceTable().AsOf,
 		},
 		resultType:    metrics.Bounded(catalog.MaxAPIValues, wire.ResultSucceeded, wire.ResultErrored, wire.ResultCanceled, wire.ResultExpired),
 		errorType:     metrics.Bounded(catalog.MaxAPIValues, catalog.ErrorType.Values...),
@@ -85,17 +84,26 @@ func NewTally(billing outcome.Billing, prices *pricing.Table, note func(string))
 	}
 }
 
-// Add counts the results of one batch. After an error the tally holds a part of them, and must be dropped.
-func (t *Tally) Add(ctx context.Context, in Input) error {
+var idInName = regexp.MustCompile(`msgbatch_[0-9A-Za-z]{20,}`)
+
+// Add counts the results of one batch. After an error the reporter holds a part of them, and must be dropped.
+func (rp *Reporter) Add(ctx context.Context, in Input) error {
 	var unreadable idList
-	repeats, err := readResults(in, idSet{}, t.note, func(r wire.Result) error {
-		verdict := outcome.JudgeResult(r, t.billing)
-		if verdict.Outcome == call.Unreadable {
-			unreadable.add(r.CustomID, func() int { return r.Line })
+	// The file does not name its batch, but a download does, and so does the name that the Console gives a file.
+	batchID := idInName.FindString(in.Name)
+	repeats, err := readResults(in, idSet{}, rp.note, func(result wire.Result) error {
+		r := call.Record{Time: time.Now(), Source: call.FromBatch, Provider: call.ProviderAnthropic, BatchID: batchID}
+		rp.rules.BatchItem(&r, result)
+		if r.Outcome == call.Unreadable {
+			unreadable.add(r.CustomID, func() int { return result.Line })
 		}
-		t.count(r, &verdict)
-		if t.Export != nil {
-			t.Export.record(ctx, t.prices, r.Message, verdict)
+		rp.report.Results[rp.resultType(result.Type)]++
+		rp.count(&r)
+		if rp.Export != nil {
+			if r.ID = call.IDOf(batchID, result.CustomID); batchID == "" {
+				r.ID = call.NewID(r.Time)
+			}
+			rp.Export.Record(ctx, &r)
 		}
 		return nil
 	})
@@ -103,66 +111,56 @@ func (t *Tally) Add(ctx context.Context, in Input) error {
 		return err
 	}
 	if unreadable.count > 0 {
-		t.note(fmt.Sprintf("%s: %s with an unknown type or no stop reason: %s", in.Name, counted(unreadable.count, "result"), unreadable))
+		rp.note(fmt.Sprintf("%s: %s with an unknown type or no stop reason: %s", in.Name, counted(unreadable.count, "result"), unreadable))
 	}
-	t.report.Duplicates += int64(repeats)
-	t.report.Unreadable += int64(unreadable.count)
+	rp.report.Duplicates += int64(repeats)
+	rp.report.Unreadable += int64(unreadable.count)
 	return nil
 }
 
 // Report returns the counts so far.
-func (t *Tally) Report() *Report {
-	r := &t.report
+func (rp *Reporter) Report() *Report {
+	r := &rp.report
 	r.RefusalShare = float64(r.Refused) / float64(max(r.Items, 1))
 	return r
 }
 
-func (t *Tally) count(result wire.Result, v *outcome.Verdict) {
-	r := &t.report
+func (rp *Reporter) count(item *call.Record) {
+	r := &rp.report
 	r.Items++
-	r.Results[t.resultType(result.Type)]++
-	if v.Outcome == call.Errored {
-		r.Errors[t.errorType(v.Error.Type)]++
-		r.ErrorClasses[v.Error.Class]++
+	if item.Outcome == call.Errored {
+		r.Errors[rp.errorType(item.Error.Type)]++
+		r.ErrorClasses[item.Error.Class]++
 	}
-	if v.StopReason != "" {
-		r.StopReasons[t.stopReason(v.StopReason)]++
+	if item.StopReason != "" {
+		r.StopReasons[rp.stopReason(item.StopReason)]++
 	}
-	if v.StopReason == call.StopRefusal {
+	if item.StopReason == call.StopRefusal {
 		r.Refused++
 	}
-	for _, d := range v.Declines {
-		r.Refusals[t.category(d.Category)]++
-		t.refusedTokens(d.Category) // A refusal with no usage has its row too.
-	}
-	terms := pricing.TermsOf(call.ProviderAnthropic, call.OpBatchItem, &result.Message.Usage)
-	for _, s := range v.Spends {
-		cost, usd := t.prices.Price(s, terms), 0.0
-		for _, part := range cost.USD {
-			usd += part
-		}
-		t.spend(s, usd, cost.Unpriced)
-	}
-	for _, tool := range v.ServerTools {
-		if tool.Requests > 0 && v.Last.Billed != call.Free {
-			t.spend(v.Last, t.prices.ToolCost(tool), 0)
-		}
+	for i := range item.Attempts {
+		rp.countAttempt(&item.Attempts[i])
 	}
 }
 
-func (t *Tally) spend(s outcome.Spend, usd float64, unpriced int64) {
-	model := t.modelUsage(s.Model)
-	model.CostUSD, model.UnpricedTokens = model.CostUSD+usd, model.UnpricedTokens+unpriced
-	t.report.CostUSD, t.report.UnpricedTokens = t.report.CostUSD+usd, t.report.UnpricedTokens+unpriced
-	for i, n := range s.Tokens {
-		model.Tokens[catalog.TokenType.Values[i]] += n
+func (rp *Reporter) countAttempt(a *call.Attempt) {
+	if a.Declined() {
+		rp.report.Refusals[rp.category(a.Category)]++
 	}
-	if s.Kind != call.KindRefused {
+	if a.Tokens != (call.Tokens{}) || len(a.Tools) > 0 {
+		model := rp.modelUsage(a.Model)
+		model.CostUSD, model.UnpricedTokens = model.CostUSD+a.CostUSD, model.UnpricedTokens+a.UnpricedTokens
+		for i, n := range a.Tokens {
+			model.Tokens[catalog.TokenType.Values[i]] += n
+		}
+	}
+	rp.report.CostUSD, rp.report.UnpricedTokens = rp.report.CostUSD+a.CostUSD, rp.report.UnpricedTokens+a.UnpricedTokens
+	if a.Kind != call.KindRefused {
 		return
 	}
-	refused, tokens := t.refusedTokens(s.Category), s.Tokens.Prompt()+s.Tokens[call.Output]
-	refused.CostUSD += usd
-	switch s.Billed {
+	refused, tokens := rp.refusedTokens(a.Category), a.Tokens.Prompt()+a.Tokens[call.Output]
+	refused.CostUSD += a.CostUSD
+	switch a.Billed {
 	case call.Billed:
 		refused.Billed += tokens
 	case call.Free:
@@ -172,24 +170,21 @@ func (t *Tally) spend(s outcome.Spend, usd float64, unpriced int64) {
 	}
 }
 
-func (t *Tally) refusedTokens(category string) *RefusedTokens {
-	category = t.category(category)
-	if t.report.RefusedTokens[category] == nil {
-		t.report.RefusedTokens[category] = &RefusedTokens{}
+func (rp *Reporter) refusedTokens(category string) *RefusedTokens {
+	category = rp.category(category)
+	if rp.report.RefusedTokens[category] == nil {
+		rp.report.RefusedTokens[category] = &RefusedTokens{}
 	}
-	return t.report.RefusedTokens[category]
+	return rp.report.RefusedTokens[category]
 }
 
-func (t *Tally) modelUsage(id string) *ModelUsage {
-	name := catalog.Unknown
-	if id != "" {
-		name = cmp.Or(modelname.Family(id), catalog.Other)
-		if !t.prices.Lists(call.ProviderAnthropic, name) {
-			name = t.unlistedModel(name)
-		}
+func (rp *Reporter) modelUsage(m call.Model) *ModelUsage {
+	name := cmp.Or(m.Name, catalog.Unknown)
+	if m.Name != "" && !m.Listed {
+		name = rp.unlistedModel(name)
 	}
-	if t.report.Models[name] == nil {
-		t.report.Models[name] = &ModelUsage{Tokens: Counts{}}
+	if rp.report.Models[name] == nil {
+		rp.report.Models[name] = &ModelUsage{Tokens: Counts{}}
 	}
-	return t.report.Models[name]
+	return rp.report.Models[name]
 }

@@ -9,6 +9,7 @@ import (
 const (
 	faultCoding    = "coding"
 	faultExpansion = "expansion"
+	faultEntries   = "entries"
 	faultRange     = "range"
 	faultPanic     = "panic"
 )

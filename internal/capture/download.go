@@ -7,16 +7,15 @@ import (
 	"net/http"
 
 	"github.com/stopscope/stopscope/internal/call"
-	"github.com/stopscope/stopscope/internal/outcome"
-	"github.com/stopscope/stopscope/internal/sink/metrics"
 	"github.com/stopscope/stopscope/internal/wire"
 )
 
 // A download counts the lines of a batch's results as the caller reads them.
 type download struct {
-	call    *attempt
-	origin  *metrics.Origin
-	results *wire.Results
+	attempt *attempt
+	// template has what all the items share.
+	template call.Record
+	results  *wire.Results
 	// overlap is how many of the first bytes an earlier download has read already.
 	overlap int64
 	// reachesEnd is set unless a range stops before the end of the file.
@@ -26,25 +25,28 @@ type download struct {
 	watch watch
 }
 
-func watchDownload(c *attempt, resp *http.Response) *http.Response {
-	d := &download{call: c, origin: c.originOf(call.OpBatchItem), results: &wire.Results{}, reachesEnd: true}
+func watchDownload(a *attempt, resp *http.Response) *http.Response {
+	d := &download{attempt: a, results: &wire.Results{}, reachesEnd: true}
 	if resp.StatusCode == http.StatusPartialContent {
 		var first, last, size int64
 		parsed, _ := fmt.Sscanf(wire.First(resp.Header, "Content-Range"), "bytes %d-%d/%d", &first, &last, &size)
 		if parsed < 2 { // Several ranges in one body.
-			c.transport.recorder.StoppedReading(faultRange)
+			a.monitor.StoppedReading(faultRange)
 			return resp
 		}
 		d.reachesEnd = last+1 == size
-		if paused := c.transport.batches.resume(c.route.ResultsOf, first); paused != nil {
+		if paused := a.group.batches.resume(a.route.ResultsOf, first); paused != nil {
 			d.results, d.overlap = paused, paused.Offset-first
 		} else {
 			d.results.StartAt(first)
 		}
 	}
+	a.describe(&d.template, nil)
+	d.template.Source, d.template.BatchID = call.FromBatch, call.CleanText(a.route.ResultsOf)
+	d.template.Workspace, d.template.RequestID = call.CleanText(a.head.Workspace), call.CleanText(a.head.RequestID)
 	d.results.OnResult = d.count
-	d.tap.open(d, resp.Header, c.transport.recorder)
-	return d.watch.wrap(c.Context, resp, resp.Body, d)
+	d.tap.open(d, resp.Header, a.monitor)
+	return d.watch.wrap(a.Context, resp, resp.Body, d)
 }
 
 // Write implements parser.
@@ -55,26 +57,32 @@ func (d *download) Write(p []byte) bool {
 }
 
 func (d *download) count(r wire.Result) {
-	c, t := d.call, d.call.transport
-	defer survive(t.recorder)
+	a, config := d.attempt, &d.attempt.transport.config
+	defer survive(a.monitor)
 	id := r.CustomID
 	if r.Fault != "" {
 		if r.Offset > 0 && r.Offset == d.results.Start() {
-			t.recorder.StoppedReading(faultRange) // The range began inside a line.
+			a.monitor.StoppedReading(faultRange) // The range began inside a line.
 			return
 		}
 		id = fmt.Sprint("\x00", r.Offset)
 	}
-	isNew, remembered := t.batches.add(c.route.ResultsOf, id)
+	isNew, remembered := a.group.batches.add(a.route.ResultsOf, id)
 	if !remembered {
-		t.recorder.StoppedReading("batch_memory")
+		a.monitor.StoppedReading("batch_memory")
 	}
-	if isNew {
-		t.emit(c.Context, t.recorder.Record(c.Context, &metrics.Call{
-			Origin: d.origin, Prices: t.config.Prices, Head: c.head, Message: r.Message,
-			Verdict: outcome.JudgeResult(r, t.config.Billing),
-		}))
+	if !isNew {
+		return
 	}
+	item := d.template
+	if item.Time = config.Now(); a.identify {
+		item.ID = call.IDOf(item.BatchID, id)
+	}
+	config.BatchItem(&item, r)
+	if r.Message != nil && r.Message.Clipped {
+		a.monitor.StoppedReading(faultEntries)
+	}
+	a.deliver(&item)
 }
 
 // read implements bodyWatcher.
@@ -92,6 +100,6 @@ func (d *download) end(err error) {
 		d.results.End()
 	default:
 		d.results.OnResult = nil // It would keep the whole call in memory.
-		d.call.transport.batches.pause(d.call.route.ResultsOf, d.results)
+		d.attempt.group.batches.pause(d.attempt.route.ResultsOf, d.results)
 	}
 }

@@ -19,8 +19,8 @@ const (
 // An errorBody is read ahead of the caller: SDKs close the responses that they
 // retry unread, and only the body tells a spend limit from a rate limit.
 type errorBody struct {
-	call *attempt
-	body io.ReadCloser
+	attempt *attempt
+	body    io.ReadCloser
 	// recorded is closed once reading ahead has stopped.
 	recorded chan struct{}
 	giveUp   sync.Once
@@ -33,12 +33,12 @@ type errorBody struct {
 	closed  bool
 }
 
-func watchError(c *attempt, resp *http.Response) *http.Response {
-	e := &errorBody{call: c, body: resp.Body, recorded: make(chan struct{})}
+func watchError(a *attempt, resp *http.Response) *http.Response {
+	e := &errorBody{attempt: a, body: resp.Body, recorded: make(chan struct{})}
 	e.changed.L = &e.mu
 	go e.readAhead()
 	e.wait(headStart)
-	return c.watch.wrap(c.Context, resp, e, e)
+	return a.watch.wrap(a.Context, resp, e, e)
 }
 
 func (e *errorBody) wait(limit time.Duration) {
@@ -56,15 +56,15 @@ func (e *errorBody) readAhead() {
 	for total, stop := 0, false; !stop; {
 		n, err := e.body.Read(buffer)
 		if total += n; n > 0 {
-			e.call.read(buffer[:n])
+			e.attempt.read(buffer[:n])
 		}
-		if total >= maxErrorBody && !e.call.over.Load() {
-			e.call.transport.recorder.StoppedReading("error_body")
-			e.call.end(errAbandoned)
+		if total >= maxErrorBody && !e.attempt.over.Load() {
+			e.attempt.monitor.StoppedReading("error_body")
+			e.attempt.end(errAbandoned)
 		} else if err != nil {
-			e.call.end(err)
+			e.attempt.end(err)
 		}
-		stop = err != nil || e.call.over.Load()
+		stop = err != nil || e.attempt.over.Load()
 
 		// Only now, so that a caller who has the whole error knows that it is counted.
 		e.mu.Lock()
@@ -109,9 +109,9 @@ func (e *errorBody) read([]byte) {}
 // end implements bodyWatcher.
 func (e *errorBody) end(err error) {
 	e.giveUp.Do(func() {
-		if !e.call.over.Load() {
+		if !e.attempt.over.Load() {
 			e.wait(lastChance)
 		}
 	})
-	e.call.end(err)
+	e.attempt.end(err)
 }

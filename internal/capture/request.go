@@ -6,17 +6,21 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/stopscope/stopscope/internal/sink/metrics"
-	"github.com/stopscope/stopscope/internal/wire"
+	"github.com/stopscope/stopscope/internal/call"
+	"github.com/stopscope/stopscope/internal/identity"
+	"github.com/stopscope/stopscope/internal/jsonscan"
 )
 
-// A requestBody finds the model in a request as the base transport sends it.
+// A requestBody reads a request as the base transport sends it.
 // The zero value stands for a request whose body is not read.
 type requestBody struct {
-	header   http.Header
-	getBody  func() (io.ReadCloser, error)
-	recorder *metrics.Recorder
+	header  http.Header
+	getBody func() (io.ReadCloser, error)
+	monitor call.Monitor
+	wanted  jsonscan.Schema[identity.Body]
+	// found is the model, and complete is set once there is nothing more to learn.
 	found    atomic.Pointer[string]
+	complete atomic.Bool
 
 	mu      sync.Mutex
 	first   upload
@@ -28,14 +32,15 @@ type requestBody struct {
 type upload struct {
 	io.ReadCloser
 	request *requestBody
-	parser  wire.Request
+	parser  identity.Body
+	model   string
 	tap     tap
 	// These are guarded by the request's mutex.
 	begun, closed bool
 }
 
-func (r *requestBody) attach(req *http.Request, recorder *metrics.Recorder) {
-	r.header, r.getBody, r.recorder = req.Header, req.GetBody, recorder
+func (r *requestBody) attach(req *http.Request, wanted jsonscan.Schema[identity.Body], monitor call.Monitor) {
+	r.header, r.getBody, r.wanted, r.monitor = req.Header, req.GetBody, wanted, monitor
 	req.Body = r.begin(&r.first, req.Body)
 	if r.getBody != nil {
 		req.GetBody = r.again
@@ -47,7 +52,8 @@ func (r *requestBody) begin(u *upload, body io.ReadCloser) *upload {
 		r.current.tap.close()
 	}
 	u.ReadCloser, u.request, r.current = body, r, u
-	u.tap.open(&u.parser, r.header, r.recorder)
+	u.parser.Reset(r.wanted)
+	u.tap.open((*uploadParser)(u), r.header, r.monitor)
 	return u
 }
 
@@ -55,7 +61,7 @@ func (r *requestBody) again() (io.ReadCloser, error) {
 	body, err := r.getBody()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if err != nil || body == nil || body == http.NoBody || r.stopped || r.found.Load() != nil {
+	if err != nil || body == nil || body == http.NoBody || r.stopped || r.complete.Load() {
 		return body, err
 	}
 	return r.begin(&upload{}, body), nil
@@ -75,7 +81,19 @@ func (u *upload) scan(p []byte) (done bool) {
 		return false
 	}
 	if _, done = u.tap.write(p); done {
-		u.request.found.Store(&u.parser.Model)
+		u.request.complete.Store(true)
+	}
+	return done
+}
+
+// An uploadParser is an upload in its role of a parser, which net/http must not take for a writable body.
+type uploadParser upload
+
+func (u *uploadParser) Write(p []byte) (done bool) {
+	done = u.parser.Write(p)
+	if u.model == "" && u.parser.Model != "" {
+		u.model = u.parser.Model
+		u.request.found.Store(&u.model)
 	}
 	return done
 }
@@ -87,15 +105,15 @@ func (u *upload) Close() error {
 	return u.ReadCloser.Close()
 }
 
-// catchUp reads a fresh copy of a body that was not sent as far as its model, as when no connection could be made.
+// catchUp reads a fresh copy of a body that was not sent as far as what is wanted, as when no connection could be made.
 func (r *requestBody) catchUp() {
-	if r.getBody == nil || r.found.Load() != nil {
+	if r.getBody == nil || r.complete.Load() {
 		return
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	// Some SDKs' GetBody rewinds the very reader that is being sent.
-	if r.current.begun && !r.current.closed {
+	if r.stopped || r.current.begun && !r.current.closed {
 		return
 	}
 	body, err := r.getBody()
@@ -120,6 +138,14 @@ func (r *requestBody) model() string {
 		return *model
 	}
 	return ""
+}
+
+// parsed is what was read of the body, or nil. It is safe once stop has returned.
+func (r *requestBody) parsed() *identity.Body {
+	if r.current == nil {
+		return nil
+	}
+	return &r.current.parser
 }
 
 func (r *requestBody) stop() {

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/stopscope/stopscope/internal/sink/metrics"
+	"github.com/stopscope/stopscope/internal/call"
 )
 
 // A parser is one of the readers of package wire.
@@ -15,19 +15,19 @@ type parser interface {
 
 // A tap gives a parser a decoded copy of a body. Once close has returned, the parser is left alone.
 type tap struct {
-	mu       sync.Mutex
-	parser   parser
-	recorder *metrics.Recorder
-	decoder  *decoder
-	begun    bool
-	done     bool
-	closed   bool
+	mu      sync.Mutex
+	parser  parser
+	monitor call.Monitor
+	decoder *decoder
+	begun   bool
+	done    bool
+	closed  bool
 	// blind is set when the body could not be followed. It may be read after close.
 	blind bool
 }
 
-func (t *tap) open(p parser, header http.Header, recorder *metrics.Recorder) {
-	t.parser, t.recorder = p, recorder
+func (t *tap) open(p parser, header http.Header, monitor call.Monitor) {
+	t.parser, t.monitor = p, monitor
 	if coding := contentCoding(header); coding != "" {
 		t.decoder = &decoder{coding: coding, parser: p}
 	}
@@ -76,7 +76,7 @@ func (t *tap) unlock() {
 func (t *tap) note(fault string) {
 	if fault != "" {
 		t.blind = true
-		t.recorder.StoppedReading(fault)
+		t.monitor.StoppedReading(fault)
 	}
 }
 

@@ -1,104 +1,68 @@
 // Package capture is the transport behind the library, the proxy and the demo.
-// It watches each Claude call go by and has it recorded exactly once.
+// It watches each Claude call go by, and hands its record to the sinks exactly once.
 package capture
 
 import (
 	"cmp"
-	"context"
 	"net/http"
-	"reflect"
-	"sync"
-	"sync/atomic"
 	"time"
 
-	"github.com/rs/zerolog"
-	"go.opentelemetry.io/otel"
-	"go.opentelemetry.io/otel/metric"
-
-	"github.com/stopscope/stopscope/internal/outcome"
-	"github.com/stopscope/stopscope/internal/pricing"
-	"github.com/stopscope/stopscope/internal/sink/metrics"
+	"github.com/stopscope/stopscope/internal/assess"
+	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/wire"
 )
 
-// An Event is one decline or spend-limit error.
-type Event = metrics.Event
-
-// Config sets up a Transport. Every field may be left out.
+// Config sets up a Transport. It needs only its Monitor.
 type Config struct {
-	MeterProvider metric.MeterProvider
-	// Logger gets the events. By default it is the logger in the request's context.
-	Logger  *zerolog.Logger
-	OnEvent func(context.Context, Event)
+	// Monitor returns the first sink of a job's calls.
+	Monitor func(job string) call.Monitor
+	// Sinks get each record after the monitor, in order.
+	Sinks []call.Sink
+	// Identify reports whether any sink wants a record's id and all of its Caller, which takes reading each request to its end.
+	Identify func() bool
+	// Group returns what this transport shares with the others that count in the same place.
+	Group func() *Group
+
+	// Source is call.FromLibrary unless it is set.
+	Source string
+	// Job and Version are for the calls whose context names no job.
+	Job, Version string
 	// Provider overrides what the URL suggests.
 	Provider string
-	// Labels must have passed catalog.CheckUserLabels.
-	Labels  []string
-	Billing outcome.Billing
-	Prices  *pricing.Table
-	// Now times calls and stamps events.
+	// Labels names those that the metrics carry. The limit on a record's labels never leaves one of them out.
+	Labels []string
+	assess.Rules
+	// Now times calls.
 	Now func() time.Time
 }
+
+// Always is an Identify for a transport that always has such a sink.
+func Always() bool { return true }
+
+// A Group lets several transports count once what more than one of them sees. The zero value is ready.
+type Group struct{ batches batchMemory }
 
 // A Transport observes the Claude calls that pass through it.
 type Transport struct {
 	base   http.RoundTripper
 	config Config
-	*shared
-	// latest is set if the global MeterProvider is used.
-	latest atomic.Pointer[Transport]
 }
 
 // New wraps base, or http.DefaultTransport if that is nil.
 func New(base http.RoundTripper, config Config) *Transport {
-	t := &Transport{base: base, config: config}
 	if base == nil {
 		// Looked up now, as this transport may itself become the default.
-		t.base = http.DefaultTransport
-	}
-	if config.MeterProvider == nil {
-		t.config.MeterProvider = otel.GetMeterProvider()
-		t.latest.Store(t)
-	}
-	if config.Prices == nil {
-		t.config.Prices = pricing.Default()
+		base = http.DefaultTransport
 	}
 	if config.Now == nil {
-		t.config.Now = time.Now
+		config.Now = time.Now
 	}
-	t.shared = sharedBy(t.config.MeterProvider)
-	return t
-}
-
-// current follows the global MeterProvider, so that the transports made before and after it was set share their state.
-func (t *Transport) current() *Transport {
-	latest := t.latest.Load()
-	if latest == nil {
-		return t
+	if config.Group == nil {
+		own := &Group{}
+		config.Group = func() *Group { return own }
 	}
-	if config, global := t.config, otel.GetMeterProvider(); reflect.ValueOf(global).Comparable() && global != latest.config.MeterProvider {
-		config.MeterProvider = global
-		latest = New(t.base, config)
-		t.latest.Store(latest)
-	}
-	return latest
-}
-
-// shared is what the transports of one MeterProvider have in common.
-type shared struct {
-	recorder *metrics.Recorder
-	batches  batchMemory
-}
-
-var byProvider sync.Map // metric.MeterProvider → func() *shared
-
-func sharedBy(provider metric.MeterProvider) *shared {
-	create := func() *shared { return &shared{recorder: metrics.New(provider)} }
-	if !reflect.ValueOf(provider).Comparable() {
-		return create()
-	}
-	get, _ := byProvider.LoadOrStore(provider, sync.OnceValue(create))
-	return get.(func() *shared)()
+	config.Source = cmp.Or(config.Source, call.FromLibrary)
+	return &Transport{base: base, config: config}
 }
 
 // RoundTrip implements http.RoundTripper.
@@ -108,37 +72,37 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	route := wire.RouteOf(req.Method, req.URL)
 	if route.Operation == "" {
+		t.passUnread(req)
 		return t.base.RoundTrip(req)
 	}
 	route.Provider = cmp.Or(t.config.Provider, route.Provider)
 
-	c := newCall(t.current().takeOver(req.Context(), route.Operation), req, route)
+	a := newAttempt(t, req, route)
 	returned := false
 	defer func() {
 		if !returned { // The base transport panicked.
-			c.drop()
+			a.drop()
 		}
 	}()
-	sent := c.outgoing(req)
+	sent := a.outgoing(req)
 	resp, err := t.base.RoundTrip(sent)
 	returned = true
 	if resp != nil && resp.Request == sent {
 		resp.Request = req
 	}
-	return c.incoming(resp, err), err
+	return a.incoming(resp, err), err
 }
 
-// takeOver returns the transport whose settings apply. Where transports are
-// stacked, the innermost counts, as it alone sees every attempt, with the outermost's settings.
-// A call of another kind, such as a token count, is one that something between them made for itself.
-func (t *Transport) takeOver(ctx context.Context, operation string) *Transport {
-	for outer := callOf(ctx); outer != nil; outer = callOf(outer.Context) {
-		if o := outer.transport; o.shared == t.shared && outer.route.Operation == operation {
-			outer.drop()
-			return o
-		}
+// passUnread counts through the proxy only: a Go program may use one client for all its traffic.
+func (t *Transport) passUnread(req *http.Request) {
+	if t.config.Source != call.FromProxy {
+		return
 	}
-	return t
+	reason := "route"
+	if req.Method != http.MethodPost {
+		reason = "method"
+	}
+	t.config.Monitor(t.jobOf(req.Context())).PassedUnread(reason)
 }
 
 // CloseIdleConnections passes the call on to the base transport.

@@ -105,9 +105,11 @@ var (
 var (
 	Version    = &Label{Name: "version", Open: true, Help: "Stopscope's version."}
 	GoVersion  = &Label{Name: "go_version", Open: true, Help: "The Go release that built it."}
-	Overflowed = &Label{Name: "label", Open: true, Help: "The label that was full, or series when a whole metric was."}
+	Overflowed = &Label{Name: "label", Open: true, Help: "The label that was full or was given up, or series when a whole metric was full."}
 	ReadLimit  = &Label{Name: "reason", Help: "Why reading stopped.",
-		Values: []string{"coding", "expansion", "entries", "error_body", "batch_memory", "range", "panic"}}
+		Values: []string{"coding", "expansion", "entries", "error_body", "batch_memory", "range", "labels", "panic"}}
+	UnreadReason = &Label{Name: "reason", Help: "A POST to a route that Stopscope does not read, another vendor's model, or a request that is no POST and so runs no model.",
+		Values: []string{"route", "model", "method"}}
 	Receiver = &Label{Name: "receiver", Help: "Where the notice was going.",
 		Values: []string{"webhook", "slack", "alertmanager"}}
 	RecordSink   = &Label{Name: "sink", Help: "Where the record was going.", Values: []string{"log", "otlp"}}

@@ -119,6 +119,8 @@ var (
 		Help: "Label values recorded as other because a cap was reached.", Labels: []*Label{Overflowed}}
 	ReadLimits = &Metric{Name: "stopscope.read.limits", Kind: Counter, Unit: "{body}",
 		Help: "Bodies that passed through intact but were not read in full.", Labels: []*Label{ReadLimit}}
+	UnreadRequests = &Metric{Name: "stopscope.unread.requests", Kind: Counter, Unit: "{request}",
+		Help: "Requests that passed through the proxy uncounted, as no Claude call.", Labels: []*Label{UnreadReason}}
 	ExportFailures = &Metric{Name: "stopscope.export.failures", Kind: Counter, Unit: "{export}",
 		Help: "OTLP exports that failed. Counters are cumulative, so the next export makes up for them."}
 	NotificationFailures = &Metric{Name: "stopscope.notification.failures", Kind: Counter, Unit: "{attempt}",
@@ -133,5 +135,5 @@ var (
 var Metrics = []*Metric{
 	Requests, Errors, StopReasons, Refusals, Fallbacks, Tokens, Anomalies, Retries, Cost, UnpricedTokens, ServerToolRequests,
 	ActiveRequests, RateLimit, RateLimitRemaining, Duration, TimeToFirstChunk, TokenUsage,
-	BuildInfo, LabelOverflow, ReadLimits, ExportFailures, NotificationFailures, StorageFailures, DroppedRecords,
+	BuildInfo, LabelOverflow, ReadLimits, UnreadRequests, ExportFailures, NotificationFailures, StorageFailures, DroppedRecords,
 }

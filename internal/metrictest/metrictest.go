@@ -16,7 +16,9 @@ import (
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 
+	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/catalog"
+	"github.com/stopscope/stopscope/internal/sink/metrics"
 )
 
 // Meters is a MeterProvider that can be read back.
@@ -32,6 +34,12 @@ func New(t testing.TB) *Meters {
 	return &Meters{sdkmetric.NewMeterProvider(sdkmetric.WithReader(reader)), reader, t}
 }
 
+// Monitor is a capture.Config's Monitor that counts every job here, with the given labels declared.
+func (m *Meters) Monitor(labels ...string) func(job string) call.Monitor {
+	monitor := metrics.Of(m, metrics.Config{}).Declaring(labels)
+	return func(string) call.Monitor { return monitor }
+}
+
 // A Series is one value. A histogram gives a _count and a _sum.
 type Series struct {
 	Name   string
@@ -45,11 +53,11 @@ func (m *Meters) Collect() []metricdata.Metrics {
 	if err := m.reader.Collect(context.Background(), &collected); err != nil {
 		m.t.Fatal(err)
 	}
-	var metrics []metricdata.Metrics
+	var all []metricdata.Metrics
 	for _, scope := range collected.ScopeMetrics {
-		metrics = append(metrics, scope.Metrics...)
+		all = append(all, scope.Metrics...)
 	}
-	return metrics
+	return all
 }
 
 // All returns every series.
@@ -111,6 +119,8 @@ func (s Series) matches(selector string) bool {
 
 // Select returns the series that match name{label="value"}. An empty value means an absent label.
 func (m *Meters) Select(selector string) []Series {
+	m.t.Helper()
+	m.checkNames(selector)
 	return slices.DeleteFunc(m.All(), func(s Series) bool { return !s.matches(selector) })
 }
 
@@ -136,16 +146,43 @@ func (m *Meters) WantOnly(lines ...string) {
 // await allows for what is recorded on another goroutine, such as a cancellation.
 func (m *Meters) await(lines, exact []string) {
 	m.t.Helper()
-	deadline := time.Now().Add(10 * time.Second)
-	for {
-		problems := m.compare(lines, exact)
-		if len(problems) == 0 {
-			return
-		}
-		if time.Now().After(deadline) {
-			m.t.Fatal("\n" + strings.Join(problems, "\n"))
-		}
+	for deadline := time.Now().Add(10 * time.Second); len(m.compare(lines, exact)) > 0 && time.Now().Before(deadline); {
 		time.Sleep(2 * time.Millisecond)
+	}
+	time.Sleep(settle)
+	for _, line := range lines {
+		m.checkNames(line[:strings.LastIndexByte(line, ' ')])
+	}
+	if problems := m.compare(lines, exact); len(problems) > 0 {
+		m.t.Fatal("\n" + strings.Join(problems, "\n"))
+	}
+}
+
+// settle is how long a count must hold. A call that is counted twice is mostly so within a moment.
+const settle = 50 * time.Millisecond
+
+// checkNames refuses a selector that could match nothing whatever was recorded, and so would hold at 0.
+func (m *Meters) checkNames(selector string) {
+	m.t.Helper()
+	name, matchers, _ := strings.Cut(selector, "{")
+	at := slices.IndexFunc(catalog.Metrics, func(c *catalog.Metric) bool {
+		if c.Kind == catalog.Histogram {
+			return name == c.Prom()+"_sum" || name == c.Prom()+"_count"
+		}
+		return name == c.Prom()
+	})
+	if at < 0 {
+		m.t.Fatalf("%s: there is no such metric", selector)
+		return
+	}
+	for _, match := range matcher.FindAllStringSubmatch(matchers, -1) {
+		switch label, value := catalog.Metrics[at].Label(match[1]), match[2]; {
+		case value == "":
+		case label == nil && !slices.ContainsFunc(m.All(), func(s Series) bool { return s.Labels[match[1]] != "" }):
+			m.t.Fatalf("%s: there is no label %s", selector, match[1])
+		case label != nil && !label.Open && !slices.Contains(label.Values, value):
+			m.t.Fatalf("%s: %s is never %q", selector, match[1], value)
+		}
 	}
 }
 

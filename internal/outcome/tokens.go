@@ -9,6 +9,8 @@ import (
 
 // A Spend is what one step of one model used.
 type Spend struct {
+	// Attempt counts the handovers that came before it.
+	Attempt             int
 	Model, Kind, Billed string
 	// Category is set on refused tokens only.
 	Category string
@@ -54,10 +56,10 @@ func (v *Verdict) findSpends(attempts []attempt, owners []int, m *wire.Message) 
 func (v *Verdict) spendOf(attempts []attempt, i int) Spend {
 	switch model := attempts[i].model; {
 	case i < len(v.Declines):
-		return Spend{Model: model, Kind: call.KindRefused, Billed: v.Declines[i].Billed, Category: v.Declines[i].Category}
+		return Spend{Attempt: i, Model: model, Kind: call.KindRefused, Billed: v.Declines[i].Billed, Category: v.Declines[i].Category}
 	case v.StopReason == "":
-		return Spend{Model: model, Kind: call.KindInterrupted, Billed: call.BilledUnknown}
+		return Spend{Attempt: i, Model: model, Kind: call.KindInterrupted, Billed: call.BilledUnknown}
 	default:
-		return Spend{Model: model, Kind: call.KindAnswer, Billed: call.Billed}
+		return Spend{Attempt: i, Model: model, Kind: call.KindAnswer, Billed: call.Billed}
 	}
 }

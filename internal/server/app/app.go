@@ -16,7 +16,7 @@ import (
 
 // ProxyConfig says how the proxy is served.
 type ProxyConfig struct {
-	// Its Observe needs no MeterProvider, Logger or OnEvent.
+	// Its Observe needs no Monitor or Sinks.
 	proxy.Config
 	ListenAddress string
 	DrainTimeout  time.Duration
@@ -42,7 +42,7 @@ func Proxy(ctx context.Context, config Config, pc ProxyConfig) error {
 	defer b.close()
 
 	log := config.Logger
-	pc.Observe.MeterProvider, pc.Observe.Logger, pc.Observe.OnEvent = b.meters.provider, &log, b.addEvent
+	pc.Observe = b.observing(pc.Observe)
 	handler := proxy.New(pc.Config, log)
 	defer handler.Close()
 	calls := &callCount{next: notFromOtherSites(config.Web.AllowedHosts, handler)}
@@ -85,7 +85,7 @@ func drain(server *http.Server, calls *callCount, b *backend, pc ProxyConfig) {
 	if n := calls.inFlight.Load(); n > 0 {
 		b.Logger.Info().Int64("calls", n).Stringer("timeout", pc.DrainTimeout).Msg("waiting for the calls in flight; signal again to stop now")
 		// A supervisor may kill the process before they end.
-		go func() { _ = b.meters.provider.ForceFlush(ctx) }()
+		go func() { _ = b.meters.Flush(ctx) }()
 	}
 	if server.Shutdown(ctx) == nil {
 		return

@@ -17,6 +17,7 @@ import (
 	"github.com/stopscope/stopscope/internal/server/notify"
 	"github.com/stopscope/stopscope/internal/server/store"
 	"github.com/stopscope/stopscope/internal/server/web"
+	"github.com/stopscope/stopscope/internal/sink/events"
 )
 
 // Config is what the proxy and the demo have in common.
@@ -88,7 +89,7 @@ func startBackend(ctx context.Context, config Config, x extras) (_ *backend, err
 		return nil, err
 	}
 	page.Trouble = b.trouble
-	if err := b.meters.start(ctx, b.store); err != nil {
+	if err := b.meters.start(ctx, b.store, config.Labels); err != nil {
 		return nil, err
 	}
 	b.closers = append(b.closers, b.meters.shutdown)
@@ -98,7 +99,7 @@ func startBackend(ctx context.Context, config Config, x extras) (_ *backend, err
 		return nil, err
 	}
 	mux.Handle("/", pageHandler)
-	mux.Handle("GET /metrics", b.meters.scrapeHandler())
+	mux.Handle("GET /metrics", b.meters.page.handler())
 	site.serve(mux, &b.ready, config.Logger)
 	return b, nil
 }
@@ -132,11 +133,21 @@ func (b *backend) openStore() error {
 	return nil
 }
 
-func (b *backend) addEvent(_ context.Context, e capture.Event) {
+// observing completes a transport's settings with this process's sinks.
+func (b *backend) observing(config capture.Config) capture.Config {
+	config.Monitor, config.Job, config.Version = b.meters.Monitor, b.meters.job, b.meters.version
+	config.Sinks = append(b.calls.sinks(), &events.Sink{Logger: &b.Logger, Handler: b.addEvent, Labels: b.Labels})
+	if len(b.calls.sinks()) > 0 {
+		config.Identify = capture.Always
+	}
+	return config
+}
+
+func (b *backend) addEvent(_ context.Context, e events.Event) {
 	b.events.Add(pageEvent(e))
 }
 
-func pageEvent(e capture.Event) web.Event {
+func pageEvent(e events.Event) web.Event {
 	return web.Event{
 		Time: e.Time, Kind: e.Kind, Provider: e.Provider, Operation: e.Operation, Model: e.Model, Workspace: e.Workspace,
 		Category: e.Category, Phase: e.Phase, Billed: e.Billed, Result: e.Result, Cause: e.Cause, Status: e.Status,

@@ -8,9 +8,9 @@ import (
 
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 
-	"github.com/stopscope/stopscope/internal/capture"
 	"github.com/stopscope/stopscope/internal/server/store"
 	"github.com/stopscope/stopscope/internal/sim/demo"
+	"github.com/stopscope/stopscope/internal/sink/events"
 	"github.com/stopscope/stopscope/internal/sink/otlp"
 )
 
@@ -27,7 +27,7 @@ func Demo(ctx context.Context, config Config, export bool) error {
 	var b *backend
 	play := demo.New(demo.Config{
 		Logger:  config.Logger,
-		OnEvent: func(ctx context.Context, e capture.Event) { b.addEvent(ctx, e) },
+		OnEvent: func(ctx context.Context, e events.Event) { b.addEvent(ctx, e) },
 		Exporters: func(ctx context.Context) ([]sdkmetric.Exporter, error) {
 			own, err := b.store.Exporter(ctx)
 			if err != nil || !export {

@@ -2,13 +2,10 @@ package app
 
 import (
 	"context"
-	"net/http"
 	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/rs/zerolog"
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
@@ -16,8 +13,10 @@ import (
 	"go.opentelemetry.io/otel/metric"
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
+	"go.opentelemetry.io/otel/sdk/resource"
 
 	"github.com/stopscope/stopscope/internal/catalog"
+	"github.com/stopscope/stopscope/internal/server/jobs"
 	"github.com/stopscope/stopscope/internal/server/store"
 	"github.com/stopscope/stopscope/internal/sink/otlp"
 )
@@ -25,61 +24,75 @@ import (
 // jobName is the exporter's job unless OTEL_SERVICE_NAME is set.
 const jobName = "stopscope"
 
-// meters is the process's MeterProvider and its three ways out: /metrics, OTLP and the embedded store.
+// meters gives each job's MeterProvider its three ways out: /metrics, OTLP and the embedded store.
 // The store reports its failures here and is also a reader, so meters is made in two steps.
 type meters struct {
-	registry     *prometheus.Registry
-	options      []sdkmetric.Option
-	storeOptions []sdkmetric.PeriodicReaderOption
-	provider     *sdkmetric.MeterProvider
-	started      atomic.Pointer[sdkmetric.MeterProvider]
+	*jobs.Set
+	resource *resource.Resource
+	// job and version are the exporter's own.
+	job, version string
+	page         *scrapePage
+	// connection is nil unless OTLP export is on.
+	connection *otlp.Connection
+	started    atomic.Pointer[sdkmetric.MeterProvider]
 }
 
-func prepareMeters(ctx context.Context, mayExport bool, log zerolog.Logger) (*meters, error) {
+func prepareMeters(ctx context.Context, mayExport bool, log zerolog.Logger) (_ *meters, err error) {
 	sampled := log.Sample(&zerolog.BurstSampler{Burst: 1, Period: time.Minute})
 	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { sampled.Warn().Err(err).Msg("metrics were not exported") }))
 
-	m := &meters{registry: prometheus.NewRegistry()}
-	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	resource, err := otlp.Resource(ctx, jobName)
-	if err != nil {
+	m := &meters{page: newScrapePage()}
+	if m.resource, err = otlp.Resource(ctx, jobName); err != nil {
 		return nil, err
 	}
-	m.options = []sdkmetric.Option{sdkmetric.WithResource(resource)}
-	// Without scope labels, a scraped series is the same as a pushed one.
-	scrapeOptions := []otelprom.Option{otelprom.WithRegisterer(m.registry), otelprom.WithoutScopeInfo()}
+	m.job, m.version = otlp.JobOf(m.resource)
 	if mayExport {
-		otlp, err := otlp.Reader(ctx)
-		if err != nil {
-			return nil, err
-		}
-		// The count of failed exports must also take the routes that are not failing.
-		if failures, ok := otlp.(sdkmetric.Producer); ok {
-			m.options = append(m.options, sdkmetric.WithReader(otlp))
-			m.storeOptions = append(m.storeOptions, sdkmetric.WithProducer(failures))
-			scrapeOptions = append(scrapeOptions, otelprom.WithProducer(failures))
-		}
+		m.connection, err = otlp.Connect(ctx)
 	}
-	scrape, err := otelprom.New(scrapeOptions...)
-	m.options = append(m.options, sdkmetric.WithReader(scrape))
 	return m, err
 }
 
 // start takes a nil store when storage is off.
-func (m *meters) start(ctx context.Context, s *store.Store) error {
-	options := m.options
+func (m *meters) start(ctx context.Context, s *store.Store, labels []string) (err error) {
+	ctx = context.WithoutCancel(ctx) // A job may make its first call while the proxy drains.
+	m.Set, err = jobs.New(jobs.Config{Own: m.job, Labels: labels, Open: func(job string) ([]sdkmetric.Option, func(), error) {
+		return m.open(ctx, s, job)
+	}})
+	if err == nil {
+		m.started.Store(m.Provider())
+	}
+	return err
+}
+
+func (m *meters) open(ctx context.Context, s *store.Store, job string) (options []sdkmetric.Option, closed func(), err error) {
+	var (
+		res           = m.resource
+		scrapeLabels  prometheus.Labels // The exporter's own series take the job of the scrape.
+		scrapeOptions []otelprom.Option
+		storeOptions  = []sdkmetric.PeriodicReaderOption{sdkmetric.WithInterval(min(otlp.Interval(), storeInterval))}
+	)
+	if job != m.job {
+		res, scrapeLabels = otlp.CallerResource(res, job), prometheus.Labels{"job": job}
+	}
+	switch {
+	case m.connection == nil:
+	case job != m.job:
+		options = append(options, sdkmetric.WithReader(m.connection.CallerReader()))
+	default:
+		// The count of failed exports must also take the routes that are not failing.
+		own := m.connection.OwnReader()
+		options = append(options, sdkmetric.WithReader(own))
+		storeOptions, scrapeOptions = append(storeOptions, sdkmetric.WithProducer(own)), append(scrapeOptions, otelprom.WithProducer(own))
+	}
 	if s != nil {
 		exporter, err := s.Exporter(ctx)
 		if err != nil {
-			return err
+			return nil, nil, err
 		}
-		reader := sdkmetric.NewPeriodicReader(quiet{otlp.WithZeros(exporter)},
-			append(m.storeOptions, sdkmetric.WithInterval(min(otlp.Interval(), storeInterval)))...)
-		options = append(options, sdkmetric.WithReader(reader))
+		options = append(options, sdkmetric.WithReader(sdkmetric.NewPeriodicReader(quiet{otlp.WithZeros(exporter)}, storeOptions...)))
 	}
-	m.provider = sdkmetric.NewMeterProvider(options...)
-	m.started.Store(m.provider)
-	return nil
+	scrape, closed, err := m.page.reader(scrapeLabels, scrapeOptions...)
+	return append(options, sdkmetric.WithResource(res), sdkmetric.WithReader(scrape)), closed, err
 }
 
 // storeInterval keeps the embedded alerts prompt when OTLP export is set to be slow.
@@ -107,16 +120,8 @@ func (m *meters) failureCounter(of *catalog.Metric) func(value string) {
 	}
 }
 
-func (m *meters) scrapeHandler() http.Handler {
-	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{
-		EnableOpenMetrics:   true, // For exemplars.
-		ErrorHandling:       promhttp.ContinueOnError,
-		MaxRequestsInFlight: 8,
-	})
-}
-
 func (m *meters) shutdown() error {
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
 	defer cancel()
-	return m.provider.Shutdown(ctx)
+	return m.Shutdown(ctx)
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/capture"
 )
 
@@ -50,13 +51,14 @@ type Config struct {
 func New(config Config, logger zerolog.Logger) *Proxy {
 	// In an outage every call fails alike, and the metrics have the count.
 	sampled := logger.Sample(&zerolog.BurstSampler{Burst: 5, Period: 10 * time.Second})
-	marks := newMarks(config.Observe.Labels)
+	config.Observe.Source = call.FromProxy
 	p := &Proxy{upstream: newUpstreamTransport()}
 	p.reverse = &httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) {
 			restoreRemoved(r)
+			job := cutSegments(r.Out.URL, "job")
 			r.SetURL(config.Upstream)
-			r.Out = marks.apply(r.Out)
+			r.Out = readMarks(r.Out, job)
 			if config.ResultsVia != nil && describesBatches(r.Out) {
 				r.Out.Header.Set("Accept-Encoding", "identity")
 			}

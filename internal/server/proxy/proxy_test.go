@@ -56,7 +56,7 @@ func newRig(t testing.TB, upstream http.HandlerFunc, changes ...func(*Config)) *
 	r := &rig{Meters: metrictest.New(t), upstream: listen(t, upstream)}
 	config := Config{
 		Upstream: must(ParseBaseURL(r.upstream.URL + "/prefix")),
-		Observe:  capture.Config{MeterProvider: r.Meters, Labels: []string{"team", "cost_centre"}},
+		Observe:  capture.Config{Monitor: r.Meters.Monitor("team", "cost_centre")},
 	}
 	for _, change := range changes {
 		change(&config)

@@ -14,8 +14,8 @@ import (
 	"github.com/rs/zerolog"
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 
-	"github.com/stopscope/stopscope/internal/capture"
 	"github.com/stopscope/stopscope/internal/server/web"
+	"github.com/stopscope/stopscope/internal/sink/events"
 )
 
 // History is how far back [Demo.Backfill] writes.
@@ -37,7 +37,7 @@ type Config struct {
 	// Exporters is called once for each service. The demo adds the zeros of push.WithZeros, and shuts them down.
 	Exporters func(context.Context) ([]sdkmetric.Exporter, error)
 	// OnEvent may be nil. It is called from several goroutines.
-	OnEvent func(context.Context, capture.Event)
+	OnEvent func(context.Context, events.Event)
 	Logger  zerolog.Logger
 }
 

@@ -10,8 +10,11 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/capture"
 	"github.com/stopscope/stopscope/internal/sim"
+	"github.com/stopscope/stopscope/internal/sink/events"
+	"github.com/stopscope/stopscope/internal/sink/metrics"
 )
 
 const (
@@ -44,10 +47,11 @@ func newService(ctx context.Context, cfg Config, p profile, seed uint64, born ti
 		return nil, err
 	}
 	s := &service{profile: p, meters: m, random: rand.New(rand.NewPCG(1, seed)), born: born, phase: float64(seed)}
+	monitor := metrics.New(m.provider, metrics.Config{Now: s.now}).Declaring(Labels)
 	s.transport = capture.New(sim.Memory{Now: s.now}, capture.Config{
-		MeterProvider: m.provider, Labels: Labels, Now: s.now, OnEvent: cfg.OnEvent,
+		Monitor: func(string) call.Monitor { return monitor }, Job: p.job, Labels: Labels, Now: s.now,
 		// The page lists the events. In the log, hundreds of them would bury its address.
-		Logger: new(zerolog.Nop()),
+		Sinks: []call.Sink{&events.Sink{Logger: new(zerolog.Nop()), Handler: cfg.OnEvent, Labels: Labels}},
 	})
 	s.runUntil(born)
 	for _, w := range p.workloads {

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/stopscope/stopscope/dashboards"
-	"github.com/stopscope/stopscope/internal/capture"
+	"github.com/stopscope/stopscope/internal/sink/events"
 )
 
 var length = flag.Duration("length", 8*time.Minute, "how much simulated time TestTheStory plays")
@@ -28,7 +28,7 @@ var alertOf = map[*incident]alert{
 func TestTheStory(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var kinds sync.Map
-		s := newStage(t, Config{OnEvent: func(_ context.Context, e capture.Event) {
+		s := newStage(t, Config{OnEvent: func(_ context.Context, e events.Event) {
 			if age := time.Since(e.Time); age < 0 || age > History || e.RequestID == "" || e.Labels["team"] == "" || e.Labels["feature"] == "" {
 				t.Errorf("an event lacks its simulated time, request id or labels: %+v", e)
 			}

@@ -1,9 +1,8 @@
 package metrics
 
 import (
+	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/catalog"
-	"github.com/stopscope/stopscope/internal/modelname"
-	"github.com/stopscope/stopscope/internal/pricing"
 )
 
 // evidence is the reason to believe that a model's name is real. It is also how
@@ -24,39 +23,29 @@ type modelLabel struct {
 	unlisted bool
 }
 
-func (r *Recorder) model(prices *pricing.Table, provider, id string, proof evidence) modelLabel {
-	if id == "" {
+func (r *Recorder) model(m call.Model, proof evidence) modelLabel {
+	switch {
+	case m.Name == "":
 		return modelLabel{name: catalog.Unknown}
+	case m.Listed:
+		return modelLabel{name: m.Name}
 	}
-	if prices.Lists(provider, id) {
-		return modelLabel{name: id}
-	}
-	family := modelname.Family(id)
-	if family == "" {
-		return modelLabel{name: catalog.Other}
-	}
-	if prices.Lists(provider, family) {
-		return modelLabel{name: family}
-	}
-	if kept, ok := r.families.admit(family, int(proof)); ok {
+	if kept, ok := r.families.admit(m.Name, int(proof)); ok {
 		return modelLabel{name: kept, unlisted: true}
 	}
 	if proof != unproven {
-		r.overflowed(catalog.Model.Name)
+		r.Overflowed(catalog.Model.Name)
 	}
 	return modelLabel{name: catalog.Other}
 }
 
 // modelID is the id as sent, for the gen_ai metrics. Where that cannot be kept, it is the family's label.
-func (r *Recorder) modelID(id string, family modelLabel, proof evidence) string {
-	if id == family.name || family.name == catalog.Other {
-		return family.name
-	}
-	if id = modelname.WithoutAccount(id); id == "" {
+func (r *Recorder) modelID(m call.Model, family modelLabel, proof evidence) string {
+	if m.ID == "" || m.ID == family.name || family.name == catalog.Other {
 		return family.name
 	}
 	// A failed call gets a little room too: its id may be a real one whose first call failed.
-	if kept, ok := r.modelIDs.admit(id, catalog.MaxUnlistedModels/4+int(proof)); ok {
+	if kept, ok := r.modelIDs.admit(m.ID, catalog.MaxUnlistedModels/4+int(proof)); ok {
 		return kept
 	}
 	return family.name

@@ -1,61 +1,68 @@
 package metrics
 
 import (
+	"slices"
+	"strconv"
 	"sync"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 
+	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/catalog"
-	"github.com/stopscope/stopscope/internal/pricing"
-	"github.com/stopscope/stopscope/internal/wire"
 )
 
 const (
 	// rateLimitLife is twice the time in which the API refills a limit.
 	rateLimitLife = 2 * time.Minute
-	// maxRateLimitKeys times the number of resources stays under the SDK's limit on series.
-	maxRateLimitKeys = 200
+	// maxResources is above the number of limits that one response can report.
+	maxResources = 12
 )
 
 type limitKey struct{ provider, model, workspace string }
 
 type limitReading struct {
-	limits wire.RateLimits
-	seen   [len(wire.RateLimits{})]time.Time
+	call.Headroom
+	seen time.Time
 }
 
 type rateLimits struct {
+	now     func() time.Time
+	maxKeys int
+
 	mu     sync.Mutex
-	latest map[limitKey]*limitReading
-	now    func() time.Time
+	latest map[limitKey]*[]limitReading
 }
 
-// RateLimits keeps the limits that a response's headers gave. now is the clock by which they go stale.
-func (r *Recorder) RateLimits(o *Origin, prices *pricing.Table, asked, workspace string, limits *wire.RateLimits, now func() time.Time) {
-	key := limitKey{o.provider, r.model(prices, o.provider, asked, unproven).name, r.bound(r.workspace, workspace)}
-	if !r.rateLimits.keep(key, limits, now) {
-		r.overflowed(overflowSeries)
+// RateLimits implements call.Monitor.
+func (r *Recorder) RateLimits(provider string, model call.Model, workspace string, limits []call.Headroom) {
+	key := limitKey{r.bound(r.provider, provider), r.model(model, unproven).name, r.bound(r.workspace, workspace)}
+	if !r.rateLimits.keep(key, limits) {
+		r.Overflowed(overflowSeries)
 	}
 }
 
-func (rl *rateLimits) keep(key limitKey, limits *wire.RateLimits, now func() time.Time) bool {
-	at := now()
+func (rl *rateLimits) keep(key limitKey, limits []call.Headroom) bool {
+	at := rl.now()
 	rl.mu.Lock()
 	defer rl.mu.Unlock()
-	reading := rl.latest[key]
-	if reading == nil {
-		if len(rl.latest) == maxRateLimitKeys {
+	readings := rl.latest[key]
+	if readings == nil {
+		if len(rl.latest) == rl.maxKeys {
 			return false
 		}
-		reading = &limitReading{}
-		rl.latest[key] = reading
+		readings = new([]limitReading)
+		rl.latest[key] = readings
 	}
-	rl.now = now
-	for i := range limits {
-		if l := &limits[i]; l.Resource != "" && len(l.Limit)+len(l.Remaining) <= catalog.MaxValueLength {
-			reading.limits[i], reading.seen[i] = *l, at
+	for _, l := range limits {
+		if l.Resource == "" || len(l.Limit)+len(l.Remaining) > catalog.MaxValueLength {
+			continue
+		}
+		if i := slices.IndexFunc(*readings, func(old limitReading) bool { return old.Resource == l.Resource }); i >= 0 {
+			(*readings)[i] = limitReading{l, at}
+		} else {
+			*readings = append(*readings, limitReading{l, at})
 		}
 	}
 	return true
@@ -64,23 +71,20 @@ func (rl *rateLimits) keep(key limitKey, limits *wire.RateLimits, now func() tim
 func (rl *rateLimits) observe(o metric.Observer, limit, remaining metric.Int64Observable) {
 	rl.mu.Lock()
 	defer rl.mu.Unlock()
-	for key, reading := range rl.latest {
-		now, fresh := rl.now(), false
-		for i, l := range reading.limits {
-			if l.Resource == "" || now.Sub(reading.seen[i]) > rateLimitLife {
-				continue
-			}
-			fresh = true
-			labels := key.labels(l.Resource)
-			if n, ok := wire.Number(l.Limit); ok {
-				o.ObserveInt64(limit, n, labels)
-			}
-			if n, ok := wire.Number(l.Remaining); ok {
-				o.ObserveInt64(remaining, n, labels)
-			}
-		}
-		if !fresh {
+	for key, readings := range rl.latest {
+		now := rl.now()
+		*readings = slices.DeleteFunc(*readings, func(l limitReading) bool { return now.Sub(l.seen) > rateLimitLife })
+		if len(*readings) == 0 {
 			delete(rl.latest, key)
+		}
+		for _, l := range *readings {
+			labels := key.labels(l.Resource)
+			if n, err := strconv.ParseUint(l.Limit, 10, 63); err == nil {
+				o.ObserveInt64(limit, int64(n), labels)
+			}
+			if n, err := strconv.ParseUint(l.Remaining, 10, 63); err == nil {
+				o.ObserveInt64(remaining, int64(n), labels)
+			}
 		}
 	}
 }

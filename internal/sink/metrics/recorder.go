@@ -1,10 +1,13 @@
-// Package metrics turns verdicts into OpenTelemetry measurements, with every label bounded.
+// Package metrics is the sink that turns records into OpenTelemetry measurements. It alone caps values.
 package metrics
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"runtime"
+	"sync/atomic"
+	"time"
 
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
@@ -23,13 +26,16 @@ type Recorder struct {
 	tokens, cost                                       *seriesSet
 	duration, firstChunk                               histogram
 	tokenUsage                                         intHistogram
-	labelOverflow, readLimits                          metric.Int64Counter
+	labelOverflow, readLimits, unread                  metric.Int64Counter
 
 	provider, workspace, errorType, status, stopReason, category, tool openLabel
 	families, modelIDs                                                 *valueSet
 
-	origins    origins
-	rateLimits rateLimits
+	// meterProvider is set on a recorder in the registry.
+	meterProvider metric.MeterProvider
+	origins       origins
+	thinner       thinner
+	rateLimits    rateLimits
 }
 
 type instrument[I any] struct {
@@ -43,20 +49,35 @@ type (
 	intHistogram = instrument[metric.Int64Histogram]
 )
 
+// Config sets up a Recorder. Every field may be left out.
+type Config struct {
+	// SeriesLimit is the MeterProvider's limit on the series of one metric.
+	SeriesLimit int
+	// SeriesInProcess is a count that the recorders of one process share.
+	SeriesInProcess *atomic.Int64
+	// Now is the clock by which rate limits go stale.
+	Now func() time.Time
+}
+
 // New creates the instruments. A failure goes to OpenTelemetry's error handler, and nothing is then recorded.
-func New(provider metric.MeterProvider) *Recorder {
-	r, err := newRecorder(provider)
+func New(provider metric.MeterProvider, config Config) *Recorder {
+	config.SeriesLimit = cmp.Or(config.SeriesLimit, DefaultSeriesLimit)
+	config.SeriesInProcess = cmp.Or(config.SeriesInProcess, new(atomic.Int64))
+	if config.Now == nil {
+		config.Now = time.Now
+	}
+	r, err := newRecorder(provider, config)
 	if err != nil {
 		otel.Handle(err)
 		// The SDK returns a working instrument with most errors, such as a view that does not fit.
 		if r == nil {
-			r, _ = newRecorder(noop.NewMeterProvider())
+			r, _ = newRecorder(noop.NewMeterProvider(), config)
 		}
 	}
 	return r
 }
 
-func newRecorder(provider metric.MeterProvider) (*Recorder, error) {
+func newRecorder(provider metric.MeterProvider, config Config) (*Recorder, error) {
 	r := &Recorder{
 		provider:   newOpenLabel(catalog.Provider, catalog.MaxAPIValues),
 		workspace:  newOpenLabel(catalog.Workspace, catalog.MaxWorkspaces),
@@ -67,11 +88,12 @@ func newRecorder(provider metric.MeterProvider) (*Recorder, error) {
 		tool:       newOpenLabel(catalog.Tool, catalog.MaxAPIValues),
 		families:   newValueSet(),
 		modelIDs:   newValueSet(),
-		origins:    origins{byKey: map[originKey]*Origin{}, userValues: map[string]openLabel{}},
-		rateLimits: rateLimits{latest: map[limitKey]*limitReading{}},
+		origins:    origins{byKey: map[string]*origin{}, userLabels: map[string]openLabel{}},
+		rateLimits: rateLimits{now: config.Now, maxKeys: config.SeriesLimit / maxResources, latest: map[limitKey]*[]limitReading{}},
 	}
+	r.thinner = thinner{recorder: r, limit: config.SeriesLimit, inProcess: config.SeriesInProcess}
 	meter := provider.Meter(catalog.Scope)
-	b := &builder{overflowed: r.overflowed}
+	b := &builder{thinner: &r.thinner}
 	for target, m := range map[*counter]*catalog.Metric{
 		&r.requests: catalog.Requests, &r.errors: catalog.Errors, &r.stopReasons: catalog.StopReasons,
 		&r.refusals: catalog.Refusals, &r.fallbacks: catalog.Fallbacks,
@@ -85,6 +107,7 @@ func newRecorder(provider metric.MeterProvider) (*Recorder, error) {
 	r.tokenUsage = build(b, catalog.TokenUsage, meter.Int64Histogram)
 	r.labelOverflow = build(b, catalog.LabelOverflow, meter.Int64Counter).instrument
 	r.readLimits = build(b, catalog.ReadLimits, meter.Int64Counter).instrument
+	r.unread = build(b, catalog.UnreadRequests, meter.Int64Counter).instrument
 
 	tokens, cost := build(b, catalog.Tokens, meter.Int64ObservableCounter), build(b, catalog.Cost, meter.Float64ObservableCounter)
 	r.tokens, r.cost = tokens.series, cost.series
@@ -99,8 +122,8 @@ func newRecorder(provider metric.MeterProvider) (*Recorder, error) {
 		attribute.String(catalog.Version.Name, buildinfo.Version()), attribute.String(catalog.GoVersion.Name, runtime.Version()))
 	_, err := meter.RegisterCallback(func(_ context.Context, o metric.Observer) error {
 		o.ObserveInt64(info, 1, version)
-		r.tokens.eachTally(func(s *series, total float64) { o.ObserveInt64(tokens.instrument, int64(total), s.observe...) })
-		r.cost.eachTally(func(s *series, total float64) { o.ObserveFloat64(cost.instrument, total, s.observe...) })
+		r.tokens.eachTotal(func(s *series, total float64) { o.ObserveInt64(tokens.instrument, int64(total), s.observe...) })
+		r.cost.eachTotal(func(s *series, total float64) { o.ObserveFloat64(cost.instrument, total, s.observe...) })
 		r.observeInFlight(o, active)
 		r.rateLimits.observe(o, limit, remaining)
 		return nil
@@ -109,9 +132,9 @@ func newRecorder(provider metric.MeterProvider) (*Recorder, error) {
 }
 
 type builder struct {
-	overflowed func(label string)
-	err        error
-	missing    bool
+	thinner *thinner
+	err     error
+	missing bool
 }
 
 // build calls one of a Meter's constructors with what the catalogue says.
@@ -123,7 +146,7 @@ func build[I, Option any](b *builder, m *catalog.Metric, create func(string, ...
 	}
 	made, err := create(m.Name, options...)
 	b.err, b.missing = errors.Join(b.err, err), b.missing || any(made) == nil
-	return instrument[I]{made, newSeriesSet(m, b.overflowed)}
+	return instrument[I]{made, newSeriesSet(m, b.thinner)}
 }
 
 func (r *Recorder) observeInFlight(o metric.Observer, active metric.Int64Observable) {
@@ -137,11 +160,17 @@ func (r *Recorder) observeInFlight(o metric.Observer, active metric.Int64Observa
 	}
 }
 
-func (r *Recorder) overflowed(label string) {
+// Overflowed counts a value that was recorded as other.
+func (r *Recorder) Overflowed(label string) {
 	r.labelOverflow.Add(context.Background(), 1, metric.WithAttributes(attribute.String(catalog.Overflowed.Name, label)))
 }
 
-// StoppedReading counts a body that was not read in full. The reason is a value of catalog.ReadLimit.
+// StoppedReading implements call.Monitor.
 func (r *Recorder) StoppedReading(reason string) {
 	r.readLimits.Add(context.Background(), 1, metric.WithAttributes(attribute.String(catalog.ReadLimit.Name, reason)))
+}
+
+// PassedUnread implements call.Monitor.
+func (r *Recorder) PassedUnread(reason string) {
+	r.unread.Add(context.Background(), 1, metric.WithAttributes(attribute.String(catalog.UnreadReason.Name, reason)))
 }

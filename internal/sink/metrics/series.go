@@ -1,6 +1,8 @@
 package metrics
 
 import (
+	"cmp"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -8,20 +10,21 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 
+	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/catalog"
 )
 
 // overflowSeries is the overflow counter's label when a whole metric was full.
 const overflowSeries = "series"
 
-// own holds the values of a metric's labels in the catalogue's order, without
+// labelValues holds the values of a metric's labels in the catalogue's order, without
 // those that the origin and the model give. An empty value is an absent label.
-type own [5]string
+type labelValues [5]string
 
 type seriesKey struct {
-	origin *Origin
+	origin *origin
 	model  string
-	own    own
+	values labelValues
 }
 
 // A series has its options built once, so that a measurement allocates nothing.
@@ -30,16 +33,15 @@ type series struct {
 	add     []metric.AddOption
 	record  []metric.RecordOption
 	observe []metric.ObserveOption
-	// total is the bits of a float64, for a metric that is a tally.
+	// total is the bits of a float64, for a metric that is accumulated here.
 	total atomic.Uint64
 }
 
-// A seriesSet is one metric's series. The OTel SDK strips every label from a
-// series past its 2,000th, so they are thinned here first, least useful label first.
+// A seriesSet is one metric's series.
 type seriesSet struct {
-	metric     *catalog.Metric
-	ownLabels  []*catalog.Label
-	overflowed func(label string)
+	metric    *catalog.Metric
+	ownLabels []*catalog.Label
+	thinner   *thinner
 
 	mu    sync.RWMutex
 	byKey map[seriesKey]*series
@@ -50,7 +52,7 @@ type seriesSet struct {
 // slot is a cheap hash: the values of a label mostly differ in length or in their last byte.
 func (k *seriesKey) slot() int {
 	slot := k.origin.number*31 + sketch(k.model)
-	for _, value := range &k.own {
+	for _, value := range &k.values {
 		slot = slot*31 + sketch(value)
 	}
 	return slot
@@ -63,66 +65,59 @@ func sketch(s string) int {
 	return len(s)*7 + int(s[len(s)-1])
 }
 
-func newSeriesSet(m *catalog.Metric, overflowed func(string)) *seriesSet {
+func newSeriesSet(m *catalog.Metric, t *thinner) *seriesSet {
 	shared := []*catalog.Label{
 		catalog.Provider, catalog.Operation, catalog.Model,
 		catalog.GenAIProvider, catalog.GenAIOperation, catalog.GenAIRequestModel,
 	}
 	ownLabels := slices.DeleteFunc(slices.Clone(m.Labels), func(l *catalog.Label) bool { return slices.Contains(shared, l) })
-	return &seriesSet{metric: m, ownLabels: ownLabels, overflowed: overflowed, byKey: map[seriesKey]*series{}}
+	return &seriesSet{metric: m, ownLabels: ownLabels, thinner: t, byKey: map[seriesKey]*series{}}
 }
 
-func (s *seriesSet) find(origin *Origin, model modelLabel, values own) *series {
-	key := seriesKey{origin, model.name, values}
+func (s *seriesSet) find(from *origin, model modelLabel, values labelValues) *series {
+	key := seriesKey{from, model.name, values}
 	recent := &s.recent[key.slot()&(len(s.recent)-1)]
 	if found := recent.Load(); found != nil && found.key == key {
 		return found
 	}
-	if found := s.admit(key, catalog.SeriesWithAllLabels); found != nil {
+	if found := s.admit(key, s.thinner.room(withAnyModel)); found != nil {
 		recent.Store(found)
 		return found
 	}
 	return s.thin(key, model.unlisted)
 }
 
-// thin finds the nearest series that there is still room for.
+// thin finds the nearest series that there is room for, in a metric that junk has filled even without the user's labels.
 func (s *seriesSet) thin(wanted seriesKey, unlistedModel bool) *series {
-	key, origin := wanted, wanted.origin
+	key := wanted
 	defer func() {
 		if key != wanted {
-			s.overflowed(overflowSeries)
+			s.thinner.recorder.Overflowed(overflowSeries)
 		}
 	}()
 
-	if origin.anonymous != nil {
-		key.origin = origin.anonymous
-	}
-	s.blank(&key, func(l *catalog.Label, _ string) bool { return l == catalog.Workspace })
-	if o := s.admit(key, catalog.SeriesWithAnyModel); o != nil {
-		return o
-	}
 	if unlistedModel {
 		key.model = catalog.Other
 	}
 	s.blank(&key, func(l *catalog.Label, value string) bool {
 		return l.Open && len(l.Values) > 0 && !slices.Contains(l.Values, value)
 	})
-	if o := s.admit(key, catalog.SeriesWithListedModel); o != nil {
+	if o := s.admit(key, s.thinner.room(withListedModels)); o != nil {
 		return o
 	}
 	// What is left has a fixed set of values: the outcome, the class, the cause and so on.
-	key.origin, key.model = origin.bare, catalog.Other
+	key.origin, key.model = key.origin.bare, catalog.Other
 	s.blank(&key, func(l *catalog.Label, _ string) bool { return l.Open })
 	return s.admit(key, -1)
 }
 
 // essentialValues survive all thinning, because alerts select on them.
-var essentialValues = []string{"", "refusal", "max_tokens", "model_context_window_exceeded"}
+var essentialValues = []string{"", call.StopRefusal, call.StopMaxTokens, call.StopContextWindow}
 
 func (s *seriesSet) blank(key *seriesKey, drop func(l *catalog.Label, value string) bool) {
 	for i, l := range s.ownLabels {
-		if drop(l, key.own[i]) && !slices.Contains(essentialValues, key.own[i]) {
-			key.own[i] = catalog.Other
+		if drop(l, key.values[i]) && !slices.Contains(essentialValues, key.values[i]) {
+			key.values[i] = catalog.Other
 		}
 	}
 }
@@ -136,12 +131,16 @@ func (s *seriesSet) admit(key seriesKey, room int) *series {
 		return o
 	}
 	set := metric.WithAttributeSet(s.attributes(key))
+	added := &series{key: key, add: []metric.AddOption{set}, record: []metric.RecordOption{set}, observe: []metric.ObserveOption{set}}
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.byKey[key] == nil {
-		s.byKey[key] = &series{key: key, add: []metric.AddOption{set}, record: []metric.RecordOption{set}, observe: []metric.ObserveOption{set}}
+	o = cmp.Or(s.byKey[key], added)
+	s.byKey[key] = o
+	size := len(s.byKey)
+	s.mu.Unlock()
+	if o == added {
+		s.thinner.grew(s, size)
 	}
-	return s.byKey[key]
+	return o
 }
 
 func (s *seriesSet) attributes(key seriesKey) attribute.Set {
@@ -158,11 +157,30 @@ func (s *seriesSet) attributes(key seriesKey) attribute.Set {
 		case catalog.Model, catalog.GenAIRequestModel:
 			value = key.model
 		default:
-			value = key.own[slices.Index(s.ownLabels, l)]
+			value = key.values[slices.Index(s.ownLabels, l)]
 		}
 		if value != "" {
 			attributes = append(attributes, attribute.String(l.Name, value))
 		}
 	}
 	return attribute.NewSet(attributes...)
+}
+
+// Tokens and cost take up to ten measurements a call, which in the SDK would be half of all that
+// a call costs. They are accumulated here and observed at collection, so they have no exemplars.
+func (s *series) accumulate(amount float64) {
+	for {
+		old := s.total.Load()
+		if s.total.CompareAndSwap(old, math.Float64bits(math.Float64frombits(old)+amount)) {
+			return
+		}
+	}
+}
+
+func (s *seriesSet) eachTotal(observe func(s *series, total float64)) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	for _, one := range s.byKey {
+		observe(one, math.Float64frombits(one.total.Load()))
+	}
 }

@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"slices"
 	"strings"
 	"sync"
 	"unicode"
@@ -34,7 +35,7 @@ func (s *valueSet) admit(value string, room int) (string, bool) {
 	kept, ok := s.learnt[value]
 	full := len(s.learnt) >= room
 	s.mu.RUnlock()
-	if ok || full || !fitForLabel(value) {
+	if ok || full || !FitForLabel(value) {
 		return kept, ok
 	}
 	s.mu.Lock()
@@ -46,9 +47,15 @@ func (s *valueSet) admit(value string, room int) (string, bool) {
 	return kept, ok
 }
 
-// fitForLabel refuses invalid UTF-8, one byte of which would fail every OTLP export.
-func fitForLabel(value string) bool {
-	return len(value) <= catalog.MaxValueLength && utf8.ValidString(value) && !strings.ContainsFunc(value, unicode.IsControl)
+func (s *valueSet) size() int {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return len(s.learnt)
+}
+
+// FitForLabel refuses what is too long, and what is or was invalid UTF-8, one byte of which would fail every OTLP export.
+func FitForLabel(value string) bool {
+	return len(value) <= catalog.MaxValueLength && !strings.ContainsFunc(value, func(r rune) bool { return r == utf8.RuneError || unicode.IsControl(r) })
 }
 
 // An openLabel passes values through, up to a cap.
@@ -69,8 +76,17 @@ func (r *Recorder) bound(l openLabel, value string) string {
 	}
 	kept, ok := l.values.admit(value, l.room)
 	if !ok {
-		r.overflowed(l.name)
+		r.Overflowed(l.name)
 		return catalog.Other
 	}
 	return kept
+}
+
+// boundUnless is bound for a label that may have been given up.
+func (r *Recorder) boundUnless(givenUp []string, l openLabel, value string) string {
+	if value != "" && slices.Contains(givenUp, l.name) {
+		r.Overflowed(l.name)
+		return catalog.Other
+	}
+	return r.bound(l, value)
 }

@@ -30,20 +30,11 @@ const (
 // It sends zeros as [WithZeros] does and counts its own failed exports. Its
 // Shutdown flushes even if the context is already done, and tries for 5 s at most.
 func Reader(ctx context.Context) (sdkmetric.Reader, error) {
-	if !metricsSignal.enabled() {
-		return nil, nil
-	}
-	every, err := interval()
-	if err != nil {
+	connection, err := Connect(ctx)
+	if connection == nil {
 		return nil, err
 	}
-	otlp, err := newExporter(ctx)
-	if err != nil {
-		return nil, err
-	}
-	out := &sender{Exporter: WithZeros(otlp), start: time.Now()}
-	periodic := sdkmetric.NewPeriodicReader(out, sdkmetric.WithInterval(every), sdkmetric.WithProducer(out))
-	return &reader{PeriodicReader: periodic, out: out}, nil
+	return connection.OwnReader(), nil
 }
 
 func newExporter(ctx context.Context) (sdkmetric.Exporter, error) {

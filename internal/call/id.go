@@ -1,0 +1,24 @@
+package call
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"math/rand/v2"
+	"strings"
+	"time"
+)
+
+// NewID returns an id that no other record has. It starts with the time, so that an index on it grows at its end.
+func NewID(at time.Time) string {
+	var id [16]byte
+	binary.BigEndian.PutUint64(id[:], uint64(at.UnixMilli())<<16|rand.Uint64N(1<<16))
+	binary.BigEndian.PutUint64(id[8:], rand.Uint64())
+	return hex.EncodeToString(id[:])
+}
+
+// IDOf returns the same id in every process, for a call that can be seen more than once.
+func IDOf(names ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(names, "\x00")))
+	return hex.EncodeToString(sum[:16])
+}
