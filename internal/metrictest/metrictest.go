@@ -26,12 +26,19 @@ type Meters struct {
 	*sdkmetric.MeterProvider
 	reader *sdkmetric.ManualReader
 	t      testing.TB
+	// last is the latest expectation, which must still hold when the test ends.
+	last struct {
+		lines, exact []string
+		at           time.Time
+	}
 }
 
 // New returns an empty provider.
 func New(t testing.TB) *Meters {
 	reader := sdkmetric.NewManualReader()
-	return &Meters{sdkmetric.NewMeterProvider(sdkmetric.WithReader(reader)), reader, t}
+	m := &Meters{MeterProvider: sdkmetric.NewMeterProvider(sdkmetric.WithReader(reader)), reader: reader, t: t}
+	t.Cleanup(m.checkAgain)
+	return m
 }
 
 // Monitor is a capture.Config's Monitor that counts every job here, with the given labels declared.
@@ -125,6 +132,7 @@ func (m *Meters) Select(selector string) []Series {
 }
 
 // Want waits until each line, `selector value`, holds for the sum of its series.
+// The last lines wanted must still hold a moment later, when the test ends.
 func (m *Meters) Want(lines ...string) {
 	m.t.Helper()
 	m.await(lines, nil)
@@ -146,20 +154,32 @@ func (m *Meters) WantOnly(lines ...string) {
 // await allows for what is recorded on another goroutine, such as a cancellation.
 func (m *Meters) await(lines, exact []string) {
 	m.t.Helper()
-	for deadline := time.Now().Add(10 * time.Second); len(m.compare(lines, exact)) > 0 && time.Now().Before(deadline); {
+	problems := m.compare(lines, exact)
+	for deadline := time.Now().Add(10 * time.Second); len(problems) > 0 && time.Now().Before(deadline); problems = m.compare(lines, exact) {
 		time.Sleep(2 * time.Millisecond)
 	}
-	time.Sleep(settle)
 	for _, line := range lines {
 		m.checkNames(line[:strings.LastIndexByte(line, ' ')])
 	}
-	if problems := m.compare(lines, exact); len(problems) > 0 {
+	if len(problems) > 0 {
 		m.t.Fatal("\n" + strings.Join(problems, "\n"))
 	}
+	m.last.lines, m.last.exact, m.last.at = lines, exact, time.Now()
 }
 
-// settle is how long a count must hold. A call that is counted twice is mostly so within a moment.
+// settle is how long a count must hold. The goroutine that could count a call again is running by then.
 const settle = 50 * time.Millisecond
+
+// checkAgain waits at the end of the test, where the many providers of one test share the wait.
+func (m *Meters) checkAgain() {
+	if m.last.lines == nil || m.t.Failed() {
+		return
+	}
+	time.Sleep(time.Until(m.last.at.Add(settle)))
+	if problems := m.compare(m.last.lines, m.last.exact); len(problems) > 0 {
+		m.t.Error("counted after the test's last Want:\n" + strings.Join(problems, "\n"))
+	}
+}
 
 // checkNames refuses a selector that could match nothing whatever was recorded, and so would hold at 0.
 func (m *Meters) checkNames(selector string) {

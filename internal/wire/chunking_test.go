@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/stopscope/stopscope/internal/identity"
 	"github.com/stopscope/stopscope/internal/wire"
 )
 
@@ -56,7 +57,8 @@ func TestACutAtAnyByteChangesNothing(t *testing.T) {
 }
 
 func requestModel(body, cuts []byte) string {
-	var r wire.Request
+	var r identity.Body
+	r.Reset(identity.ModelOnly)
 	feed(r.Write, body, cuts)
 	return r.Model
 }
