@@ -16,14 +16,14 @@ import (
 const defaultLimit = 100
 
 // Mount adds the list, the totals and the names of the fields to mux.
-func Mount(mux *http.ServeMux, reader Reader) {
-	a := api{reader}
+func Mount(mux *http.ServeMux, log *Log) {
+	a := api{log}
 	mux.HandleFunc("GET /api/v1/calls", serve(a.list, "cursor"))
 	mux.HandleFunc("GET /api/v1/calls/totals", serve(a.totals, "by"))
 	mux.HandleFunc("GET /api/v1/calls/fields", serve(a.fields))
 }
 
-type api struct{ Reader }
+type api struct{ *Log }
 
 type question struct {
 	Selection
@@ -87,8 +87,7 @@ func (a api) totals(w http.ResponseWriter, r *http.Request, q question) error {
 }
 
 func (a api) fields(w http.ResponseWriter, r *http.Request, q question) error {
-	// Whole days, up to the present, are answered from the daily totals.
-	labels, err := a.Totals(r.Context(), Selection{From: q.From.Truncate(24 * time.Hour)}, []string{EveryLabel})
+	names, err := a.labelNames(r.Context(), q.Selection)
 	if err != nil {
 		return err
 	}
@@ -101,8 +100,9 @@ func (a api) fields(w http.ResponseWriter, r *http.Request, q question) error {
 			answer.By = append(answer.By, f.Name)
 		}
 	}
-	answer.Filters = append(answer.Filters, labels.By...)
-	answer.By = append(append(answer.By, labels.By...), Day, Hour)
+	labels := SpellOut([]string{EveryLabel}, names)
+	answer.Filters = append(answer.Filters, labels...)
+	answer.By = append(append(answer.By, labels...), Day, Hour)
 	begin(w, "application/json")
 	_ = json.NewEncoder(w).Encode(answer)
 	return nil

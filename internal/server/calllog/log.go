@@ -102,6 +102,12 @@ func (l *Log) Totals(ctx context.Context, s Selection, by []string) (Table, erro
 	return table, l.end(ctx, s, &table.Coverage, err)
 }
 
+func (l *Log) labelNames(ctx context.Context, s Selection) (map[string]bool, error) {
+	ctx, cancel := l.begin(ctx, &s)
+	defer cancel()
+	return l.config.Store.LabelNames(ctx, s)
+}
+
 // begin lets the answer include the call that has just ended, and a hashed user be asked for by name.
 func (l *Log) begin(ctx context.Context, s *Selection) (context.Context, context.CancelFunc) {
 	brief, cancel := context.WithTimeout(ctx, writeInterval)

@@ -13,6 +13,9 @@ import (
 // MaxRows bounds the memory of one answer. Further combinations are folded into a row of [Other].
 const MaxRows = 250_000
 
+// maxLabelColumns is far more than a fleet has names for, and bounds a sender that makes one up for each call.
+const maxLabelColumns = 200
+
 // RowOf is the totals of one call.
 func RowOf(r *call.Record) Row {
 	return Row{
@@ -60,7 +63,7 @@ func SpellOut(by []string, labels map[string]bool) []string {
 	}
 	var fields []string
 	for _, name := range slices.Sorted(maps.Keys(labels)) {
-		if field := call.LabelPrefix + name; !slices.Contains(by, field) && len(fields) < maxBy {
+		if field := call.LabelPrefix + name; !slices.Contains(by, field) && len(fields) < maxLabelColumns {
 			fields = append(fields, field)
 		}
 	}

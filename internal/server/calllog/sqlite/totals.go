@@ -78,15 +78,21 @@ func (t *tally) scan(ctx context.Context, tx *sql.Tx, p piece, conditions []call
 		}
 		values = append(values, "("+name+")")
 	}
-	sums := "first, " + strings.Join(sumColumns, ", ")
+	sums := append([]string{"first"}, sumColumns...)
 	if p.table == calls.table {
-		sums = "time, 1, outcome = '" + call.Completed + "', outcome = '" + call.Errored + "', refused, truncated, " + strings.Join(usageColumns, ", ")
+		copy(sums, []string{"time", "1", "outcome = '" + call.Completed + "'", "outcome = '" + call.Errored + "'", "refused", "truncated"})
 	}
 	clause, more := p.matching(p.from, p.to, conditions)
 	if t.oneIn > 1 {
 		// Squaring breaks up any rhythm in the traffic. The index has the rowid, so a call that is left out is not read.
 		const prime, mixed = 2147483647, "(rowid * 48271 % 2147483647)"
 		clause += fmt.Sprintf(" AND %[1]s * %[1]s %% %d %% %d = 0", mixed, prime, t.oneIn)
+	}
+	if len(t.by) == 0 { // With nothing to sort, SQLite is the quicker.
+		sums[0], clause = "min("+sums[0]+")", clause+" HAVING count(*) > 0"
+		for i := 1; i < len(sums); i++ {
+			sums[i] = "sum(" + sums[i] + ")"
+		}
 	}
 	var key string
 	var first int64
@@ -96,7 +102,7 @@ func (t *tally) scan(ctx context.Context, tx *sql.Tx, p piece, conditions []call
 		targets = append(targets, &row.Tokens[i])
 	}
 	targets = append(targets, &row.UnpricedTokens, &row.CostUSD, &row.RefusedCostUSD)
-	query := "SELECT " + strings.Join(values, " || '"+calllog.Separator+"' || ") + ", " + sums + clause
+	query := "SELECT " + strings.Join(values, " || '"+calllog.Separator+"' || ") + ", " + strings.Join(sums, ", ") + clause
 	return each(ctx, tx, query, append(args, more...), targets, func() error {
 		row.First = time.Unix(0, first).UTC()
 		t.groups.Add(key, &row)
@@ -132,4 +138,18 @@ func spellOutLabels(table *calllog.Table, column int) {
 		row.Values = slices.Replace(row.Values, column, column+1, spelt[row.Values[column]]...)
 	}
 	table.By = by
+}
+
+// LabelNames implements calllog.Store. Even a label of many values starts each day in the coarse totals.
+func (s *Store) LabelNames(ctx context.Context, sel calllog.Selection) (map[string]bool, error) {
+	from, to := sel.Bounds()
+	names, object := map[string]bool{}, ""
+	return names, s.read(ctx, func(tx *sql.Tx, _ marks) error {
+		return each(ctx, tx, "SELECT DISTINCT labels FROM days WHERE time >= ? AND time < ?", []any{floor(from, day), to}, []any{&object}, func() error {
+			for name := range labelsIn(object) {
+				names[name] = true
+			}
+			return nil
+		})
+	})
 }

@@ -21,12 +21,7 @@ func (s *Store) Totals(ctx context.Context, sel calllog.Selection, by []string) 
 	}
 	from, to := sel.Bounds()
 	if slices.Contains(by, calllog.EveryLabel) {
-		names := map[string]bool{}
-		err := s.each(ctx, f.between(from, to)+" | field_names", func(l line) {
-			if name, ok := strings.CutPrefix(l["name"], call.LabelPrefix); ok && call.IsLabelName(name) {
-				names[name] = true
-			}
-		})
+		names, err := s.LabelNames(ctx, sel)
 		if err != nil {
 			return table, err
 		}
@@ -43,6 +38,20 @@ func (s *Store) Totals(ctx context.Context, sel calllog.Selection, by []string) 
 	table = calllog.Table{By: by, Coverage: coverage}
 	t.groups.Fill(&table)
 	return table, err
+}
+
+// LabelNames implements calllog.Store.
+func (s *Store) LabelNames(ctx context.Context, sel calllog.Selection) (map[string]bool, error) {
+	f, err := filterOf(sel)
+	if err != nil {
+		return nil, err
+	}
+	names := map[string]bool{}
+	return names, s.each(ctx, f.between(sel.Bounds())+" | field_names", func(l line) {
+		if name, ok := strings.CutPrefix(l["name"], call.LabelPrefix); ok && call.IsLabelName(name) {
+			names[name] = true
+		}
+	})
 }
 
 type tally struct {
