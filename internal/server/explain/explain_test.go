@@ -1,0 +1,196 @@
+package explain
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stopscope/stopscope/internal/call"
+	"github.com/stopscope/stopscope/internal/server/calllog"
+	"github.com/stopscope/stopscope/internal/server/calllog/sqlite"
+)
+
+func check(tb testing.TB, err error) {
+	tb.Helper()
+	if err != nil {
+		tb.Fatal(err)
+	}
+}
+
+// onDisk writes calls to a real log.
+func onDisk(tb testing.TB, m *memory) calllog.Reader {
+	store := sqlite.Open(sqlite.Config{Path: filepath.Join(tb.TempDir(), sqlite.FileName)})
+	log := calllog.New(calllog.Config{Store: store})
+	tb.Cleanup(func() { check(tb, log.Close()) })
+	var batch call.Batch
+	for i, c := range m.calls {
+		r := c.Record
+		r.ID, r.Attempts = fmt.Sprintf("%016x", i), []call.Attempt{{Model: r.Model, Kind: call.KindAnswer, CostUSD: c.CostUSD}}
+		if c.Declined {
+			r.Attempts[0].Kind, r.Attempts[0].Decline.Result = call.KindRefused, "final"
+		}
+		if batch.Calls = append(batch.Calls, &r); len(batch.Calls) == 2000 || i == len(m.calls)-1 {
+			check(tb, store.Write(tb.Context(), batch))
+			batch = call.Batch{}
+		}
+	}
+	return log
+}
+
+// steady is a call a second from dawn on, by ten users in turn, of which one in a hundred is refused.
+func steady(edit func(i int, c *brief)) *memory {
+	m := &memory{}
+	for i := range int(windowTo.Sub(dawn).Seconds()) {
+		c := &brief{Declined: i%100 == i/100%10, CostUSD: 0.01, Record: call.Record{
+			Time: dawn.Add(time.Duration(i) * time.Second), Operation: call.OpMessages, Outcome: call.Completed, Model: call.Model{Name: "sonnet"},
+			Caller: call.Caller{Job: "checkout", Version: "v41", Prompt: "aa11", User: fmt.Sprint("u", i%10)},
+		}}
+		if !c.Time.Before(windowFrom) {
+			edit(i, c)
+		}
+		m.calls = append(m.calls, c)
+	}
+	return m
+}
+
+func canary(i int, c *brief) {
+	if i%9 == 4 {
+		c.Version, c.Prompt, c.Declined = "v42", "bb22", i%2 == 0
+	}
+}
+
+func ask(t *testing.T, log calllog.Reader, query string) (int, string) {
+	w := httptest.NewRecorder()
+	Handler(log).ServeHTTP(w, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/?"+query, nil))
+	return w.Code, w.Body.String()
+}
+
+var theWindow = fmt.Sprintf("from=%d&to=%d&", windowFrom.UnixMilli(), windowTo.UnixMilli())
+
+func TestTheAPIGivesACauseItsFigures(t *testing.T) {
+	_, body := ask(t, onDisk(t, steady(canary)), theWindow+"of=refusals")
+	var answer struct{ Causes []json.RawMessage }
+	check(t, json.Unmarshal([]byte(body), &answer))
+	const want = `{"field":"version","value":"v42","with":[{"field":"prompt","value":"bb22"}],"job":"checkout","share":0.98,` +
+		`"calls":100,"rate":0.5,"rate_before":null,"rate_without":0.01125,"first_seen":"2026-11-03T13:45:04Z","new":true,` +
+		`"summary":"98% of the extra refusals come from version v42 of checkout (with prompt bb22), first seen at 13:45 UTC. ` +
+		`Its rate is 50%. Without it the rate is 1.1%, as usual.","filters":{"refused":["true"],"version":["v42"]}}`
+	if len(answer.Causes) != 1 || string(answer.Causes[0]) != want {
+		t.Errorf("got %s\nwant one cause, %s", body, want)
+	}
+}
+
+func TestWhatTheAnswerSays(t *testing.T) {
+	fail := func(c *brief, class string) { c.Declined, c.Outcome, c.Error.Class = false, call.Errored, class }
+	twoClasses := func(i int, c *brief) {
+		if c.User == "u3" {
+			fail(c, call.Auth)
+		} else if i%7 == 0 {
+			fail(c, call.Infrastructure)
+		}
+	}
+	for _, c := range []struct {
+		name, query string
+		edit        func(int, *brief)
+		want        string
+	}{
+		{"quiet", "of=refusals", func(int, *brief) {}, "There is no clear rise: the rate is 1%, against 1% before."},
+		{"even", "of=refusals", func(i int, c *brief) { c.Declined = i%7 == 0 }, "The change is probably upstream"},
+		{"no calls", "of=cost&job=search", canary, "The log has no such calls"},
+		{"one class of error", "of=errors&error_class=auth", twoClasses, "from user u3 of checkout. Its rate is 100%, against 0% before."},
+		{"all but one class", "of=errors&error_class!=auth&user!=u3", twoClasses, "stands out among the errors"},
+		{"two causes", "of=truncation", func(i int, c *brief) {
+			if c.User == "u1" || c.User == "u2" && i%30 < 20 {
+				c.StopReason = call.StopMaxTokens
+			}
+		}, "Another 40% come from user u2 of checkout."},
+		{"a release to all", "of=refusals", func(i int, c *brief) { c.Version, c.Declined = "v42", i%7 == 0 },
+			"from version v42 of checkout, first seen at 13:45 UTC. Its rate is 14%. Before it the rate was 1%. It makes all the calls"},
+		{"a dearer model", "of=cost", func(i int, c *brief) {
+			if i%3 == 0 {
+				c.Model.Name, c.CostUSD = "opus", 0.05
+			}
+		}, "100% of the extra cost comes from model opus of checkout, first seen at 13:45 UTC. Its spend is $60 an hour."},
+		{"one session in a loop", "of=cost", func(i int, c *brief) {
+			if i%9 == 0 {
+				c.User, c.Session, c.CostUSD = "", "loop", 1
+			}
+		}, "from session loop of checkout. Its spend is $400 an hour. Without it the spend is $32 an hour, as usual."},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			if _, body := ask(t, onDisk(t, steady(c.edit)), theWindow+c.query); !strings.Contains(body, c.want) {
+				t.Errorf("got %s\nwant %q", body, c.want)
+			}
+		})
+	}
+}
+
+func TestANewLogComparesWithinTheWindow(t *testing.T) {
+	for name, first := range map[string]int{"calm at first": 0, "bad from the start": 2700} {
+		m := steady(canary)
+		m.calls = m.calls[first:]
+		_, body := ask(t, m, fmt.Sprintf("of=refusals&from=%d&to=%d", dawn.Add(-time.Hour).UnixMilli(), windowTo.UnixMilli()))
+		if !strings.Contains(body, `"causes":[{"field":"version","value":"v42"`) {
+			t.Errorf("%s: got %s", name, body)
+		}
+	}
+}
+
+func TestAnAnswerFromALogWithGapsSaysSo(t *testing.T) {
+	m := steady(canary)
+	m.dropped = 3
+	if _, body := ask(t, m, theWindow+"of=refusals"); !strings.Contains(body, `"partial":true`) || !strings.Contains(body, "calls are missing") {
+		t.Errorf("got %s", body)
+	}
+}
+
+func TestABadQuestionIsNamed(t *testing.T) {
+	for query, want := range map[string]string{
+		"": "want refusals, errors", "of=joy": `\"joy\"`, "of=cost&colour=red": `\"colour\"`, "of=cost&from=now&to=now-1h": "before to",
+		"of=cost&from=2190-01-01": "before to", "of=cost&user=%zz": "escape",
+	} {
+		if code, body := ask(t, &memory{}, query); code != http.StatusBadRequest || !strings.Contains(body, want) {
+			t.Errorf("%q: got %d %s, want a 400 with %s", query, code, body, want)
+		}
+	}
+}
+
+// crowd has about 100,000 calls in the window, among which a user with one in 200 is nearly always refused.
+func crowd(of Measure) (*memory, Value) {
+	f := newFleet(3, of)
+	u := &f.users[100]
+	f.calls, f.onset = 420_000, windowFrom
+	for _, j := range f.jobs {
+		j.rate = 0.002
+	}
+	f.addCalls(500, func() *user { return u })
+	planted := f.strike(0.005, Value{"user", u.name})
+	return f.log(), planted[0]
+}
+
+// BenchmarkExplain explains a window of 100,000 calls on SQLite, with three times as many before it.
+func BenchmarkExplain(b *testing.B) {
+	for _, of := range []Measure{Refusals, Cost} {
+		b.Run(string(of), func(b *testing.B) {
+			m, planted := crowd(of)
+			log := onDisk(b, m)
+			q := Question{Of: of, Selection: calllog.Selection{From: windowFrom, To: windowTo}}
+			var answer *Answer
+			for b.Loop() {
+				var err error
+				answer, err = Explain(b.Context(), log, q)
+				check(b, err)
+			}
+			if len(answer.Causes) == 0 || !answer.Causes[0].names([]Value{planted}) {
+				b.Errorf("want %v, got: %s", planted, answer.Summary)
+			}
+			b.ReportMetric(float64(answer.Calls), "calls")
+			b.ReportMetric(b.Elapsed().Seconds()/float64(b.N), "s/answer")
+		})
+	}
+}

@@ -1,0 +1,210 @@
+package explain
+
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
+const (
+	mostCauses = 3
+	mostTrials = 8
+	// leastRise is the factor by which the window must exceed the time before, with riseEvidence behind it.
+	leastRise    = 1.2
+	riseEvidence = 4
+	// leastShare is of the excess, and leastOdds says how much more of it than its due a cause must have.
+	leastShare = 0.25
+	leastOdds  = 3
+	// causeEvidence is needed on top of the logarithm of the number of values tried.
+	causeEvidence = 3
+	// together is the overlap from which two values are one finding.
+	together = 0.9
+)
+
+// A finding is a cause, and the values that name the same calls.
+type finding struct {
+	*suspect
+	with  []condition
+	job   string
+	isNew bool
+}
+
+// A search looks for one cause among the points that earlier ones have left.
+type search struct {
+	*table
+	left []int32
+	all  history
+	// excess is that of the whole window.
+	excess  float64
+	earlier clumps
+}
+
+// find reports whether there is a clear rise, and what accounts for it.
+func (t *table) find() (rose bool, findings []finding) {
+	t.predict()
+	s := &search{table: t, left: t.everyPoint(), earlier: t.clumpsBefore()}
+	s.addUp()
+	s.excess = s.all.now.amount - s.usual()
+	rose = s.isUp() && s.isClearlyUp()
+	for len(findings) < mostCauses && s.isUp() {
+		f, ok := s.best()
+		if !ok {
+			break
+		}
+		findings, s.left = append(findings, f), slices.DeleteFunc(s.left, f.holds)
+		s.addUp()
+	}
+	slices.SortStableFunc(findings, func(a, b finding) int { return cmp.Compare(b.share, a.share) })
+	return rose, findings
+}
+
+func (s *search) addUp() {
+	s.all = history{}
+	for _, i := range s.left {
+		s.all.add(&s.points[i])
+	}
+}
+
+// stretch is how many times larger the window is than the time before: in calls, or for cost in time.
+func (s *search) stretch() float64 {
+	if s.of == Cost {
+		return ratio(s.to.Sub(s.from).Hours(), s.from.Sub(s.start).Hours())
+	}
+	return ratio(s.all.now.calls, s.all.before.calls)
+}
+
+// usual is the amount that the window would have had without a rise.
+func (s *search) usual() float64 { return s.all.before.amount * s.stretch() }
+
+// isUp takes all the hits for news if no call came before, but not all the cost.
+func (s *search) isUp() bool {
+	now := s.all.now.amount
+	return (s.of != Cost || s.all.before.calls > 0) && now > leastRise*s.usual() && now-s.usual() >= leastShare*s.excess
+}
+
+func (s *search) isClearlyUp() bool {
+	now, stretch := s.all.now.amount, s.stretch()
+	if s.all.before.calls == 0 {
+		return now > riseEvidence*s.earlier.usual
+	}
+	return surprise(now, now+s.all.before.amount, stretch/(1+stretch)) > riseEvidence*s.earlier.usual
+}
+
+// weigh tries a suspect's alibis.
+func (s *search) weigh(one *suspect) {
+	alibis, due := s.alibis(one), 0.0
+	one.evidence = math.Inf(1)
+	for _, a := range alibis {
+		due, one.evidence = max(due, a.share(&s.all)), min(one.evidence, a.against(&one.history, &s.all))
+	}
+	own := one.now.amount - s.usualShare(one)*s.usual()
+	one.share = min(1, own/s.excess)
+	one.standsOut = one.share >= leastShare && odds(own/(s.all.now.amount-s.usual())) >= leastOdds*odds(due)
+	if one.fit = one.evidence; s.of != Cost {
+		one.fit = alibis[0].against(&one.history, &s.all)
+	}
+}
+
+// usualShare is the part of the usual amount that is the suspect's own, or that it inherited.
+func (s *search) usualShare(one *suspect) float64 {
+	share := ratio(one.before.amount, s.all.before.amount)
+	if one.replaceable() {
+		return max(share, ratio(one.now.usual, s.all.now.usual))
+	}
+	return share
+}
+
+func (s *search) best() (finding, bool) {
+	singles, tried := s.singles(leastShare*s.excess), 0
+	for _, c := range s.columns {
+		tried += len(c.values)
+	}
+	needed := causeEvidence + math.Log(float64(tried))
+
+	suspects := slices.DeleteFunc(slices.Concat(singles, s.pairs(singles)), func(one *suspect) bool { return !one.standsOut })
+	slices.SortStableFunc(suspects, func(a, b *suspect) int { return cmp.Compare(b.fit, a.fit) })
+	for _, one := range suspects[:min(len(suspects), mostTrials)] {
+		if one.evidence > needed*s.clumpFor(one) {
+			return s.finding(one, singles), true
+		}
+	}
+	for _, one := range singles {
+		if one.share < 0.8 || !one.changed(&s.all) {
+			continue
+		}
+		if clump := s.clumpFor(one); s.tookOver(one, clump) > needed*clump {
+			return s.finding(one, singles), true
+		}
+	}
+	return finding{}, false
+}
+
+// pairs joins values that each have some evidence against them.
+func (s *search) pairs(singles []*suspect) (pairs []*suspect) {
+	halves := slices.DeleteFunc(slices.Clone(singles), func(one *suspect) bool {
+		return one.share < leastShare || one.fit < causeEvidence*s.earlier.usual
+	})
+	slices.SortStableFunc(halves, func(a, b *suspect) int { return cmp.Compare(len(a.members), len(b.members)) })
+	for i, few := range halves {
+		for _, many := range halves[i+1:] {
+			if few.conditions[0].column == many.conditions[0].column {
+				continue
+			}
+			pair := s.suspect(few.members, few.conditions[0], many.conditions[0])
+			s.weigh(pair)
+			// A pair has more ways to fit by chance, and is harder to act on.
+			pair.fit = pair.fit/1.1 - causeEvidence*s.earlier.usual
+			if pair.fit > max(few.fit, many.fit) {
+				pairs = append(pairs, pair)
+			}
+		}
+	}
+	return pairs
+}
+
+// finding names the best suspect by the value that says most, among those that pick the same calls.
+func (s *search) finding(best *suspect, singles []*suspect) finding {
+	alike := slices.DeleteFunc(slices.Clone(singles), func(one *suspect) bool { return one != best && s.overlap(best, one) < together })
+	rank := func(one *suspect) int {
+		c := one.conditions[0]
+		switch {
+		case c.value == 0:
+			return 2 * len(byPrecedence)
+		case one.changed(&s.all):
+			return c.precedence() - len(byPrecedence)
+		case c.replaceable() && c.field != "model" && c.field != "provider":
+			// An old release merely names the calls of its job.
+			return len(byPrecedence) + c.precedence()
+		}
+		return c.precedence()
+	}
+	slices.SortStableFunc(alike, func(a, b *suspect) int { return cmp.Compare(rank(a), rank(b)) })
+	f := finding{suspect: best}
+	if len(alike) > 0 {
+		f.suspect = alike[0]
+		f.share = best.share
+	} else {
+		slices.SortFunc(best.conditions, func(a, b condition) int { return cmp.Compare(a.precedence(), b.precedence()) })
+	}
+	for _, one := range alike {
+		if c := one.conditions[0]; !slices.Contains(f.conditions, c) && c.value != 0 {
+			f.with = append(f.with, c)
+		}
+	}
+	f.job, f.isNew = s.jobOf(f.suspect), f.changed(&s.all)
+	return f
+}
+
+// jobOf is the job behind all of a suspect's amount in the window, or "".
+func (t *table) jobOf(one *suspect) (name string) {
+	job := t.column("job")
+	for _, i := range one.members {
+		if p := &t.points[i]; p.slice >= 0 && p.amount > 0 {
+			if name != "" && name != job.values[job.of[i]] {
+				return ""
+			}
+			name = job.values[job.of[i]]
+		}
+	}
+	return name
+}
