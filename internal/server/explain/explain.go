@@ -79,7 +79,7 @@ type Cause struct {
 
 const (
 	// sampleSize bounds each of the four reads of the log: calls and hits, in the window and before it.
-	sampleSize = 15_000
+	sampleSize = 12_000
 	// The time before is as long as the window. Where calls are few it is longer, to hold enoughBefore of them.
 	enoughBefore  = 50_000
 	longestBefore = 6 * time.Hour

@@ -76,10 +76,10 @@ func TestTheAPIGivesACauseItsFigures(t *testing.T) {
 	_, body := ask(t, onDisk(t, steady(canary)), theWindow+"of=refusals")
 	var answer struct{ Causes []json.RawMessage }
 	check(t, json.Unmarshal([]byte(body), &answer))
-	const want = `{"field":"version","value":"v42","with":[{"field":"prompt","value":"bb22"}],"job":"checkout","share":0.98,` +
-		`"calls":100,"rate":0.5,"rate_before":null,"rate_without":0.01125,"first_seen":"2026-11-03T13:45:04Z","new":true,` +
-		`"summary":"98% of the extra refusals come from version v42 of checkout (with prompt bb22), first seen at 13:45 UTC. ` +
-		`Its rate is 50%. Without it the rate is 1.1%, as usual.","filters":{"refused":["true"],"version":["v42"]}}`
+	const want = `{"field":"version","value":"v42","with":[{"field":"prompt","value":"bb22"}],"job":"checkout","share":1,` +
+		`"calls":100,"rate":0.5,"rate_before":null,"rate_without":0.01,"first_seen":"2026-11-03T13:45:04Z","new":true,` +
+		`"summary":"100% of the extra refusals come from version v42 of checkout (with prompt bb22), first seen at 13:45 UTC. ` +
+		`Its rate is 50%. Without it the rate is 1%, as usual.","filters":{"refused":["true"],"version":["v42"]}}`
 	if len(answer.Causes) != 1 || string(answer.Causes[0]) != want {
 		t.Errorf("got %s\nwant one cause, %s", body, want)
 	}

@@ -29,6 +29,8 @@ type fleet struct {
 	// popularity is the running sum of the users' weights.
 	popularity []float64
 	calls      int
+	// hidesSessions leaves them out of the record, as most callers do.
+	hidesSessions bool
 	// onset is when the incident begins, and trouble what it does to a call.
 	onset   time.Time
 	trouble func(c *brief) (hit bool)
@@ -71,7 +73,7 @@ func (f *fleet) timeIn(from, to time.Time) time.Time {
 }
 
 func newFleet(seed uint64, of Measure) *fleet {
-	f := &fleet{Rand: rand.New(rand.NewPCG(seed, 9)), of: of}
+	f := &fleet{Rand: rand.New(rand.NewPCG(seed, 9)), of: of, hidesSessions: seed%3 == 0}
 	f.calls, f.onset = int(f.between(5000, 12000)), f.timeIn(windowFrom, windowFrom.Add(7*time.Minute))
 	for i := range 1 + f.IntN(5) {
 		f.jobs = append(f.jobs, &job{
@@ -150,6 +152,9 @@ func (f *fleet) play(calls []brief, s session, number int) []brief {
 			Labels: []call.Label{{Name: "team", Value: j.team}, {Name: "feature", Value: feature}, {Name: "plan", Value: s.plan}},
 		},
 	}}
+	if f.hidesSessions {
+		c.Session = ""
+	}
 	size, stuck := math.Exp(f.NormFloat64()-0.5), false
 	if c.Model.Name == "haiku" {
 		size /= 3

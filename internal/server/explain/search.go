@@ -124,7 +124,7 @@ func (s *search) best() (finding, bool) {
 	suspects := slices.DeleteFunc(slices.Concat(singles, s.pairs(singles)), func(one *suspect) bool { return !one.standsOut })
 	slices.SortStableFunc(suspects, func(a, b *suspect) int { return cmp.Compare(b.fit, a.fit) })
 	for _, one := range suspects[:min(len(suspects), mostTrials)] {
-		if one.evidence > needed*s.clumpFor(one) {
+		if one.evidence > needed*s.clumpFor(one, singles) {
 			return s.finding(one, singles), true
 		}
 	}
@@ -132,7 +132,7 @@ func (s *search) best() (finding, bool) {
 		if one.share < 0.8 || !one.changed(&s.all) {
 			continue
 		}
-		if clump := s.clumpFor(one); s.tookOver(one, clump) > needed*clump {
+		if clump := s.clumpFor(one, singles); s.tookOver(one, clump) > needed*clump {
 			return s.finding(one, singles), true
 		}
 	}

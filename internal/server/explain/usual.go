@@ -84,8 +84,14 @@ func (t *table) everyPoint() []int32 {
 
 // clumpFor is the size of the pieces in which a suspect's evidence is counted. It comes from the other calls, or a
 // true cause would pass for one clump. But one large session proves little where other sessions are nearly as large.
-func (s *search) clumpFor(one *suspect) float64 {
-	others := s.clumpsOf(s.left, func(i int32) bool { return s.points[i].slice >= 0 && !one.holds(i) })
+func (s *search) clumpFor(one *suspect, singles []*suspect) float64 {
+	// Another user who stands out may be a second cause, and is no measure of chance either.
+	apart := append(slices.DeleteFunc(slices.Clone(singles), func(other *suspect) bool {
+		return !other.standsOut || other.conditions[0].field != "user"
+	}), one)
+	others := s.clumpsOf(s.left, func(i int32) bool {
+		return s.points[i].slice >= 0 && !slices.ContainsFunc(apart, func(other *suspect) bool { return other.holds(i) })
+	})
 	clusters := make([]float64, len(s.clusters))
 	for _, i := range one.members {
 		if p := &s.points[i]; p.slice >= 0 && p.cluster != 0 {
