@@ -15,8 +15,8 @@ const (
 	// leastShare is of the excess, and leastOdds says how much more of it than its due a cause must have.
 	leastShare = 0.25
 	leastOdds  = 3
-	// causeEvidence is needed on top of the logarithm of the number of values tried.
-	causeEvidence = 3
+	// pairEvidence is needed against each half of a pair, and against the pair beyond that.
+	pairEvidence = 3
 	// together is the overlap from which two values are one finding.
 	together = 0.9
 )
@@ -119,14 +119,23 @@ func (s *search) best() (finding, bool) {
 	for _, c := range s.columns {
 		tried += len(c.values)
 	}
-	needed := causeEvidence + math.Log(float64(tried))
+	// Among so many values, one is bound to look about this bad by chance.
+	needed := 1 + math.Log(float64(tried))
 
 	suspects := slices.DeleteFunc(slices.Concat(singles, s.pairs(singles)), func(one *suspect) bool { return !one.standsOut })
 	slices.SortStableFunc(suspects, func(a, b *suspect) int { return cmp.Compare(b.fit, a.fit) })
+	var best *suspect
 	for _, one := range suspects[:min(len(suspects), mostTrials)] {
-		if one.evidence > needed*s.clumpFor(one, singles) {
-			return s.finding(one, singles), true
+		clump := s.clumpFor(one, singles)
+		if s.of == Cost { // Or whoever had the one dearest session would come first.
+			one.fit *= one.share
 		}
+		if one.evidence > needed*clump && (best == nil || one.fit > best.fit) {
+			best = one
+		}
+	}
+	if best != nil {
+		return s.finding(best, singles), true
 	}
 	for _, one := range singles {
 		if one.share < 0.8 || !one.changed(&s.all) {
@@ -142,7 +151,7 @@ func (s *search) best() (finding, bool) {
 // pairs joins values that each have some evidence against them.
 func (s *search) pairs(singles []*suspect) (pairs []*suspect) {
 	halves := slices.DeleteFunc(slices.Clone(singles), func(one *suspect) bool {
-		return one.share < leastShare || one.fit < causeEvidence*s.earlier.usual
+		return one.share < leastShare || one.fit < pairEvidence*s.earlier.usual
 	})
 	slices.SortStableFunc(halves, func(a, b *suspect) int { return cmp.Compare(len(a.members), len(b.members)) })
 	for i, few := range halves {
@@ -153,8 +162,8 @@ func (s *search) pairs(singles []*suspect) (pairs []*suspect) {
 			pair := s.suspect(few.members, few.conditions[0], many.conditions[0])
 			s.weigh(pair)
 			// A pair has more ways to fit by chance, and is harder to act on.
-			pair.fit = pair.fit/1.1 - causeEvidence*s.earlier.usual
-			if pair.fit > max(few.fit, many.fit) {
+			pair.fit = pair.fit/1.1 - pairEvidence*s.earlier.usual
+			if pair.fit > max(few.fit, many.fit) && pair.share >= together*min(few.share, many.share) {
 				pairs = append(pairs, pair)
 			}
 		}

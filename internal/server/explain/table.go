@@ -18,7 +18,7 @@ type point struct {
 	usual float64
 	// slice is the part of the window that the point lies in, or -1 if it came before.
 	slice int
-	// cluster numbers the session, or failing that the user, whose calls share their fate. It is 0 for a call on its own.
+	// cluster numbers the session, whose calls share their fate. It is 0 for a call on its own.
 	cluster int32
 	retry   bool
 }
@@ -62,6 +62,14 @@ const (
 	maxColumns = 3 * call.MaxLabels
 )
 
+// A caller tells clusters apart. Where no session is named, a user's calls within visitLength stand in for one.
+type caller struct {
+	user, session string
+	visit         int64
+}
+
+const visitLength = 5 * time.Minute
+
 // A table holds the calls of a window and of the time before it.
 type table struct {
 	of Measure
@@ -69,11 +77,11 @@ type table struct {
 	start, from, to time.Time
 	points          []point
 	columns         []*column
-	clusters        map[[2]string]int32
+	clusters        map[caller]int32
 }
 
 func newTable(of Measure, from, to time.Time) *table {
-	t := &table{of: of, start: from, from: from, to: to, clusters: map[[2]string]int32{{}: 0}}
+	t := &table{of: of, start: from, from: from, to: to, clusters: map[caller]int32{{}: 0}}
 	for _, field := range askedFields() {
 		t.columns = append(t.columns, newColumn(field, 0))
 	}
@@ -103,7 +111,10 @@ func (t *table) add(rows calllog.Table, weight float64, weigh func(calllog.Row) 
 	user, session, retry := reader("user"), reader("session"), reader("retry")
 	t.points = slices.Grow(t.points, len(rows.Rows))
 	for _, row := range rows.Rows {
-		who := [2]string{user(row), session(row)}
+		who := caller{user: user(row), session: session(row)}
+		if who.user != "" && who.session == "" {
+			who.visit = row.First.Truncate(visitLength).Unix()
+		}
 		cluster, known := t.clusters[who]
 		if !known {
 			cluster = int32(len(t.clusters))
