@@ -18,6 +18,7 @@ import (
 	"github.com/prometheus/prometheus/storage"
 	"github.com/rs/zerolog"
 
+	"github.com/stopscope/stopscope/internal/server/explain"
 	"github.com/stopscope/stopscope/internal/server/folder"
 	"github.com/stopscope/stopscope/internal/server/history"
 	"github.com/stopscope/stopscope/internal/server/ingest"
@@ -46,8 +47,10 @@ type Config struct {
 	Folder   *folder.Folder
 	// Notifier may be nil.
 	Notifier *notify.Notifier
-	Faults   *trouble.Board
-	Logger   zerolog.Logger
+	// Causes may be nil.
+	Causes *explain.Watcher
+	Faults *trouble.Board
+	Logger zerolog.Logger
 }
 
 // An Alerter evaluates the rules and passes on what fires. It runs Prometheus's rule groups
@@ -147,6 +150,7 @@ func (a *Alerter) Run(ctx context.Context) {
 			return
 		}
 		a.save()
+		a.seekCauses(ctx)
 		a.announce(err)
 	}
 }
@@ -194,7 +198,7 @@ func (a *Alerter) Active() []*rules.Alert {
 	for _, rule := range a.rules {
 		all = append(all, activeOf(rule)...)
 	}
-	return all
+	return a.withCauses(all)
 }
 
 func activeOf(rule *rules.AlertingRule) []*rules.Alert {

@@ -14,6 +14,7 @@ import (
 	"github.com/stopscope/stopscope/dashboards"
 	"github.com/stopscope/stopscope/internal/capture"
 	"github.com/stopscope/stopscope/internal/catalog"
+	"github.com/stopscope/stopscope/internal/server/explain"
 	"github.com/stopscope/stopscope/internal/server/notify"
 	"github.com/stopscope/stopscope/internal/server/store"
 	"github.com/stopscope/stopscope/internal/server/web"
@@ -49,6 +50,7 @@ type backend struct {
 	meters *meters
 	store  *store.Store
 	calls  calls
+	causes *explain.Watcher
 	events *web.EventLog
 	// closers run last to first.
 	closers []func() error
@@ -88,6 +90,7 @@ func startBackend(ctx context.Context, config Config, x extras) (_ *backend, err
 	if err := b.openCalls(ctx, mux, x.otlp); err != nil {
 		return nil, err
 	}
+	b.explainCalls(mux)
 	page.Trouble = b.trouble
 	if err := b.meters.start(ctx, b.store, config.Labels); err != nil {
 		return nil, err
@@ -125,6 +128,7 @@ func (b *backend) openStore() error {
 
 	storage := *b.Storage
 	storage.Rules, storage.Notifier, storage.Logger = rules, notifier, b.Logger
+	storage.Causes = b.watchCauses(base)
 	storage.OnFailure = b.meters.failureCounter(catalog.StorageFailures)
 	if b.store, err = store.Open(storage); err != nil {
 		return fmt.Errorf("storage: %w", err)

@@ -44,9 +44,13 @@ func slackBody(batch []Alert, _ string) ([]byte, error) {
 			lines = append(lines, a.Annotations["description"])
 		}
 		section := plainText(strings.TrimSpace(strings.Join(lines, "\n")))
-		details := slices.Concat([]slackText{plainText(labelLine(a))},
+		details := slices.Concat([]slackText{plainText(labelLine(a))}, slackLink(a.Annotations["calls_url"], "Calls"),
 			slackLink(a.Annotations["dashboard_url"], "Dashboard"), slackLink(a.Annotations["runbook_url"], "Runbook"))
-		msg.Blocks = append(msg.Blocks, slackBlock{Type: "section", Text: &section}, slackBlock{Type: "context", Elements: details})
+		msg.Blocks = append(msg.Blocks, slackBlock{Type: "section", Text: &section})
+		if cause := a.Annotations["likely_cause"]; cause != "" && !a.resolved() {
+			msg.Blocks = append(msg.Blocks, slackBlock{Type: "section", Text: new(plainText(cause))})
+		}
+		msg.Blocks = append(msg.Blocks, slackBlock{Type: "context", Elements: details})
 	}
 	return json.Marshal(msg)
 }

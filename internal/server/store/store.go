@@ -17,6 +17,7 @@ import (
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 
 	"github.com/stopscope/stopscope/internal/server/alerting"
+	"github.com/stopscope/stopscope/internal/server/explain"
 	"github.com/stopscope/stopscope/internal/server/folder"
 	"github.com/stopscope/stopscope/internal/server/history"
 	"github.com/stopscope/stopscope/internal/server/ingest"
@@ -47,7 +48,9 @@ type Config struct {
 	Backfill time.Duration
 	// Notifier may be nil. The caller closes it, after the Store.
 	Notifier *notify.Notifier
-	Logger   zerolog.Logger
+	// Causes may be nil.
+	Causes *explain.Watcher
+	Logger zerolog.Logger
 	// OnFailure is called with a value of catalog.StorageFault.
 	OnFailure func(reason string)
 }
@@ -108,7 +111,7 @@ func open(cfg Config, tune tuning) (*Store, error) {
 	var err error
 	s.alerter, err = alerting.New(alerting.Config{
 		Rules: cfg.Rules, Interval: cfg.Interval, History: s.db, Writer: s.writer, Folder: s.folder,
-		Notifier: cfg.Notifier, Faults: s.faults, Logger: cfg.Logger,
+		Notifier: cfg.Notifier, Causes: cfg.Causes, Faults: s.faults, Logger: cfg.Logger,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("alert rules: %w", err)
