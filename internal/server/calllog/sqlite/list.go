@@ -70,7 +70,7 @@ func flat(texts []string) iter.Seq2[string, string] {
 func (s *Store) cover(tx *sql.Tx, sel calllog.Selection, first, end int64) (calllog.Coverage, error) {
 	c := sel.Cover(first, end, s.Now())
 	from, to := sel.Bounds()
-	err := tx.QueryRow("SELECT coalesce(sum(calls), 0) FROM drops WHERE last >= ? AND first < ?", max(from, first), min(to, end)).Scan(&c.Dropped)
+	err := tx.QueryRow("SELECT coalesce(sum(calls), 0) FROM drops WHERE last >= ? AND first < ?", from, to).Scan(&c.Dropped)
 	return c, err
 }
 
