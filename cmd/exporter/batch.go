@@ -14,7 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/stopscope/stopscope/internal/batch"
-	"github.com/stopscope/stopscope/internal/server/proxy"
+	"github.com/stopscope/stopscope/internal/server/config"
 )
 
 type batchCommands struct {
@@ -30,7 +30,7 @@ type batchAPIFlags struct {
 }
 
 func (f batchAPIFlags) client() (*batch.Client, error) {
-	base, err := proxy.ParseBaseURL(cmp.Or(f.Upstream, os.Getenv("ANTHROPIC_BASE_URL"), "https://api.anthropic.com"))
+	base, err := config.ParseBaseURL(cmp.Or(f.Upstream, os.Getenv("ANTHROPIC_BASE_URL"), "https://api.anthropic.com"))
 	if err != nil {
 		return nil, fmt.Errorf("--upstream or ANTHROPIC_BASE_URL: %w", err)
 	}

@@ -22,6 +22,7 @@ type commandLine struct {
 	Report   reportCommand   `cmd:"" help:"Add up the calls and their cost, for a month or any range."`
 	Generate generateCommand `cmd:"" help:"Write the Grafana dashboards and the Prometheus rules."`
 	Batch    batchCommands   `cmd:"" help:"Report on Message Batches, and retry their refusals."`
+	Config   configCommands  `cmd:"" help:"Work with the configuration file."`
 	Alert    struct {
 		Test alertTestCommand `cmd:"" help:"Send a test notice to each receiver."`
 	} `cmd:"" help:"Work with alerts."`

@@ -16,11 +16,13 @@ import (
 	"github.com/stopscope/stopscope/internal/capture"
 	"github.com/stopscope/stopscope/internal/catalog"
 	"github.com/stopscope/stopscope/internal/server/app"
+	"github.com/stopscope/stopscope/internal/server/config"
 	"github.com/stopscope/stopscope/internal/server/proxy"
 	"github.com/stopscope/stopscope/internal/server/store"
 )
 
 type serveCommand struct {
+	File          configFlags   `group:"Proxy" embed:""`
 	Upstream      string        `group:"Proxy" default:"https://api.anthropic.com" help:"Base URL that calls are sent on to. It may have a path."`
 	ListenAddress string        `group:"Proxy" name:"proxy.listen-address" default:"127.0.0.1:4380" help:"Address that clients call."`
 	ResultsVia    string        `group:"Proxy" name:"proxy.results-via" placeholder:"URL" help:"The proxy's address as clients reach it. It replaces the API's in each batch's results_url, which the Python and TypeScript SDKs follow."`
@@ -66,7 +68,7 @@ func (f storageFlags) config() *store.Config {
 }
 
 func (c *serveCommand) Run(ctx context.Context, hurry secondSignal) error {
-	config, err := c.proxyConfig()
+	pc, err := c.proxyConfig()
 	if err != nil {
 		return err
 	}
@@ -88,23 +90,23 @@ func (c *serveCommand) Run(ctx context.Context, hurry secondSignal) error {
 	defer flush()
 	return app.Proxy(ctx, app.Config{
 		Web: c.Web.config(), Storage: c.Storage.config(), Calls: c.Calls.config(), Alerts: c.Alerts, Notify: c.Receivers.config(),
-		Labels: c.Labels.Label, Logger: logger,
-	}, app.ProxyConfig{Config: config, ListenAddress: c.ListenAddress, DrainTimeout: c.DrainTimeout, Hurry: hurry})
+		ConfigFile: c.File.Path, Labels: c.Labels.Label, Logger: logger,
+	}, app.ProxyConfig{Config: pc, ListenAddress: c.ListenAddress, DrainTimeout: c.DrainTimeout, Hurry: hurry})
 }
 
-func (c *serveCommand) proxyConfig() (config proxy.Config, err error) {
-	if config.Upstream, err = proxy.ParseBaseURL(c.Upstream); err != nil {
-		return config, fmt.Errorf("--upstream: %w", err)
+func (c *serveCommand) proxyConfig() (pc proxy.Config, err error) {
+	if pc.Upstream, err = config.ParseBaseURL(c.Upstream); err != nil {
+		return pc, fmt.Errorf("--upstream: %w", err)
 	}
 	if c.ResultsVia != "" {
-		if config.ResultsVia, err = proxy.ParseBaseURL(c.ResultsVia); err != nil {
-			return config, fmt.Errorf("--proxy.results-via: %w", err)
+		if pc.ResultsVia, err = config.ParseBaseURL(c.ResultsVia); err != nil {
+			return pc, fmt.Errorf("--proxy.results-via: %w", err)
 		}
 	}
 	if len(c.Provider) > catalog.MaxValueLength {
-		return config, fmt.Errorf("--provider is longer than %d bytes", catalog.MaxValueLength)
+		return pc, fmt.Errorf("--provider is longer than %d bytes", catalog.MaxValueLength)
 	}
-	config.Observe = capture.Config{Provider: c.Provider, Labels: c.Labels.Label}
-	config.Observe.Rules, err = c.Bill.load()
-	return config, err
+	pc.Observe = capture.Config{Provider: c.Provider, Labels: c.Labels.Label}
+	pc.Observe.Rules, err = c.Bill.load()
+	return pc, err
 }

@@ -125,3 +125,9 @@ func (f Field) Items(visit func(Field) error) error {
 	}
 	return nil
 }
+
+// Unnamed returns the field with its name left out of errors.
+func (f Field) Unnamed() Field {
+	f.path = strings.TrimSuffix(f.path, "."+f.Name)
+	return f
+}

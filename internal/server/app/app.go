@@ -31,8 +31,8 @@ func Proxy(ctx context.Context, config Config, pc ProxyConfig) error {
 		return err
 	}
 	defer func() { _ = listener.Close() }()
-	if isThisMachine(pc.Upstream.Hostname()) && pc.Upstream.Port() == fmt.Sprint(listener.Addr().(*net.TCPAddr).Port) {
-		return errors.New("--upstream is the proxy's own address, so each call would go round for ever")
+	if isOwnAddress(pc.Upstream, listener.Addr()) {
+		return fmt.Errorf("--upstream: %w", errOwnAddress)
 	}
 	proxyURL := "http://" + reachableAt(listener.Addr())
 	b, err := startBackend(ctx, config, extras{proxyURL: proxyURL, otlp: true})
@@ -45,6 +45,9 @@ func Proxy(ctx context.Context, config Config, pc ProxyConfig) error {
 	pc.Observe = b.observing(pc.Observe)
 	handler := proxy.New(pc.Config, log)
 	defer handler.Close()
+	if err := b.configureProxy(handler, listener.Addr()); err != nil {
+		return err
+	}
 	calls := &callCount{next: notFromOtherSites(config.Web.AllowedHosts, handler)}
 	server := newServer(calls, log)
 	server.Protocols = new(http.Protocols)

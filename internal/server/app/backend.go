@@ -14,6 +14,7 @@ import (
 	"github.com/stopscope/stopscope/dashboards"
 	"github.com/stopscope/stopscope/internal/capture"
 	"github.com/stopscope/stopscope/internal/catalog"
+	"github.com/stopscope/stopscope/internal/server/config"
 	"github.com/stopscope/stopscope/internal/server/explain"
 	"github.com/stopscope/stopscope/internal/server/notify"
 	"github.com/stopscope/stopscope/internal/server/store"
@@ -23,7 +24,9 @@ import (
 
 // Config is what the proxy and the demo have in common.
 type Config struct {
-	Web WebConfig
+	// ConfigFile may be empty.
+	ConfigFile string
+	Web        WebConfig
 	// Storage is nil to run without history and alerts. It needs only its path and retention.
 	Storage *store.Config
 	Calls   CallsConfig
@@ -47,6 +50,7 @@ type backend struct {
 	Config
 	url    string
 	ready  atomic.Bool
+	file   *config.Live
 	meters *meters
 	store  *store.Store
 	calls  calls
@@ -63,6 +67,9 @@ func startBackend(ctx context.Context, config Config, x extras) (_ *backend, err
 			b.close()
 		}
 	}()
+	if err := b.openConfigFile(); err != nil {
+		return nil, err
+	}
 	site, err := openSite(config.Web)
 	if err != nil {
 		return nil, err
@@ -91,7 +98,7 @@ func startBackend(ctx context.Context, config Config, x extras) (_ *backend, err
 		return nil, err
 	}
 	b.explainCalls(mux)
-	page.Trouble = b.trouble
+	page.Trouble = func() []string { return append(b.trouble(), b.file.Trouble()...) }
 	if err := b.meters.start(ctx, b.store, config.Labels); err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"strings"
 	"testing"
 	"time"
@@ -61,8 +62,8 @@ func TestAnEarlyRefusalReachesTheCaller(t *testing.T) {
 	t.Run("that writes all first, from an upstream with TLS", func(t *testing.T) {
 		secure := httptest.NewTLSServer(http.HandlerFunc(refuseAndHangUp))
 		defer secure.Close()
-		r := newRig(t, nil, func(c *Config) { c.Upstream = must(ParseBaseURL(secure.URL)) })
-		r.front.Config.Handler.(*Proxy).upstream.TLSClientConfig = secure.Client().Transport.(*http.Transport).TLSClientConfig
+		r := newRig(t, nil, func(c *Config) { c.Upstream = must(url.Parse(secure.URL)) })
+		r.proxy.transport.TLSClientConfig = secure.Client().Transport.(*http.Transport).TLSClientConfig
 		for range calls {
 			conn := r.dial(t, "HTTP/1.1", "Connection: close", fmt.Sprint("Content-Length: ", len(large)))
 			must(io.WriteString(conn, large))

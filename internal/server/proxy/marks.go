@@ -1,8 +1,9 @@
 package proxy
 
 import (
+	"cmp"
+	"context"
 	"net/http"
-	"net/url"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -12,6 +13,8 @@ import (
 
 	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/capture"
+	"github.com/stopscope/stopscope/internal/identity"
+	"github.com/stopscope/stopscope/internal/server/config"
 	"github.com/stopscope/stopscope/internal/wire"
 )
 
@@ -20,29 +23,42 @@ const (
 	labelPrefix = "Label-"
 )
 
-// cutSegments removes /word/NAME from the start of a path, and returns the name or "".
-func cutSegments(u *url.URL, word string) string {
-	if !strings.HasPrefix(u.Path, "/"+word+"/") {
-		return ""
+// readCaller returns a request's context with what a Go caller would put there. The
+// request's headers count first, then the job of its base URL, then its key's entry.
+func readCaller(r *http.Request, job string, keys map[string]config.Key) context.Context {
+	ctx, caller := r.Context(), call.Caller{Job: job}
+	var entry config.Key
+	if token := wire.First(r.Header, tokenHeader); len(keys) > 0 || token != "" {
+		if caller.Key = identity.KeyOf(r.Header); caller.Key == "" {
+			caller.Key = identity.Fingerprint(token)
+		}
+		entry = keys[caller.Key]
+		caller.Job = cmp.Or(job, entry.Job)
 	}
-	escaped, rest, _ := strings.Cut(strings.TrimPrefix(u.EscapedPath(), "/"+word+"/"), "/")
-	name, _ := url.PathUnescape(escaped) // EscapedPath is well-formed.
-	// A base URL that ends in a slash gives two in some clients.
-	u.RawPath = "/" + strings.TrimLeft(rest, "/")
-	u.Path, _ = url.PathUnescape(u.RawPath)
-	return name
+	for _, label := range entry.Labels {
+		ctx = capture.WithLabel(ctx, label.Name, label.Value)
+	}
+	ctx = takeMarks(ctx, r.Header, &caller)
+	if entry.Name != "" {
+		ctx = capture.WithLabel(ctx, config.KeyNameLabel, entry.Name)
+	}
+	if cmp.Or(caller.Job, caller.Key, caller.Version, caller.User, caller.Session) != "" {
+		ctx = capture.WithCaller(ctx, caller)
+	}
+	if wire.First(r.Header, "Traceparent") != "" {
+		ctx = propagation.TraceContext{}.Extract(ctx, propagation.HeaderCarrier(r.Header))
+	}
+	return ctx
 }
 
-// readMarks turns the headers meant for Stopscope into what a Go caller would put in
-// the context, and removes them from out. job is for a request whose headers name none.
-func readMarks(out *http.Request, job string) *http.Request {
-	ctx, caller := out.Context(), call.Caller{Job: job}
-	for header, values := range out.Header {
+// takeMarks reads and removes the headers meant for Stopscope.
+func takeMarks(ctx context.Context, headers http.Header, caller *call.Caller) context.Context {
+	for header, values := range headers {
 		name, own := strings.CutPrefix(header, ownPrefix)
 		if !own {
 			continue
 		}
-		delete(out.Header, header)
+		delete(headers, header)
 		value := headerText(values[0])
 		switch label, isLabel := strings.CutPrefix(name, labelPrefix); {
 		case value == "":
@@ -63,16 +79,7 @@ func readMarks(out *http.Request, job string) *http.Request {
 			}
 		}
 	}
-	if caller.Job+caller.Version+caller.User+caller.Session != "" {
-		ctx = capture.WithCaller(ctx, caller)
-	}
-	if wire.First(out.Header, "Traceparent") != "" {
-		ctx = propagation.TraceContext{}.Extract(ctx, propagation.HeaderCarrier(out.Header))
-	}
-	if ctx == out.Context() {
-		return out
-	}
-	return out.WithContext(ctx)
+	return ctx
 }
 
 // headerText reads a header's value. Go and curl send UTF-8; Node's fetch and Python's http.client send Latin-1.

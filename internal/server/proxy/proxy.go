@@ -1,139 +1,124 @@
-// Package proxy is a streaming reverse proxy to one upstream, on the observing transport.
+// Package proxy is a streaming reverse proxy to the configured upstreams, on the observing transport.
 package proxy
 
 import (
-	"encoding/json"
-	"errors"
+	"context"
 	"fmt"
-	"log"
+	"maps"
 	"net/http"
-	"net/http/httputil"
 	"net/url"
-	"strconv"
+	"slices"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awsconfig "github.com/aws/aws-sdk-go-v2/config"
 	"github.com/rs/zerolog"
 
 	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/capture"
+	"github.com/stopscope/stopscope/internal/server/config"
 )
-
-// ParseBaseURL checks the address of an API. Its errors leave the value out, as it may hold a secret.
-func ParseBaseURL(raw string) (*url.URL, error) {
-	u, err := url.Parse(raw)
-	switch {
-	case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "":
-		return nil, errors.New("want an http or https URL, such as https://api.anthropic.com")
-	case u.User != nil:
-		return nil, errors.New("the URL must not hold a user or password: clients send their own keys")
-	case u.RawQuery != "" || u.Fragment != "":
-		return nil, errors.New("the URL may have a path, but no query or fragment")
-	}
-	return u, nil
-}
-
-// A Proxy is an http.Handler.
-type Proxy struct {
-	reverse  *httputil.ReverseProxy
-	upstream *http.Transport
-}
 
 // Config says what a proxy stands in front of, and how it counts.
 type Config struct {
+	// Upstream takes the calls that name no other. Observe.Provider applies to it alone.
 	Upstream *url.URL
 	// ResultsVia, if set, is the proxy's own address. It goes into each batch's results_url.
 	ResultsVia *url.URL
 	Observe    capture.Config
 }
 
+// A Proxy is an http.Handler. Its connections and budgets serve all upstreams, and outlast a reload.
+type Proxy struct {
+	config    Config
+	log       zerolog.Logger
+	transport *http.Transport
+	sender    http.RoundTripper
+	bodies    *bodyBudget
+	buffers   bufferPool
+
+	unnamed *route
+	table   atomic.Pointer[table]
+}
+
+// A table is what the configuration file says. A call keeps the one that it began with.
+type table struct {
+	routes map[string]*route
+	keys   map[string]config.Key
+}
+
 // New returns a proxy that logs its own trouble to logger.
-func New(config Config, logger zerolog.Logger) *Proxy {
-	// In an outage every call fails alike, and the metrics have the count.
-	sampled := logger.Sample(&zerolog.BurstSampler{Burst: 5, Period: 10 * time.Second})
-	config.Observe.Source = call.FromProxy
-	p := &Proxy{upstream: newUpstreamTransport()}
-	p.reverse = &httputil.ReverseProxy{
-		Rewrite: func(r *httputil.ProxyRequest) {
-			restoreRemoved(r)
-			job := cutSegments(r.Out.URL, "job")
-			r.SetURL(config.Upstream)
-			r.Out = readMarks(r.Out, job)
-			if config.ResultsVia != nil && describesBatches(r.Out) {
-				r.Out.Header.Set("Accept-Encoding", "identity")
-			}
-		},
-		ModifyResponse: func(resp *http.Response) error {
-			if config.ResultsVia != nil && describesBatches(resp.Request) {
-				pointResultsAt(config.ResultsVia, resp)
-			}
-			return nil
-		},
-		Transport:  capture.New(resender{p.upstream, &copyStore{}}, config.Observe),
-		BufferPool: &bufferPool{},
-		ErrorLog:   log.New(sampled.With().Str(zerolog.LevelFieldName, zerolog.LevelWarnValue).Logger(), "", 0),
-		ErrorHandler: func(w http.ResponseWriter, r *http.Request, err error) {
-			if r.Context().Err() == nil {
-				sampled.Warn().Err(err).Msg("the upstream gave no response")
-			}
-			WriteError(w, http.StatusBadGateway, "api_error", fmt.Sprintf("Stopscope's proxy got no response from its upstream: %v", err))
-		},
+func New(c Config, logger zerolog.Logger) *Proxy {
+	c.Observe.Source = call.FromProxy
+	if c.Observe.Group == nil {
+		group := &capture.Group{}
+		c.Observe.Group = func() *capture.Group { return group }
 	}
+	p := &Proxy{
+		config: c, transport: newUpstreamTransport(), bodies: newBodyBudget(),
+		// In an outage every call fails alike, and the metrics have the count.
+		log: logger.Sample(&zerolog.BurstSampler{Burst: 5, Period: 10 * time.Second}),
+	}
+	p.sender = resender{p.transport, &copyStore{}}
+	p.unnamed = p.newRoute(config.Upstream{URL: c.Upstream, Provider: c.Observe.Provider}, p.sender)
+	p.table.Store(&table{})
 	return p
 }
 
-// restoreRemoved puts back what ReverseProxy takes from a request, so that the upstream gets what the client sent.
-func restoreRemoved(r *httputil.ProxyRequest) {
-	r.Out.URL.RawQuery = r.In.URL.RawQuery
-	// The server fills this map when the body ends. Over HTTP/1, only a chunked body has trailers.
-	if r.Out.Trailer = r.In.Trailer; len(r.Out.Trailer) > 0 {
-		r.Out.ContentLength = -1
-	}
-	for _, name := range [...]string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"} {
-		if values, ok := r.In.Header[name]; ok {
-			r.Out.Header[name] = values
+// Prepare is a config.Subscriber.
+func (p *Proxy) Prepare(file *config.File) (apply func(), err error) {
+	next := &table{routes: map[string]*route{}, keys: file.Keys}
+	account := sync.OnceValues(func() (aws.Config, error) { return awsconfig.LoadDefaultConfig(context.Background()) })
+	for name, upstream := range file.Upstreams {
+		sender := p.sender
+		if upstream.Sign {
+			if sender, err = newSigner(p.sender, p.bodies, upstream, account); err != nil {
+				return nil, fmt.Errorf("upstream %q: %w", name, err)
+			}
 		}
+		next.routes[name] = p.newRoute(upstream, sender)
 	}
+	return func() { p.table.Store(next) }, nil
 }
 
 func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header()["Content-Type"] = nil // If the upstream sends none, net/http must not guess one.
 	if r.ProtoMajor == 1 {
-		serveHTTP1(w, r, p.reverse.ServeHTTP)
+		serveHTTP1(w, r, p.forward)
 	} else {
-		p.reverse.ServeHTTP(w, r)
+		p.forward(w, r)
 	}
 }
 
-// Close frees the idle connections to the upstream.
-func (p *Proxy) Close() { p.upstream.CloseIdleConnections() }
-
-// WriteError answers in the API's shape, which SDKs can show.
-func WriteError(w http.ResponseWriter, status int, errorType, message string) {
-	type apiError struct {
-		Type    string `json:"type"`
-		Message string `json:"message"`
+func (p *Proxy) forward(w http.ResponseWriter, r *http.Request) {
+	table, base, route := p.table.Load(), cutBase(r.URL), p.unnamed
+	var refused *refusal
+	if named := table.routes[base.via]; named != nil {
+		route, refused = named, named.admit(w, r)
+	} else if base.hasVia {
+		refused = table.unknown(base.via)
 	}
-	body, _ := json.Marshal(struct {
-		Type  string   `json:"type"`
-		Error apiError `json:"error"`
-	}{"error", apiError{errorType, message}})
-	w.Header().Set("Content-Type", "application/json")
-	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
-	w.WriteHeader(status)
-	_, _ = w.Write(body)
+	ctx := readCaller(r, base.job, table.keys)
+	if refused != nil {
+		p.log.Warn().Str("client", r.RemoteAddr).Msg(refused.message)
+		ctx = context.WithValue(ctx, refusalKey{}, refused)
+	}
+	if p.config.ResultsVia != nil && describesBatches(r) {
+		ctx = askToPointResults(ctx, r.Header, strings.TrimRight(p.config.ResultsVia.String(), "/")+base.path)
+	}
+	route.reverse.ServeHTTP(w, r.WithContext(ctx))
 }
 
-// copyBufferSize is held by each open stream. It is half of ReverseProxy's default, and one TLS record.
-const copyBufferSize = 16 << 10
-
-type bufferPool struct{ pool sync.Pool }
-
-func (b *bufferPool) Get() []byte {
-	if buffer, ok := b.pool.Get().(*[copyBufferSize]byte); ok {
-		return buffer[:]
+func (t *table) unknown(name string) *refusal {
+	known := "Its configuration file (--config) names none."
+	if len(t.routes) > 0 {
+		known = fmt.Sprintf("It has: %.500s.", strings.Join(slices.Sorted(maps.Keys(t.routes)), ", "))
 	}
-	return make([]byte, copyBufferSize)
+	return &refusal{http.StatusNotFound, "not_found_error", fmt.Sprintf("Stopscope's proxy has no upstream named %.64q. %s", name, known)}
 }
 
-func (b *bufferPool) Put(buffer []byte) { b.pool.Put((*[copyBufferSize]byte)(buffer)) }
+// Close frees the idle connections to the upstreams.
+func (p *Proxy) Close() { p.transport.CloseIdleConnections() }

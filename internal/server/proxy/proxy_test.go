@@ -12,6 +12,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"strings"
 	"sync"
 	"testing"
@@ -21,6 +22,7 @@ import (
 
 	"github.com/stopscope/stopscope/internal/capture"
 	"github.com/stopscope/stopscope/internal/metrictest"
+	"github.com/stopscope/stopscope/internal/server/config"
 )
 
 const (
@@ -48,22 +50,23 @@ func listen(t testing.TB, handler http.Handler) *httptest.Server {
 // A rig is a proxy in front of an upstream whose base URL has the path /prefix.
 type rig struct {
 	*metrictest.Meters
+	proxy           *Proxy
 	upstream, front *httptest.Server
 	client          *http.Client
 }
 
 func newRig(t testing.TB, upstream http.HandlerFunc, changes ...func(*Config)) *rig {
 	r := &rig{Meters: metrictest.New(t), upstream: listen(t, upstream)}
-	config := Config{
-		Upstream: must(ParseBaseURL(r.upstream.URL + "/prefix")),
+	settings := Config{
+		Upstream: must(config.ParseBaseURL(r.upstream.URL + "/prefix")),
 		Observe:  capture.Config{Monitor: r.Meters.Monitor("team", "cost_centre")},
 	}
 	for _, change := range changes {
-		change(&config)
+		change(&settings)
 	}
-	p := New(config, zerolog.Nop())
-	t.Cleanup(p.Close)
-	r.front = httptest.NewUnstartedServer(p)
+	r.proxy = New(settings, zerolog.Nop())
+	t.Cleanup(r.proxy.Close)
+	r.front = httptest.NewUnstartedServer(r.proxy)
 	r.front.Listener = WatchClients(r.front.Config, r.front.Listener)
 	r.front.Config.Protocols = new(http.Protocols)
 	r.front.Config.Protocols.SetHTTP1(true)
@@ -256,9 +259,14 @@ func TestResultsURLChangesOnlyOnRequest(t *testing.T) {
 	if got := must(get(newRig(t, upstream), "")); got != batch {
 		t.Errorf("by default: %s", got)
 	}
-	r := newRig(t, upstream, func(c *Config) { c.ResultsVia = must(ParseBaseURL("https://proxy.invalid/$1/")) })
+	r := newRig(t, upstream, func(c *Config) { c.ResultsVia = must(config.ParseBaseURL("https://proxy.invalid/$1/")) })
 	if got := must(get(r, "")); got != strings.Replace(batch, "api.invalid", "proxy.invalid/$1", 1) {
 		t.Errorf("on request: %s", got)
+	}
+	r.configure(config.File{Upstreams: map[string]config.Upstream{"eu": {URL: must(url.Parse(r.upstream.URL))}}})
+	r.front.URL += "/job/a/via/eu"
+	if got := must(get(r, "")); got != strings.Replace(batch, "api.invalid", "proxy.invalid/$1/job/a/via/eu", 1) {
+		t.Errorf("under a base path: %s", got)
 	}
 	if got := must(get(r, "/results")); got != batch {
 		t.Errorf("the results themselves: %s", got)

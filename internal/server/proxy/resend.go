@@ -26,8 +26,7 @@ var errCopyGivenUp = errors.New("the connection closed, and no copy of the reque
 // A resender makes up for a request body that comes from a client and can be read only once.
 //
 // It lets net/http send a request again that the upstream turned away unseen, as a server
-// does when it retires a connection. And it reads the rest of a request that could not be
-// sent, so that the observer sees its model.
+// does when it retires a connection.
 type resender struct {
 	base   http.RoundTripper
 	copies *copyStore
@@ -42,9 +41,9 @@ func (r resender) RoundTrip(req *http.Request) (*http.Response, error) {
 	sent.Body, sent.GetBody = attemptReader{body, 0}, body.replay
 	resp, err := r.base.RoundTrip(&sent)
 	r.copies.giveUp(&body.copy)
-	if err != nil && req.Context().Err() == nil && req.Header.Get("Expect") == "" {
+	if err != nil && req.Context().Err() == nil {
 		body.nextAttempt()
-		_, _ = io.CopyN(io.Discard, req.Body, maxRequest)
+		skipBody(req)
 	}
 	return resp, err
 }

@@ -2,9 +2,9 @@ package proxy
 
 import (
 	"bytes"
+	"context"
 	"io"
 	"net/http"
-	"net/url"
 	"regexp"
 	"strconv"
 	"strings"
@@ -26,15 +26,23 @@ func describesBatches(req *http.Request) bool {
 	return route.Operation == call.OpBatches && route.ResultsOf == "" && req.Method == http.MethodGet
 }
 
-// pointResultsAt leaves a body as it is if it is too long, or breaks off.
-func pointResultsAt(own *url.URL, resp *http.Response) {
-	if resp.StatusCode != http.StatusOK || resp.Header.Get("Content-Encoding") != "" {
-		return
+type resultsBaseKey struct{}
+
+// askToPointResults has pointResults put base into the response to a request.
+func askToPointResults(ctx context.Context, header http.Header, base string) context.Context {
+	header.Set("Accept-Encoding", "identity")
+	return context.WithValue(ctx, resultsBaseKey{}, base)
+}
+
+// pointResults leaves a body as it is if it is too long, or breaks off.
+func pointResults(resp *http.Response) error {
+	base, asked := resp.Request.Context().Value(resultsBaseKey{}).(string)
+	if !asked || resp.StatusCode != http.StatusOK || resp.Header.Get("Content-Encoding") != "" {
+		return nil
 	}
 	text, err := io.ReadAll(io.LimitReader(resp.Body, maxBatchList))
 	if err == nil && len(text) < maxBatchList {
-		base := strings.ReplaceAll(strings.TrimRight(own.String(), "/"), "$", "$$")
-		text = resultsURL.ReplaceAll(text, []byte("${1}"+base+"${2}"))
+		text = resultsURL.ReplaceAll(text, []byte("${1}"+strings.ReplaceAll(base, "$", "$$")+"${2}"))
 		resp.ContentLength = int64(len(text))
 		resp.Header.Set("Content-Length", strconv.Itoa(len(text)))
 	}
@@ -46,6 +54,7 @@ func pointResultsAt(own *url.URL, resp *http.Response) {
 		io.Reader
 		io.Closer
 	}{io.MultiReader(bytes.NewReader(text), rest), resp.Body}
+	return nil
 }
 
 type brokenReader struct{ err error }

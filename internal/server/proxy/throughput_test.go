@@ -4,6 +4,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httputil"
+	"net/url"
 	"strings"
 	"sync"
 	"testing"
@@ -35,7 +36,7 @@ func BenchmarkThroughput(b *testing.B) {
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			r := newRig(b, c.answer)
-			plain := httputil.NewSingleHostReverseProxy(must(ParseBaseURL(r.upstream.URL)))
+			plain := httputil.NewSingleHostReverseProxy(must(url.Parse(r.upstream.URL)))
 			plain.Transport = &http.Transport{MaxIdleConnsPerHost: callers * 2, DisableCompression: true}
 			plain.BufferPool = &bufferPool{}
 			fronts := [2]string{r.front.URL, listen(b, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
