@@ -15,7 +15,7 @@ type batchReportCommand struct {
 
 	Format          string        `default:"table" enum:"table,json" help:"One of ${enum}."`
 	MaxRefusalShare *float64      `placeholder:"SHARE" help:"Exit with status 3 if more than this share of the results, such as 0.05, are refusals."`
-	OTLP            bool          `name:"otlp" help:"Also export the counts to OTEL_EXPORTER_OTLP_ENDPOINT."`
+	OTLP            bool          `name:"otlp" help:"Also export the counts to OTEL_EXPORTER_OTLP_ENDPOINT, and each result's record if OTEL_LOGS_EXPORTER is otlp."`
 	Bill            billFlags     `embed:""`
 	API             batchAPIFlags `embed:""`
 }

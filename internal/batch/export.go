@@ -2,6 +2,7 @@ package batch
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -18,12 +19,15 @@ const (
 	exportTimeout = 10 * time.Second
 )
 
-// An Export gathers the metrics that the transport would record for the same results.
+// An Export gathers the metrics, and the records if they are asked for, that the transport would give for the same results.
 // It sends them once, at the end: a run that fails sends nothing, so the next one counts nothing twice.
 type Export struct {
 	exporter sdkmetric.Exporter
 	reader   *sdkmetric.ManualReader
-	call.Sink
+	metrics  call.Sink
+	// sender is nil unless records are asked for.
+	sender  *otlp.Records
+	records []*call.Record
 }
 
 // NewExport follows the standard OTEL_* variables, and fails if they name no receiver.
@@ -36,13 +40,43 @@ func NewExport(ctx context.Context) (*Export, error) {
 	if err != nil {
 		return nil, err
 	}
+	sender, err := otlp.NewRecords(ctx, otlp.RecordsConfig{Resource: resource})
+	if err != nil {
+		return nil, err
+	}
 	reader := sdkmetric.NewManualReader(sdkmetric.WithTemporalitySelector(exporter.Temporality))
 	provider := sdkmetric.NewMeterProvider(sdkmetric.WithResource(resource), sdkmetric.WithReader(reader))
-	return &Export{exporter: otlp.WithZeros(exporter), reader: reader, Sink: metrics.New(provider, metrics.Config{}).Declaring(nil)}, nil
+	return &Export{exporter: otlp.WithZeros(exporter), reader: reader, sender: sender, metrics: metrics.New(provider, metrics.Config{}).Declaring(nil)}, nil
 }
 
-// Send exports the counts and closes the connection.
+// Record implements [call.Sink].
+func (e *Export) Record(ctx context.Context, r *call.Record) {
+	e.metrics.Record(ctx, r)
+	if e.sender != nil {
+		e.records = append(e.records, r.Clone())
+	}
+}
+
+// Send exports what was gathered, and closes the connections.
 func (e *Export) Send(ctx context.Context) error {
+	return errors.Join(e.sendMetrics(ctx), e.sendRecords(ctx))
+}
+
+func (e *Export) sendRecords(ctx context.Context) error {
+	if e.sender == nil {
+		return nil
+	}
+	sink := e.sender.Patient()
+	for _, r := range e.records {
+		sink.Record(ctx, r)
+	}
+	if err := errors.Join(e.sender.Flush(ctx), e.sender.Shutdown(ctx)); err != nil {
+		return fmt.Errorf("the OTLP export of records failed: %w", err)
+	}
+	return nil
+}
+
+func (e *Export) sendMetrics(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, exportTimeout)
 	defer cancel()
 	defer func() { _ = e.exporter.Shutdown(ctx) }() // The export's own result is what matters.

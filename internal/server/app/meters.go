@@ -39,7 +39,7 @@ type meters struct {
 
 func prepareMeters(ctx context.Context, mayExport bool, log zerolog.Logger) (_ *meters, err error) {
 	sampled := log.Sample(&zerolog.BurstSampler{Burst: 1, Period: time.Minute})
-	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { sampled.Warn().Err(err).Msg("metrics were not exported") }))
+	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { sampled.Warn().Err(err).Msg("trouble with the OTLP export") }))
 
 	m := &meters{page: newScrapePage()}
 	if m.resource, err = otlp.Resource(ctx, jobName); err != nil {

@@ -59,6 +59,9 @@ func (l *Log) Record(ctx context.Context, r *call.Record) { l.queue.Record(ctx, 
 // Patient returns a sink that waits for room instead of dropping.
 func (l *Log) Patient() call.Sink { return l.queue.Patient() }
 
+// Flush waits until the records that have come are written, or a write has failed.
+func (l *Log) Flush(ctx context.Context) error { return l.queue.Flush(ctx) }
+
 // Write keeps another process's records before it returns, so that the sender can try again if it fails.
 func (l *Log) Write(ctx context.Context, batch call.Batch) error {
 	for _, r := range batch.Calls {
@@ -112,7 +115,7 @@ func (l *Log) labelNames(ctx context.Context, s Selection) (map[string]bool, err
 func (l *Log) begin(ctx context.Context, s *Selection) (context.Context, context.CancelFunc) {
 	brief, cancel := context.WithTimeout(ctx, writeInterval)
 	defer cancel()
-	_ = l.queue.Flush(brief)
+	_ = l.Flush(brief)
 	if l.config.User.Mode == call.HashUser {
 		s.Filters, s.Except = l.withHashes(s.Filters), l.withHashes(s.Except)
 	}

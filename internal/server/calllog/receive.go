@@ -6,6 +6,7 @@ import (
 	"errors"
 	"iter"
 	"net/http"
+	"strings"
 	"time"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
@@ -111,7 +112,8 @@ func (rc Receiver) add(batch *call.Batch, resource pcommon.Resource, record plog
 		return err
 	}
 	if r.Job == "" {
-		r.Job, r.Version = textOf(resource, "service.name"), cmp.Or(r.Version, textOf(resource, "service.version"))
+		r.Job = call.CleanText(strings.TrimPrefix(textOf(resource, "service.namespace")+"/"+textOf(resource, "service.name"), "/"))
+		r.Version = cmp.Or(r.Version, textOf(resource, "service.version"))
 	}
 	batch.Calls = append(batch.Calls, r)
 	return nil

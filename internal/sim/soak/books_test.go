@@ -26,10 +26,12 @@ type books struct {
 	transports []http.RoundTripper
 	// counted is what has been collected since the last settlement.
 	counted sim.Ledger
+	// settled is all that was owed at the settlements.
+	settled sim.Ledger
 }
 
 func newBooks(bases []*http.Transport) *books {
-	b := &books{counted: sim.Ledger{}, reader: sdkmetric.NewManualReader(sdkmetric.WithTemporalitySelector(sdkmetric.DeltaTemporalitySelector))}
+	b := &books{counted: sim.Ledger{}, settled: sim.Ledger{}, reader: sdkmetric.NewManualReader(sdkmetric.WithTemporalitySelector(sdkmetric.DeltaTemporalitySelector))}
 	provider := sdkmetric.NewMeterProvider(sdkmetric.WithReader(b.reader))
 	for _, base := range bases {
 		b.transports = append(b.transports, instrument.NewTransport(base, instrument.WithMeterProvider(provider)))
@@ -60,6 +62,7 @@ func (b *books) settle(meanwhile func(), allowed ...sim.Ledger) (int, error) {
 			wrong := want.Diff(b.counted)
 			if len(wrong) == 0 && active == 0 {
 				clear(b.counted)
+				b.settled.Merge(want)
 				return i, nil
 			}
 			if i == 0 || len(wrong) < len(nearest) {

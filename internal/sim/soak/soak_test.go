@@ -33,6 +33,8 @@ const (
 
 func TestSoak(t *testing.T) {
 	defer goleak.VerifyNone(t)
+	log, closeLog := openLog(t)
+	defer closeLog()
 	server := newServer()
 	defer server.Close()
 	defer server.CloseClientConnections() // After a failure, Close would wait for the stalled calls.
@@ -74,7 +76,9 @@ func TestSoak(t *testing.T) {
 	wantNothingMore(t, shared)
 	for b := range spare {
 		wantNothingMore(t, b)
+		shared.settled.Merge(b.settled)
 	}
+	wantLogged(t, log, shared.settled)
 	tally := map[string]int{}
 	for _, c := range all {
 		for manner, n := range c.tally {

@@ -31,9 +31,8 @@ type encoder struct {
 type release struct{ job, version string }
 
 func newEncoder(base *resource.Resource) *encoder {
-	job, _ := base.Set().Value(semconv.ServiceNameKey)
-	version, _ := base.Set().Value(semconv.ServiceVersionKey)
-	return &encoder{base: base, own: release{call.CleanText(job.AsString()), call.CleanText(version.AsString())}, loggers: map[release]log.Logger{}}
+	job, version := JobOf(base)
+	return &encoder{base: base, own: release{call.CleanText(job), call.CleanText(version)}, loggers: map[release]log.Logger{}}
 }
 
 func (e *encoder) encode(batch call.Batch) []sdklog.Record {
@@ -101,8 +100,11 @@ func (e *encoder) logger(of release) log.Logger {
 	if len(e.loggers) == maxLoggers {
 		clear(e.loggers)
 	}
-	// An empty version is needed too, or OTEL_RESOURCE_ATTRIBUTES would lend the caller this process's.
-	res := resource.NewWithAttributes(e.base.SchemaURL(), append(e.base.Attributes(), semconv.ServiceName(of.job), semconv.ServiceVersion(of.version))...)
+	res := e.base
+	if of != e.own {
+		// An empty version is needed too, or OTEL_RESOURCE_ATTRIBUTES would lend the caller this process's.
+		res = resource.NewWithAttributes(res.SchemaURL(), append(CallerResource(res, of.job).Attributes(), semconv.ServiceVersion(of.version))...)
+	}
 	// A limit that was set for the program's other logs would cut a record's attempts in half.
 	provider := sdklog.NewLoggerProvider(sdklog.WithResource(res), sdklog.WithProcessor(e),
 		sdklog.WithAttributeCountLimit(-1), sdklog.WithAttributeValueLengthLimit(-1), sdklog.WithAllowKeyDuplication())
