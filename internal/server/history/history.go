@@ -49,6 +49,8 @@ type Config struct {
 	Backfill     time.Duration
 	BlockQuerier tsdb.BlockQuerierFunc
 	FreeSpace    func(path string) (uint64, error)
+	// Upgrade runs on the open database before anything else. If it adds blocks, it says so.
+	Upgrade func(context.Context, *tsdb.DB) (added bool, err error)
 	// Upkeep is the time between checks of the folder, and the first wait after a fault.
 	Upkeep time.Duration
 	Faults *trouble.Board
@@ -195,7 +197,7 @@ func (h *History) Run(ctx context.Context) error {
 // serve runs one handle from opening to closing.
 func (h *History) serve(ctx context.Context) error {
 	db := &Handle{broken: make(chan error, 1)}
-	if err := trouble.Guard(func() error { return h.open(db) }); err != nil {
+	if err := trouble.Guard(func() error { return h.openUpgraded(ctx, db) }); err != nil {
 		h.report(trouble.Open, err)
 		h.set(nil, err)
 		return nil
@@ -211,6 +213,21 @@ func (h *History) serve(ctx context.Context) error {
 	h.set(nil, err)
 	db.users.Wait()
 	return trouble.Guard(db.Close)
+}
+
+func (h *History) openUpgraded(ctx context.Context, db *Handle) error {
+	if err := h.open(db); err != nil {
+		return err
+	}
+	var added bool
+	err := trouble.Guard(func() (err error) { added, err = h.cfg.Upgrade(ctx, db.DB); return err })
+	if err == nil && !added {
+		return nil
+	}
+	if err := errors.Join(err, db.Close()); err != nil {
+		return err
+	}
+	return h.open(db)
 }
 
 func (h *History) open(db *Handle) (err error) {

@@ -3,52 +3,106 @@ package ingest
 import (
 	"context"
 	"fmt"
-	"io"
-	"net/http"
+	"time"
 
-	"go.opentelemetry.io/collector/pdata/pmetric/pmetricotlp"
-	"go.opentelemetry.io/otel/exporters/otlp/otlpmetric/otlpmetrichttp"
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/pmetric"
+	"go.opentelemetry.io/otel/attribute"
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
-
-	"github.com/stopscope/stopscope/internal/server/limits"
+	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 )
 
-// Exporter returns the way in for this process's own metrics, which the limits on OTLP
-// senders do not hold back. It opens no connection, and OTEL_* variables do not change it.
-func (w *Writer) Exporter(ctx context.Context) (sdkmetric.Exporter, error) {
-	return otlpmetrichttp.New(ctx,
-		otlpmetrichttp.WithHTTPClient(&http.Client{Transport: ownTransport{w}}),
-		// With http, a certificate in the environment would make New fail.
-		otlpmetrichttp.WithEndpointURL("https://store.invalid/v1/metrics"),
-		otlpmetrichttp.WithHeaders(map[string]string{}),
-		otlpmetrichttp.WithCompression(otlpmetrichttp.NoCompression),
-		otlpmetrichttp.WithTimeout(limits.WriteTimeout),
-		otlpmetrichttp.WithTemporalitySelector(sdkmetric.DefaultTemporalitySelector),
-		otlpmetrichttp.WithAggregationSelector(sdkmetric.DefaultAggregationSelector),
-		// Counters are cumulative, so the next export makes up for one that failed.
-		otlpmetrichttp.WithRetry(otlpmetrichttp.RetryConfig{Enabled: false}),
-	)
+// Exporter returns the way in for this process's own metrics, which the limits on OTLP senders
+// do not hold back. Any number of MeterProviders may share it, and shutting it down does nothing.
+func (w *Writer) Exporter() sdkmetric.Exporter { return exporter{w} }
+
+type exporter struct{ writer *Writer }
+
+func (exporter) Temporality(k sdkmetric.InstrumentKind) metricdata.Temporality {
+	return sdkmetric.DefaultTemporalitySelector(k)
 }
 
-// ownTransport hands a request straight to the writer.
-type ownTransport struct{ writer *Writer }
+func (exporter) Aggregation(k sdkmetric.InstrumentKind) sdkmetric.Aggregation {
+	return sdkmetric.DefaultAggregationSelector(k)
+}
 
-func (t ownTransport) RoundTrip(r *http.Request) (*http.Response, error) {
-	defer r.Body.Close()
-	body, err := io.ReadAll(r.Body)
-	if err != nil {
-		return nil, err
+func (exporter) ForceFlush(context.Context) error { return nil }
+
+func (exporter) Shutdown(context.Context) error { return nil }
+
+// Export puts the metrics in the form that Prometheus's translator takes, so that they are named as a sender's are.
+func (e exporter) Export(ctx context.Context, from *metricdata.ResourceMetrics) error {
+	md := pmetric.NewMetrics()
+	resource := md.ResourceMetrics().AppendEmpty()
+	copyAttributes(resource.Resource().Attributes(), from.Resource.Iter())
+	for _, scope := range from.ScopeMetrics {
+		metrics := resource.ScopeMetrics().AppendEmpty().Metrics()
+		for _, m := range scope.Metrics {
+			to := metrics.AppendEmpty()
+			to.SetName(m.Name)
+			to.SetUnit(m.Unit)
+			if !copyData[int64](to, m.Data) && !copyData[float64](to, m.Data) {
+				return fmt.Errorf("%s: a %T is not stored", m.Name, m.Data)
+			}
+		}
 	}
-	req := pmetricotlp.NewExportRequest()
-	if err := req.UnmarshalProto(body); err != nil {
-		return nil, err
+	got, err := e.writer.write(ctx, fromSelf, md)
+	if err == nil && got.why != nil {
+		return fmt.Errorf("%d samples were not stored: %w", got.rejected, got.why)
 	}
-	got, err := t.writer.write(r.Context(), fromSelf, req.Metrics())
-	if err != nil {
-		return nil, err
+	return err
+}
+
+// copyData does nothing, and says so, unless the values are of type N.
+func copyData[N int64 | float64](to pmetric.Metric, data metricdata.Aggregation) bool {
+	switch data := data.(type) {
+	case metricdata.Gauge[N]:
+		copyNumbers(to.SetEmptyGauge().DataPoints(), data.DataPoints)
+	case metricdata.Sum[N]:
+		sum := to.SetEmptySum()
+		sum.SetIsMonotonic(data.IsMonotonic)
+		sum.SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+		copyNumbers(sum.DataPoints(), data.DataPoints)
+	case metricdata.Histogram[N]:
+		histogram := to.SetEmptyHistogram()
+		histogram.SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+		for _, from := range data.DataPoints {
+			p := histogram.DataPoints().AppendEmpty()
+			copyAttributes(p.Attributes(), from.Attributes.Iter())
+			p.SetStartTimestamp(startOf(from.StartTime))
+			p.SetTimestamp(pcommon.NewTimestampFromTime(from.Time))
+			p.SetCount(from.Count)
+			p.SetSum(float64(from.Sum))
+			p.ExplicitBounds().FromRaw(from.Bounds)
+			p.BucketCounts().FromRaw(from.BucketCounts)
+		}
+	default:
+		return false
 	}
-	if got.why != nil {
-		return nil, fmt.Errorf("%d samples were not stored: %w", got.rejected, got.why)
+	return true
+}
+
+func copyNumbers[N int64 | float64](to pmetric.NumberDataPointSlice, points []metricdata.DataPoint[N]) {
+	to.EnsureCapacity(len(points))
+	for _, from := range points {
+		p := to.AppendEmpty()
+		copyAttributes(p.Attributes(), from.Attributes.Iter())
+		p.SetStartTimestamp(startOf(from.StartTime))
+		p.SetTimestamp(pcommon.NewTimestampFromTime(from.Time))
+		p.SetDoubleValue(float64(from.Value))
 	}
-	return &http.Response{StatusCode: http.StatusOK, Body: http.NoBody, Request: r}, nil
+}
+
+func startOf(t time.Time) pcommon.Timestamp {
+	if t.IsZero() {
+		return 0
+	}
+	return pcommon.NewTimestampFromTime(t)
+}
+
+func copyAttributes(to pcommon.Map, from attribute.Iterator) {
+	to.EnsureCapacity(from.Len())
+	for from.Next() {
+		to.PutStr(string(from.Attribute().Key), from.Attribute().Value.String())
+	}
 }

@@ -103,7 +103,7 @@ func (a *API) instantQuery(ctx context.Context, s *history.Handle, w http.Respon
 		return err
 	}
 	return a.execute(ctx, w, r.FormValue("query"), func(text string) (promql.Query, error) {
-		return a.engine.NewInstantQuery(ctx, budgetedQueryable(s), nil, text, at)
+		return a.engine.NewInstantQuery(ctx, withRollups(s), nil, text, at)
 	})
 }
 
@@ -122,7 +122,12 @@ func (a *API) rangeQuery(ctx context.Context, s *history.Handle, w http.Response
 		return badData{fmt.Errorf("the range has more than %d steps; use a longer step", limits.MaxSteps)}
 	}
 	return a.execute(ctx, w, r.FormValue("query"), func(text string) (promql.Query, error) {
-		return a.engine.NewRangeQuery(ctx, budgetedQueryable(s), nil, text, start, end, step)
+		expr, err := a.parser.ParseExpr(text)
+		if err != nil {
+			return nil, err
+		}
+		early := lead(expr, start, step)
+		return a.engine.NewRangeQuery(ctx, withRollups(s), nil, text, start.Add(-early), end.Add(-early), step)
 	})
 }
 

@@ -80,19 +80,22 @@ type budgetedQuerier struct {
 	cost func(m *memoryBudget, hints *storage.SelectHints, labelBytes float64) float64
 }
 
+// pointsOf is what the engine will hold of one more series.
+func (m *memoryBudget) pointsOf(hints *storage.SelectHints, labelBytes float64) float64 {
+	steps := 1.0
+	if hints.Step > 0 {
+		window := cmp.Or(hints.Range, lookback.Milliseconds())
+		steps += max(0, float64(hints.End)-float64(hints.Start)-float64(window)) / float64(hints.Step)
+	}
+	m.series++
+	return (steps*pointBytes + labelBytes + m.shape.madeLabelBytes(labelBytes)) * m.fanOut()
+}
+
 // budgetedQueryable charges for a series' points.
 func budgetedQueryable(db storage.Queryable) storage.Queryable {
 	return storage.QueryableFunc(func(mint, maxt int64) (storage.Querier, error) {
 		q, err := db.Querier(mint, maxt)
-		return budgetedQuerier{q, func(m *memoryBudget, hints *storage.SelectHints, labelBytes float64) float64 {
-			steps := 1.0
-			if hints.Step > 0 {
-				window := cmp.Or(hints.Range, lookback.Milliseconds())
-				steps += max(0, float64(hints.End)-float64(hints.Start)-float64(window)) / float64(hints.Step)
-			}
-			m.series++
-			return (steps*pointBytes + labelBytes + m.shape.madeLabelBytes(labelBytes)) * m.fanOut()
-		}}, err
+		return budgetedQuerier{q, (*memoryBudget).pointsOf}, err
 	})
 }
 

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/prometheus/prometheus/tsdb"
 	"github.com/rs/zerolog"
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 
@@ -24,6 +25,7 @@ import (
 	"github.com/stopscope/stopscope/internal/server/notify"
 	"github.com/stopscope/stopscope/internal/server/query"
 	"github.com/stopscope/stopscope/internal/server/trouble"
+	"github.com/stopscope/stopscope/internal/server/upgrade"
 )
 
 const (
@@ -65,7 +67,7 @@ type tuning struct {
 
 func defaultTuning() tuning {
 	return tuning{
-		catalogued: ingest.Quota{Series: 30_000, SamplesPerMinute: 600_000},
+		catalogued: ingest.Quota{Series: 150_000, SamplesPerMinute: 600_000},
 		foreign:    ingest.Quota{Series: 10_000, SamplesPerMinute: 200_000},
 		freeSpace:  folder.FreeSpace, upkeep: 2 * time.Second,
 	}
@@ -105,6 +107,9 @@ func open(cfg Config, tune tuning) (*Store, error) {
 	s := &Store{folder: folder.New(cfg.Path), faults: trouble.NewBoard(cfg.Logger, cfg.OnFailure), notifier: cfg.Notifier, stopped: make(chan struct{})}
 	s.db = history.New(history.Config{
 		Folder: s.folder, Retention: cfg.Retention, RetentionSize: cfg.RetentionSize, Backfill: cfg.Backfill,
+		Upgrade: func(ctx context.Context, db *tsdb.DB) (bool, error) {
+			return upgrade.Run(ctx, s.folder, db, cfg.Logger)
+		},
 		BlockQuerier: query.BlockQuerier, FreeSpace: tune.freeSpace, Upkeep: tune.upkeep, Faults: s.faults, Logger: cfg.Logger,
 	})
 	s.writer = ingest.New(s.db, cfg.Backfill, tune.catalogued, tune.foreign, s.faults)
@@ -126,10 +131,11 @@ func open(cfg Config, tune tuning) (*Store, error) {
 	s.stop = stop
 	go func() {
 		defer close(s.stopped)
-		var evaluating sync.WaitGroup
-		evaluating.Go(func() { s.alerter.Run(ctx) })
+		var working sync.WaitGroup
+		working.Go(func() { s.alerter.Run(ctx) })
+		working.Go(func() { s.writer.Run(ctx) })
 		err := s.db.Run(ctx)
-		evaluating.Wait()
+		working.Wait()
 		s.closeErr = errors.Join(err, s.folder.Release())
 	}()
 	return s, nil
@@ -144,8 +150,8 @@ func (s *Store) Handler() http.Handler {
 }
 
 // Exporter is the way in for this process's own metrics.
-func (s *Store) Exporter(ctx context.Context) (sdkmetric.Exporter, error) {
-	return s.writer.Exporter(ctx)
+func (s *Store) Exporter(context.Context) (sdkmetric.Exporter, error) {
+	return s.writer.Exporter(), nil
 }
 
 // Folder is the data folder, for others who keep files there. They close those before the Store.

@@ -1,0 +1,82 @@
+// Package summed names the series that dashboards read: Stopscope's metrics with the instances summed away.
+//
+// A counter becomes its increases. Each sample is the number of events since the sample before, so
+// sum_over_time counts any range exactly, and counts nothing from before the history began.
+// The embedded store writes these series as metrics come in. In Prometheus, rules record them.
+package summed
+
+import (
+	"strings"
+
+	"github.com/stopscope/stopscope/internal/catalog"
+)
+
+const (
+	// Clock has a sample for each minute that was summed, whose value is its own Unix time.
+	Clock = "stopscope:history:time"
+	// RuleGroup holds the rules that record the series. The embedded store has no need of it.
+	RuleGroup = "stopscope-sums"
+)
+
+// An Operation says how the instances of a job become one series.
+type Operation string
+
+// The operations. All but the first are for gauges, and are PromQL's aggregations of that name.
+const (
+	Increase Operation = "increase"
+	Sum      Operation = "sum"
+	Min      Operation = "min"
+	Max      Operation = "max"
+)
+
+// A Series is the summed form of one metric.
+type Series struct {
+	Metric *catalog.Metric
+	// Source is the name that processes send, and Name the one that dashboards read.
+	Source, Name string
+	Operation    Operation
+}
+
+// KeepsZeros says whether an increase of 0 is written too. A quantile needs the empty buckets.
+func (s Series) KeepsZeros() bool { return s.Metric.Kind == catalog.Histogram }
+
+// All lists every summed series.
+var All = func() (all []Series) {
+	add := func(m *catalog.Metric, suffix string, op Operation) {
+		name := "stopscope:" + strings.TrimSuffix(m.Prom(), "_total") + suffix + ":" + string(op)
+		all = append(all, Series{Metric: m, Source: m.Prom() + suffix, Name: name, Operation: op})
+	}
+	for _, m := range catalog.Metrics {
+		if m.Kind == catalog.Counter {
+			add(m, "", Increase)
+		}
+	}
+	add(catalog.Duration, "_bucket", Increase)
+	add(catalog.TimeToFirstChunk, "_bucket", Increase)
+	add(catalog.ActiveRequests, "", Sum)
+	add(catalog.RateLimitRemaining, "", Min)
+	add(catalog.RateLimit, "", Max)
+	return all
+}()
+
+// Of finds a metric's summed form.
+func Of(m *catalog.Metric) (Series, bool) {
+	for _, s := range All {
+		if s.Metric == m {
+			return s, true
+		}
+	}
+	return Series{}, false
+}
+
+// Combine merges two instances' values.
+func (op Operation) Combine(a, b float64) float64 {
+	switch op {
+	case Min:
+		return min(a, b)
+	case Max:
+		return max(a, b)
+	default:
+		return a + b
+	}
+}
