@@ -3,18 +3,16 @@
 package alerts
 
 import (
-	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
 
 	"github.com/stopscope/stopscope/internal/catalog"
 	"github.com/stopscope/stopscope/internal/promq"
+	"github.com/stopscope/stopscope/internal/summed"
 )
 
 // Config adapts the rules to one installation. Start from [DefaultConfig].
@@ -28,7 +26,7 @@ type Config struct {
 	BatchRefusalShare  float64  `name:"alert.batch-refusal-share" default:"0.05" help:"Share of batch items above which refusals alert."`
 	TruncationShare    float64  `name:"alert.truncation-share" default:"0.05" help:"Share of answers above which cut-off ones alert."`
 	DownJobs           string   `name:"alert.down-jobs" placeholder:"REGEXP" help:"Jobs that should always run. StopscopeDown fires when one has no instance left."`
-	GroupBy            []string `name:"alert.group-by" placeholder:"LABEL" help:"Declared labels, such as team, whose values each get their own alerts."`
+	GroupBy            []string `name:"alert.group-by" placeholder:"LABEL" help:"Declared labels such as team, or provider, whose values each get their own alerts."`
 	RunbookURL         string   `name:"alert.runbook-url" placeholder:"URL" help:"Address of the runbook page that alerts link to."`
 	DashboardURL       string   `name:"alert.dashboard-url" placeholder:"URL" help:"Address of the Grafana, or the exporter's page, that alerts link to."`
 	// Selector holds label matchers, such as env="prod", that are added to every query on Stopscope's metrics.
@@ -53,7 +51,8 @@ func DefaultConfig() Config {
 const interval = "10s"
 
 const header = `# Written by "exporter generate". Change its flags rather than this file; see docs/alerts.md.
-# The rules are one group because each reads what those above it have just recorded.
+# The first group has the alerts, and the second records what the dashboards read.
+# In each, a rule reads what those above it have just recorded.
 `
 
 // Rules returns a Prometheus rule file, or says which settings are wrong.
@@ -75,15 +74,9 @@ func Rules(cfg Config) ([]byte, error) {
 	b.clientAlerts(calls)
 	b.modelAlerts(calls)
 	b.selfAlerts(calls)
-	if b.err != nil {
-		return nil, b.err
-	}
-
-	out := bytes.NewBufferString(header)
-	enc := yaml.NewEncoder(out)
-	enc.SetIndent(2)
-	err = errors.Join(enc.Encode(ruleFile{Groups: []ruleGroup{{Name: "stopscope", Interval: interval, Rules: b.rules}}}), enc.Close())
-	return out.Bytes(), err
+	alerting := b.group("stopscope", interval)
+	b.sums()
+	return b.file(header, alerting, b.group(summed.RuleGroup, sumsInterval))
 }
 
 // check is written so that NaN fails each comparison.
@@ -97,7 +90,7 @@ func (c Config) check() error {
 	if _, err := regexp.Compile(c.DownJobs); err != nil {
 		return fmt.Errorf("alert.down-jobs: %w", err)
 	}
-	if err := checkGrouping(c.GroupBy...); err != nil {
+	if err := checkGrouping(slices.DeleteFunc(slices.Clone(c.GroupBy), isProvider)...); err != nil {
 		return fmt.Errorf("alert.group-by: %w", err)
 	}
 	return cmp.Or(
@@ -110,6 +103,8 @@ func (c Config) check() error {
 		checkBaseURL("alert.dashboard-url", c.DashboardURL, "?#"),
 	)
 }
+
+func isProvider(label string) bool { return label == catalog.Provider.Prom() }
 
 func checkGrouping(labels ...string) error {
 	if err := catalog.CheckUserLabels(labels); err != nil {

@@ -1,7 +1,9 @@
 package alerts
 
 import (
+	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/prometheus/prometheus/promql/parser"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/stopscope/stopscope/internal/catalog"
 	"github.com/stopscope/stopscope/internal/promq"
@@ -46,6 +49,8 @@ type builder struct {
 	pinned []string
 	// perJob identifies the subject of an alert on a process, perGroup of one on calls.
 	perJob, perGroup labelSet
+	// perGauge is the part of perGroup that gauges have: none of the declared labels.
+	perGauge labelSet
 
 	rules []rule
 	err   error
@@ -59,12 +64,20 @@ func newBuilder(cfg Config, selector []string) *builder {
 		}
 	}
 	b.perGroup = b.perJob.with(cfg.GroupBy...)
+	b.perGauge = b.perJob
+	if slices.ContainsFunc(cfg.GroupBy, isProvider) {
+		b.perGauge = b.perJob.with(catalog.Provider.Prom())
+	}
 	return b
 }
 
 // series selects one of Stopscope's metrics, within the user's selector.
 func (b *builder) series(m *catalog.Metric, matchers ...string) string {
-	return promq.Select(m.Prom(), slices.Concat(matchers, b.selector)...)
+	return b.named(m.Prom(), matchers...)
+}
+
+func (b *builder) named(name string, matchers ...string) string {
+	return promq.Select(name, slices.Concat(matchers, b.selector)...)
 }
 
 // recorded selects the series of a recording rule.
@@ -74,11 +87,33 @@ func (b *builder) recorded(name string, matchers ...string) string {
 
 // record adds a recording rule, unless it is there already, and returns its selector.
 func (b *builder) record(name, expr string) string {
-	r := rule{Record: "stopscope:" + name, Expr: b.format(expr)}
+	b.recordAs("stopscope:"+name, expr)
+	return b.recorded(name)
+}
+
+func (b *builder) recordAs(name, expr string) {
+	r := rule{Record: name, Expr: b.format(expr)}
 	if !slices.ContainsFunc(b.rules, func(old rule) bool { return old.Record == r.Record && old.Expr == r.Expr }) {
 		b.rules = append(b.rules, r)
 	}
-	return b.recorded(name)
+}
+
+// group takes the rules that were added since the last group.
+func (b *builder) group(name, interval string) ruleGroup {
+	g := ruleGroup{Name: name, Interval: interval, Rules: b.rules}
+	b.rules = nil
+	return g
+}
+
+func (b *builder) file(header string, groups ...ruleGroup) ([]byte, error) {
+	if b.err != nil {
+		return nil, b.err
+	}
+	out := bytes.NewBufferString(header)
+	enc := yaml.NewEncoder(out)
+	enc.SetIndent(2)
+	err := errors.Join(enc.Encode(ruleFile{Groups: groups}), enc.Close())
+	return out.Bytes(), err
 }
 
 func (b *builder) format(expr string) string {

@@ -6,15 +6,15 @@ import (
 	"github.com/stopscope/stopscope/internal/catalog"
 )
 
-// traffic holds the tallies that a count of bad events is held against.
-type traffic struct{ attempts, completed tally }
+// traffic holds the counts that a count of bad events is held against.
+type traffic struct{ attempts, completed eventCount }
 
 // calls holds what several layers use of live traffic.
 type calls struct {
 	traffic
 	inWorkspace      traffic
-	requests, errors tally
-	// inFlight is per job, since it carries none of the user's labels.
+	requests, errors eventCount
+	// inFlight carries none of the user's labels.
 	inFlight string
 }
 
@@ -26,7 +26,7 @@ func (b *builder) countCalls() calls {
 	c := calls{
 		requests: b.count("requests", b.perWorkspace().with(catalog.Outcome.Prom()), b.series(catalog.Requests, live)),
 		errors:   b.count("errors", b.perWorkspace().with(catalog.Class.Prom(), catalog.Cause.Prom()), b.series(catalog.Errors, live)),
-		inFlight: b.record("requests_active:sum", b.perJob.sum(b.series(catalog.ActiveRequests, live))),
+		inFlight: b.record("requests_active:sum", b.perGauge.sum(b.series(catalog.ActiveRequests, live))),
 	}
 	// An error may come without the workspace header. It is then held against the whole job.
 	perWorkspaceAndJob := func(outcome string) string {
@@ -35,8 +35,8 @@ func (b *builder) countCalls() calls {
 	// Errors come back sooner than answers. When a burst of calls starts, or the
 	// upstream hangs, stray errors are all that ends. So calls in flight count as
 	// attempts whenever there are more of them than have ended.
-	waiting := b.record("requests_active:backlog", c.inFlight+" > "+b.perJob.sum(c.requests.now()))
-	attempts := fmt.Sprintf("(%[1]s) + on (%[2]s) group_left %[3]s or %[1]s", perWorkspaceAndJob(""), b.perJob, waiting)
+	waiting := b.record("requests_active:backlog", c.inFlight+" > "+b.perGauge.sum(c.requests.now()))
+	attempts := fmt.Sprintf("(%[1]s) + on (%[2]s) group_left %[3]s or %[1]s", perWorkspaceAndJob(""), b.perGauge, waiting)
 
 	c.inWorkspace = traffic{
 		attempts:  b.derive("workspace_attempts", attempts),
@@ -49,7 +49,7 @@ func (b *builder) countCalls() calls {
 	return c
 }
 
-// errorsOf records the tally of one class of error.
-func (b *builder) errorsOf(c calls, class string, by labelSet) tally {
+// errorsOf records the count of one class of error.
+func (b *builder) errorsOf(c calls, class string, by labelSet) eventCount {
 	return b.derive(class+"_errors", by.sum(c.errors.now(is(catalog.Class, class))))
 }

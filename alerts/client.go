@@ -34,7 +34,7 @@ func (b *builder) clientAlerts(c calls) {
 // headroomLow outwaits a single low reading, which a process reports for two
 // minutes and the rule sees for two more.
 func (b *builder) headroomLow() {
-	perLimit := b.perJob.with(catalog.Workspace.Prom(), catalog.Model.Prom(), catalog.Resource.Prom())
+	perLimit := b.perGauge.with(catalog.Workspace.Prom(), catalog.Model.Prom(), catalog.Resource.Prom())
 	left := b.record("ratelimit_headroom:ratio", fmt.Sprintf("min by (%s) (last_over_time(%s[2m]) / (last_over_time(%s[2m]) > 0))",
 		perLimit, b.series(catalog.RateLimitRemaining), b.series(catalog.RateLimit)))
 	b.alert(alert{

@@ -39,15 +39,15 @@ func (b *builder) growth(series, window, unknown string) string {
 		"series", series, "window", window, "processes", b.series(catalog.BuildInfo))
 }
 
-// A tally is a recorded count of events in the last five minutes. Only that
+// An eventCount is a recorded count of events in the last five minutes. Only that
 // rule reads the raw series. Longer windows add up its results, so their cost
 // does not depend on the number of instances, models or user labels.
-type tally struct {
+type eventCount struct {
 	b    *builder
 	name string
 }
 
-// The windows of a tally.
+// The windows of an eventCount.
 const (
 	fiveMinutes = "5m"
 	quarterHour = "15m"
@@ -56,24 +56,24 @@ const (
 	sixHours    = "6h"
 )
 
-// derive records a tally that is computed from others.
-func (b *builder) derive(name, expr string) tally {
+// derive records an eventCount that is computed from others.
+func (b *builder) derive(name, expr string) eventCount {
 	b.record(name+":count"+fiveMinutes, expr)
-	return tally{b, name}
+	return eventCount{b, name}
 }
 
-// count records a tally of a counter's series.
-func (b *builder) count(name string, by labelSet, series string) tally {
+// count records an eventCount of a counter's series.
+func (b *builder) count(name string, by labelSet, series string) eventCount {
 	return b.derive(name, by.sum(b.growth(series, fiveMinutes, fromFirstSample)))
 }
 
 // now selects the last five minutes' count.
-func (t tally) now(matchers ...string) string {
+func (t eventCount) now(matchers ...string) string {
 	return t.b.recorded(t.name+":count"+fiveMinutes, matchers...)
 }
 
 // over selects the count in a window, and records it on first use.
-func (t tally) over(window string) string {
+func (t eventCount) over(window string) string {
 	switch window {
 	case fiveMinutes:
 		return t.now()
@@ -88,16 +88,16 @@ func (t tally) over(window string) string {
 }
 
 // tiled adds up one count for every five minutes of the clock, so it is up to five minutes behind.
-func (t tally) tiled(window, offset string) string {
+func (t eventCount) tiled(window, offset string) string {
 	return fmt.Sprintf("sum_over_time(%s[%s:5m] %s)", t.now(), window, offset)
 }
 
 // seenIn is the condition that there was an event in the last five minutes, or in the given time before them.
-func (t tally) seenIn(before string) string {
+func (t eventCount) seenIn(before string) string {
 	return fmt.Sprintf("max_over_time(%s[%s]) > 0", t.now(), before)
 }
 
 // seenBefore is the condition that there was an event in the hour that ended some time ago.
-func (t tally) seenBefore(ago string) string {
+func (t eventCount) seenBefore(ago string) string {
 	return fmt.Sprintf("max_over_time(%s[1h] offset %s) > 0", t.now(), ago)
 }

@@ -13,7 +13,7 @@ const (
 )
 
 // A ratio holds bad events against all. The value of each of its conditions is the share.
-type ratio struct{ bad, all tally }
+type ratio struct{ bad, all eventCount }
 
 func (r ratio) above(share float64, window string) string {
 	return fmt.Sprintf("%s / (%s > 0) > %s", r.bad.over(window), r.all.over(window), number(share))
@@ -51,7 +51,7 @@ func (b *builder) latch(name, raise, lower string) string {
 // of them must come two minutes or more after the last completed call, so that
 // the calls which fail as a job shuts down do not count. The text of also is a
 // further condition for the start, beginning with its operator.
-func (b *builder) nothingButFailures(failures tally, t traffic, also string) string {
+func (b *builder) nothingButFailures(failures eventCount, t traffic, also string) string {
 	r := ratio{failures, t.attempts}
 	without := func(window string) string {
 		return fmt.Sprintf("%s unless %s > 0", r.aboveWith(fewest, outageShare, window), t.completed.over(window))

@@ -55,12 +55,12 @@ func (b *builder) callsStalled(c calls) {
 
 	stuck := func(calls, minutes int) string {
 		return fill(stuckTemplate, "active", c.inFlight, "calls", strconv.Itoa(calls), "time", fmt.Sprint(minutes, "m"),
-			"job", b.perJob.String(), "completing", c.completed.seenIn(fmt.Sprint(minutes-5, "m")))
+			"job", b.perGauge.String(), "completing", c.completed.seenIn(fmt.Sprint(minutes-5, "m")))
 	}
 	// Ten quiet minutes are odd only in a job that was completing calls briskly.
 	// Calls that fail fast also keep some in flight, but many more of them end.
 	hanging := fmt.Sprintf("%s > 0 and (%s) unless %s >= %[1]s", c.inFlight,
-		anyOf(stuck(3, 10)+" and "+b.perJob.sum(c.completed.over(oneHour))+" >= 50", stuck(2, 30)), b.perJob.sum(c.errors.now()))
+		anyOf(stuck(3, 10)+" and "+b.perGauge.sum(c.completed.over(oneHour))+" >= 50", stuck(2, 30)), b.perGauge.sum(c.errors.now()))
 
 	b.alert(alert{
 		name: "ClaudeCallsStalled", layer: infrastructureLayer, severity: critical,

@@ -28,8 +28,8 @@ func parse(t *testing.T, cfg alerts.Config) []rulefmt.Rule {
 	if len(errs) > 0 {
 		t.Fatal(errs)
 	}
-	if len(file.Groups) != 1 || file.Groups[0].Interval == 0 {
-		t.Fatal("want one group, with an interval of its own")
+	if len(file.Groups) != 2 || file.Groups[0].Interval == 0 {
+		t.Fatal("want the alerts, with an interval of their own, and the sums")
 	}
 	return file.Groups[0].Rules
 }

@@ -57,7 +57,7 @@ func (b *builder) refusalSpike(r ratio) {
 
 // refusalsUnrescued lets a five-minute count be negative: a rescue by the
 // client ends later than its refusal, and the two must cancel in a longer window.
-func (b *builder) refusalsUnrescued(declines, completed tally) {
+func (b *builder) refusalsUnrescued(declines, completed eventCount) {
 	rescues := b.count("rescues", b.perGroup, b.series(catalog.Fallbacks, live, is(catalog.FallbackResult, "rescued")))
 	unrescued := b.derive("unrescued", fmt.Sprintf("%[1]s - %[2]s or %[1]s or -%[2]s", declines.now(), rescues.now()))
 	b.alert(alert{
@@ -68,7 +68,7 @@ func (b *builder) refusalsUnrescued(declines, completed tally) {
 }
 
 // fallbackUnavailable looks back an hour, since declines are rare, unless enough recent ones show that it is over.
-func (b *builder) fallbackUnavailable(declines tally) {
+func (b *builder) fallbackUnavailable(declines eventCount) {
 	const events, share, enough = 3, 0.1, 10
 	r := ratio{b.count("fallbacks_unavailable", b.perGroup, b.series(catalog.Refusals, live, is(catalog.RefusalResult, "fallback_unavailable"))), declines}
 	b.alert(alert{

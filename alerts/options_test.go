@@ -69,6 +69,27 @@ func TestGroupByFindsASmallTeamInALargeJob(t *testing.T) {
 		" https://example.com/grafana/d/stopscope-refusals?var-job=app&var-team=r%26d+%22x%22")
 }
 
+func TestGroupByProviderFindsOneCloudsOutage(t *testing.T) {
+	const series = `
+		claude_requests_total{job="app", provider="anthropic", operation="messages", outcome="completed"} 0+10000x7
+		claude_requests_active{job="app", provider="anthropic", operation="messages"} 900x7
+		claude_requests_total{job="app", provider="aws.bedrock", operation="messages", outcome="error"} 0+10x7
+		claude_errors_total{job="app", provider="aws.bedrock", operation="messages", class="infrastructure"} 0+10x7
+		claude_requests_active{job="app", provider="aws.bedrock", operation="messages"} 1x7`
+	cfg := alerts.DefaultConfig()
+	expect(t, notices(t, series, "summary", cfg))
+	cfg.GroupBy = []string{"provider"}
+	expect(t, notices(t, series, "summary", cfg), " 100% of the attempts of app (provider aws.bedrock) are failing with infrastructure errors.")
+
+	// A stray error among calls that wait is held against those of its own provider.
+	const burst = `
+		claude_requests_total{job="app", provider="anthropic", operation="messages", outcome="completed"} 0+10000x7
+		claude_requests_total{job="app", provider="aws.bedrock", operation="messages", outcome="error"} 0 0 0 0 0 9 9 9
+		claude_errors_total{job="app", provider="aws.bedrock", operation="messages", class="infrastructure"} 0 0 0 0 0 9 9 9
+		claude_requests_active{job="app", provider="aws.bedrock", operation="messages"} 0 0 0 0 2000 2000 2000 2000`
+	expect(t, notices(t, burst, "summary", cfg))
+}
+
 func TestFilesForTwoEnvironmentsShareAServer(t *testing.T) {
 	const series = `
 		claude_requests_total{job="app", env="prod", operation="messages", outcome="completed"} 0+1000x7

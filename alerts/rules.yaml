@@ -1,5 +1,6 @@
 # Written by "exporter generate". Change its flags rather than this file; see docs/alerts.md.
-# The rules are one group because each reads what those above it have just recorded.
+# The first group has the alerts, and the second records what the dashboards read.
+# In each, a rule reads what those above it have just recorded.
 groups:
   - name: stopscope
     interval: 10s
@@ -708,6 +709,49 @@ groups:
           runbook_url: http://localhost:4381/runbooks#stopscopeblind
           summary: The store of {{ $labels.job }} lost data or could not evaluate a rule {{ printf "%.0f" $value }} times in 5 minutes ({{ $labels.reason }}).
       - alert: StopscopeBlind
+        expr: |-
+          sum by (job, receiver) (
+            round(increase(stopscope_notification_failures_total[5m])) and resets(stopscope_notification_failures_total[5m]) > 0
+            or last_over_time(stopscope_notification_failures_total[5m]) - (
+              stopscope_notification_failures_total offset 5m <= min_over_time(stopscope_notification_failures_total[5m])
+              or 0 * stopscope_notification_failures_total
+                and count_over_time(stopscope_notification_failures_total[5m]) < on (job, instance) group_left () max by (job, instance) (count_over_time(stopscope_build_info[5m]))
+              or min_over_time(stopscope_notification_failures_total[5m])
+            )
+          ) >= 3
+        for: 6m
+        keep_firing_for: 10m
+        labels:
+          blind_spot: notification
+          layer: self
+          severity: warning
+        annotations:
+          dashboard_url: http://localhost:3000/d/stopscope-overview{{ with $labels.job }}?var-job={{ urlquery . }}{{ end }}
+          runbook_url: http://localhost:4381/runbooks#stopscopeblind
+          summary: '{{ $labels.job }} failed {{ printf "%.0f" $value }} times in 5 minutes to deliver alert notices to its {{ $labels.receiver }} receiver.'
+      - record: stopscope:unpriced_tokens:count5m
+        expr: |-
+          sum by (job, model) (
+            round(increase(claude_unpriced_tokens_total[5m])) and resets(claude_unpriced_tokens_total[5m]) > 0
+            or last_over_time(claude_unpriced_tokens_total[5m]) - (
+              claude_unpriced_tokens_total offset 5m <= min_over_time(claude_unpriced_tokens_total[5m])
+              or 0 * claude_unpriced_tokens_total
+                and count_over_time(claude_unpriced_tokens_total[5m]) < on (job, instance) group_left () max by (job, instance) (count_over_time(stopscope_build_info[5m]))
+              or min_over_time(claude_unpriced_tokens_total[5m])
+            )
+          )
+      - alert: StopscopeBlind
+        expr: max_over_time(stopscope:unpriced_tokens:count5m[1h]) > 0
+        keep_firing_for: 10m
+        labels:
+          blind_spot: unpriced
+          layer: self
+          severity: warning
+        annotations:
+          dashboard_url: http://localhost:3000/d/stopscope-overview{{ with $labels.job }}?var-job={{ urlquery . }}{{ end }}
+          runbook_url: http://localhost:4381/runbooks#stopscopeblind
+          summary: 'The cost of {{ $labels.job }} is too low: tokens of {{ $labels.model }} have no price, up to {{ printf "%.0f" $value }} in 5 minutes.'
+      - alert: StopscopeBlind
         expr: count by (job) (up{job="otel-collector"} == 0)
         for: 2m
         keep_firing_for: 10m
@@ -747,3 +791,615 @@ groups:
           dashboard_url: http://localhost:3000/d/stopscope-overview{{ with $labels.job }}?var-job={{ urlquery . }}{{ end }}
           runbook_url: http://localhost:4381/runbooks#stopscopewatchdog
           summary: Stopscope's rules are being evaluated. This alert always fires.
+  - name: stopscope-sums
+    interval: 1m
+    rules:
+      - record: stopscope:history:time
+        expr: vector(time())
+      - record: stopscope:process:seen
+        expr: group by (job, instance) (last_over_time(stopscope_build_info[1h]))
+      - record: stopscope:process:joined_late
+        expr: |-
+          (stopscope:process:seen unless last_over_time(stopscope:process:seen[3h] offset 1ms))
+            and on (instance) (
+              last_over_time(stopscope_build_info[3d] offset 1h)
+              or max by (instance) (min_over_time(claude_requests_total{instance=~"stopscope-run-.*"}[1h])) > 0
+              or process_start_time_seconds < time() - 3600
+              or stopscope:process:seen unless on () last_over_time(stopscope:history:time[3h] offset 5m)
+            )
+      - record: stopscope:process:steady
+        expr: |-
+          group by (job, instance) (
+            last_over_time(stopscope_build_info{instance!~"stopscope-run-.*"}[1m])
+              and last_over_time(stopscope_build_info{instance!~"stopscope-run-.*"}[1m] offset 1m)
+          )
+      - record: stopscope:claude_requests:seen
+        expr: |-
+          0 * (
+            last_over_time(stopscope:claude_requests:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(claude_requests_total{instance!~"stopscope-run-.*"}[2m])
+          )
+            and on (job, instance) stopscope:process:steady
+          or (
+            last_over_time(stopscope:claude_requests:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(claude_requests_total{instance!~"stopscope-run-.*"}[2m])
+          ) == 0
+            and last_over_time(claude_requests_total{instance!~"stopscope-run-.*"}[1h])
+          or last_over_time(claude_requests_total[1h])
+      - record: stopscope:claude_requests:increase
+        expr: |-
+          sum without (instance) (
+            (
+              stopscope:claude_requests:seen + (
+                (max_over_time(claude_requests_total{instance!~"stopscope-run-.*"}[1m]) > stopscope:claude_requests:seen) - last_over_time(stopscope:claude_requests:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms) > 0
+              )
+              or stopscope:claude_requests:seen
+            )
+              and min_over_time(claude_requests_total{instance!~"stopscope-run-.*"}[1m]) < last_over_time(stopscope:claude_requests:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              and on () last_over_time(stopscope:history:time[3h] offset 1ms) < time() - 59.99
+            or stopscope:claude_requests:seen - last_over_time(stopscope:claude_requests:seen[3h] offset 1ms) >= 0
+            or stopscope:claude_requests:seen - (claude_requests_total offset 5m or min_over_time(claude_requests_total[5m]) or stopscope:claude_requests:seen) >= 0
+              and on (job, instance) stopscope:process:joined_late
+            or stopscope:claude_requests:seen
+          ) > 0
+      - record: stopscope:claude_errors:seen
+        expr: |-
+          0 * (
+            last_over_time(stopscope:claude_errors:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(claude_errors_total{instance!~"stopscope-run-.*"}[2m])
+          )
+            and on (job, instance) stopscope:process:steady
+          or (
+            last_over_time(stopscope:claude_errors:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(claude_errors_total{instance!~"stopscope-run-.*"}[2m])
+          ) == 0
+            and last_over_time(claude_errors_total{instance!~"stopscope-run-.*"}[1h])
+          or last_over_time(claude_errors_total[1h])
+      - record: stopscope:claude_errors:increase
+        expr: |-
+          sum without (instance) (
+            (
+              stopscope:claude_errors:seen + (
+                (max_over_time(claude_errors_total{instance!~"stopscope-run-.*"}[1m]) > stopscope:claude_errors:seen) - last_over_time(stopscope:claude_errors:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms) > 0
+              )
+              or stopscope:claude_errors:seen
+            )
+              and min_over_time(claude_errors_total{instance!~"stopscope-run-.*"}[1m]) < last_over_time(stopscope:claude_errors:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              and on () last_over_time(stopscope:history:time[3h] offset 1ms) < time() - 59.99
+            or stopscope:claude_errors:seen - last_over_time(stopscope:claude_errors:seen[3h] offset 1ms) >= 0
+            or stopscope:claude_errors:seen - (claude_errors_total offset 5m or min_over_time(claude_errors_total[5m]) or stopscope:claude_errors:seen) >= 0
+              and on (job, instance) stopscope:process:joined_late
+            or stopscope:claude_errors:seen
+          ) > 0
+      - record: stopscope:claude_stop_reasons:seen
+        expr: |-
+          0 * (
+            last_over_time(stopscope:claude_stop_reasons:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(claude_stop_reasons_total{instance!~"stopscope-run-.*"}[2m])
+          )
+            and on (job, instance) stopscope:process:steady
+          or (
+            last_over_time(stopscope:claude_stop_reasons:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(claude_stop_reasons_total{instance!~"stopscope-run-.*"}[2m])
+          ) == 0
+            and last_over_time(claude_stop_reasons_total{instance!~"stopscope-run-.*"}[1h])
+          or last_over_time(claude_stop_reasons_total[1h])
+      - record: stopscope:claude_stop_reasons:increase
+        expr: |-
+          sum without (instance) (
+            (
+              stopscope:claude_stop_reasons:seen + (
+                (max_over_time(claude_stop_reasons_total{instance!~"stopscope-run-.*"}[1m]) > stopscope:claude_stop_reasons:seen) - last_over_time(stopscope:claude_stop_reasons:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms) > 0
+              )
+              or stopscope:claude_stop_reasons:seen
+            )
+              and min_over_time(claude_stop_reasons_total{instance!~"stopscope-run-.*"}[1m]) < last_over_time(stopscope:claude_stop_reasons:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              and on () last_over_time(stopscope:history:time[3h] offset 1ms) < time() - 59.99
+            or stopscope:claude_stop_reasons:seen - last_over_time(stopscope:claude_stop_reasons:seen[3h] offset 1ms) >= 0
+            or stopscope:claude_stop_reasons:seen - (claude_stop_reasons_total offset 5m or min_over_time(claude_stop_reasons_total[5m]) or stopscope:claude_stop_reasons:seen) >= 0
+              and on (job, instance) stopscope:process:joined_late
+            or stopscope:claude_stop_reasons:seen
+          ) > 0
+      - record: stopscope:claude_refusals:seen
+        expr: |-
+          0 * (
+            last_over_time(stopscope:claude_refusals:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(claude_refusals_total{instance!~"stopscope-run-.*"}[2m])
+          )
+            and on (job, instance) stopscope:process:steady
+          or (
+            last_over_time(stopscope:claude_refusals:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(claude_refusals_total{instance!~"stopscope-run-.*"}[2m])
+          ) == 0
+            and last_over_time(claude_refusals_total{instance!~"stopscope-run-.*"}[1h])
+          or last_over_time(claude_refusals_total[1h])
+      - record: stopscope:claude_refusals:increase
+        expr: |-
+          sum without (instance) (
+            (
+              stopscope:claude_refusals:seen + (
+                (max_over_time(claude_refusals_total{instance!~"stopscope-run-.*"}[1m]) > stopscope:claude_refusals:seen) - last_over_time(stopscope:claude_refusals:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms) > 0
+              )
+              or stopscope:claude_refusals:seen
+            )
+              and min_over_time(claude_refusals_total{instance!~"stopscope-run-.*"}[1m]) < last_over_time(stopscope:claude_refusals:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              and on () last_over_time(stopscope:history:time[3h] offset 1ms) < time() - 59.99
+            or stopscope:claude_refusals:seen - last_over_time(stopscope:claude_refusals:seen[3h] offset 1ms) >= 0
+            or stopscope:claude_refusals:seen - (claude_refusals_total offset 5m or min_over_time(claude_refusals_total[5m]) or stopscope:claude_refusals:seen) >= 0
+              and on (job, instance) stopscope:process:joined_late
+            or stopscope:claude_refusals:seen
+          ) > 0
+      - record: stopscope:claude_fallbacks:seen
+        expr: |-
+          0 * (
+            last_over_time(stopscope:claude_fallbacks:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(claude_fallbacks_total{instance!~"stopscope-run-.*"}[2m])
+          )
+            and on (job, instance) stopscope:process:steady
+          or (
+            last_over_time(stopscope:claude_fallbacks:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(claude_fallbacks_total{instance!~"stopscope-run-.*"}[2m])
+          ) == 0
+            and last_over_time(claude_fallbacks_total{instance!~"stopscope-run-.*"}[1h])
+          or last_over_time(claude_fallbacks_total[1h])
+      - record: stopscope:claude_fallbacks:increase
+        expr: |-
+          sum without (instance) (
+            (
+              stopscope:claude_fallbacks:seen + (
+                (max_over_time(claude_fallbacks_total{instance!~"stopscope-run-.*"}[1m]) > stopscope:claude_fallbacks:seen) - last_over_time(stopscope:claude_fallbacks:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms) > 0
+              )
+              or stopscope:claude_fallbacks:seen
+            )
+              and min_over_time(claude_fallbacks_total{instance!~"stopscope-run-.*"}[1m]) < last_over_time(stopscope:claude_fallbacks:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              and on () last_over_time(stopscope:history:time[3h] offset 1ms) < time() - 59.99
+            or stopscope:claude_fallbacks:seen - last_over_time(stopscope:claude_fallbacks:seen[3h] offset 1ms) >= 0
+            or stopscope:claude_fallbacks:seen - (claude_fallbacks_total offset 5m or min_over_time(claude_fallbacks_total[5m]) or stopscope:claude_fallbacks:seen) >= 0
+              and on (job, instance) stopscope:process:joined_late
+            or stopscope:claude_fallbacks:seen
+          ) > 0
+      - record: stopscope:claude_tokens:seen
+        expr: |-
+          0 * (
+            last_over_time(stopscope:claude_tokens:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(claude_tokens_total{instance!~"stopscope-run-.*"}[2m])
+          )
+            and on (job, instance) stopscope:process:steady
+          or (
+            last_over_time(stopscope:claude_tokens:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(claude_tokens_total{instance!~"stopscope-run-.*"}[2m])
+          ) == 0
+            and last_over_time(claude_tokens_total{instance!~"stopscope-run-.*"}[1h])
+          or last_over_time(claude_tokens_total[1h])
+      - record: stopscope:claude_tokens:increase
+        expr: |-
+          sum without (instance) (
+            (
+              stopscope:claude_tokens:seen + (
+                (max_over_time(claude_tokens_total{instance!~"stopscope-run-.*"}[1m]) > stopscope:claude_tokens:seen) - last_over_time(stopscope:claude_tokens:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms) > 0
+              )
+              or stopscope:claude_tokens:seen
+            )
+              and min_over_time(claude_tokens_total{instance!~"stopscope-run-.*"}[1m]) < last_over_time(stopscope:claude_tokens:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              and on () last_over_time(stopscope:history:time[3h] offset 1ms) < time() - 59.99
+            or stopscope:claude_tokens:seen - last_over_time(stopscope:claude_tokens:seen[3h] offset 1ms) >= 0
+            or stopscope:claude_tokens:seen - (claude_tokens_total offset 5m or min_over_time(claude_tokens_total[5m]) or stopscope:claude_tokens:seen) >= 0
+              and on (job, instance) stopscope:process:joined_late
+            or stopscope:claude_tokens:seen
+          ) > 0
+      - record: stopscope:claude_anomalies:seen
+        expr: |-
+          0 * (
+            last_over_time(stopscope:claude_anomalies:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(claude_anomalies_total{instance!~"stopscope-run-.*"}[2m])
+          )
+            and on (job, instance) stopscope:process:steady
+          or (
+            last_over_time(stopscope:claude_anomalies:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(claude_anomalies_total{instance!~"stopscope-run-.*"}[2m])
+          ) == 0
+            and last_over_time(claude_anomalies_total{instance!~"stopscope-run-.*"}[1h])
+          or last_over_time(claude_anomalies_total[1h])
+      - record: stopscope:claude_anomalies:increase
+        expr: |-
+          sum without (instance) (
+            (
+              stopscope:claude_anomalies:seen + (
+                (max_over_time(claude_anomalies_total{instance!~"stopscope-run-.*"}[1m]) > stopscope:claude_anomalies:seen) - last_over_time(stopscope:claude_anomalies:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms) > 0
+              )
+              or stopscope:claude_anomalies:seen
+            )
+              and min_over_time(claude_anomalies_total{instance!~"stopscope-run-.*"}[1m]) < last_over_time(stopscope:claude_anomalies:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              and on () last_over_time(stopscope:history:time[3h] offset 1ms) < time() - 59.99
+            or stopscope:claude_anomalies:seen - last_over_time(stopscope:claude_anomalies:seen[3h] offset 1ms) >= 0
+            or stopscope:claude_anomalies:seen - (claude_anomalies_total offset 5m or min_over_time(claude_anomalies_total[5m]) or stopscope:claude_anomalies:seen) >= 0
+              and on (job, instance) stopscope:process:joined_late
+            or stopscope:claude_anomalies:seen
+          ) > 0
+      - record: stopscope:claude_retries:seen
+        expr: |-
+          0 * (
+            last_over_time(stopscope:claude_retries:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(claude_retries_total{instance!~"stopscope-run-.*"}[2m])
+          )
+            and on (job, instance) stopscope:process:steady
+          or (
+            last_over_time(stopscope:claude_retries:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(claude_retries_total{instance!~"stopscope-run-.*"}[2m])
+          ) == 0
+            and last_over_time(claude_retries_total{instance!~"stopscope-run-.*"}[1h])
+          or last_over_time(claude_retries_total[1h])
+      - record: stopscope:claude_retries:increase
+        expr: |-
+          sum without (instance) (
+            (
+              stopscope:claude_retries:seen + (
+                (max_over_time(claude_retries_total{instance!~"stopscope-run-.*"}[1m]) > stopscope:claude_retries:seen) - last_over_time(stopscope:claude_retries:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms) > 0
+              )
+              or stopscope:claude_retries:seen
+            )
+              and min_over_time(claude_retries_total{instance!~"stopscope-run-.*"}[1m]) < last_over_time(stopscope:claude_retries:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              and on () last_over_time(stopscope:history:time[3h] offset 1ms) < time() - 59.99
+            or stopscope:claude_retries:seen - last_over_time(stopscope:claude_retries:seen[3h] offset 1ms) >= 0
+            or stopscope:claude_retries:seen - (claude_retries_total offset 5m or min_over_time(claude_retries_total[5m]) or stopscope:claude_retries:seen) >= 0
+              and on (job, instance) stopscope:process:joined_late
+            or stopscope:claude_retries:seen
+          ) > 0
+      - record: stopscope:claude_cost_usd:seen
+        expr: |-
+          0 * (
+            last_over_time(stopscope:claude_cost_usd:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(claude_cost_usd_total{instance!~"stopscope-run-.*"}[2m])
+          )
+            and on (job, instance) stopscope:process:steady
+          or (
+            last_over_time(stopscope:claude_cost_usd:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(claude_cost_usd_total{instance!~"stopscope-run-.*"}[2m])
+          ) == 0
+            and last_over_time(claude_cost_usd_total{instance!~"stopscope-run-.*"}[1h])
+          or last_over_time(claude_cost_usd_total[1h])
+      - record: stopscope:claude_cost_usd:increase
+        expr: |-
+          sum without (instance) (
+            (
+              stopscope:claude_cost_usd:seen + (
+                (max_over_time(claude_cost_usd_total{instance!~"stopscope-run-.*"}[1m]) > stopscope:claude_cost_usd:seen) - last_over_time(stopscope:claude_cost_usd:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms) > 0
+              )
+              or stopscope:claude_cost_usd:seen
+            )
+              and min_over_time(claude_cost_usd_total{instance!~"stopscope-run-.*"}[1m]) < last_over_time(stopscope:claude_cost_usd:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              and on () last_over_time(stopscope:history:time[3h] offset 1ms) < time() - 59.99
+            or stopscope:claude_cost_usd:seen - last_over_time(stopscope:claude_cost_usd:seen[3h] offset 1ms) >= 0
+            or stopscope:claude_cost_usd:seen - (claude_cost_usd_total offset 5m or min_over_time(claude_cost_usd_total[5m]) or stopscope:claude_cost_usd:seen) >= 0
+              and on (job, instance) stopscope:process:joined_late
+            or stopscope:claude_cost_usd:seen
+          ) > 0
+      - record: stopscope:claude_unpriced_tokens:seen
+        expr: |-
+          0 * (
+            last_over_time(stopscope:claude_unpriced_tokens:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(claude_unpriced_tokens_total{instance!~"stopscope-run-.*"}[2m])
+          )
+            and on (job, instance) stopscope:process:steady
+          or (
+            last_over_time(stopscope:claude_unpriced_tokens:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(claude_unpriced_tokens_total{instance!~"stopscope-run-.*"}[2m])
+          ) == 0
+            and last_over_time(claude_unpriced_tokens_total{instance!~"stopscope-run-.*"}[1h])
+          or last_over_time(claude_unpriced_tokens_total[1h])
+      - record: stopscope:claude_unpriced_tokens:increase
+        expr: |-
+          sum without (instance) (
+            (
+              stopscope:claude_unpriced_tokens:seen + (
+                (max_over_time(claude_unpriced_tokens_total{instance!~"stopscope-run-.*"}[1m]) > stopscope:claude_unpriced_tokens:seen) - last_over_time(stopscope:claude_unpriced_tokens:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms) > 0
+              )
+              or stopscope:claude_unpriced_tokens:seen
+            )
+              and min_over_time(claude_unpriced_tokens_total{instance!~"stopscope-run-.*"}[1m]) < last_over_time(stopscope:claude_unpriced_tokens:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              and on () last_over_time(stopscope:history:time[3h] offset 1ms) < time() - 59.99
+            or stopscope:claude_unpriced_tokens:seen - last_over_time(stopscope:claude_unpriced_tokens:seen[3h] offset 1ms) >= 0
+            or stopscope:claude_unpriced_tokens:seen - (
+              claude_unpriced_tokens_total offset 5m or min_over_time(claude_unpriced_tokens_total[5m]) or stopscope:claude_unpriced_tokens:seen
+            ) >= 0
+              and on (job, instance) stopscope:process:joined_late
+            or stopscope:claude_unpriced_tokens:seen
+          ) > 0
+      - record: stopscope:claude_server_tool_requests:seen
+        expr: |-
+          0 * (
+            last_over_time(stopscope:claude_server_tool_requests:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(claude_server_tool_requests_total{instance!~"stopscope-run-.*"}[2m])
+          )
+            and on (job, instance) stopscope:process:steady
+          or (
+            last_over_time(stopscope:claude_server_tool_requests:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(claude_server_tool_requests_total{instance!~"stopscope-run-.*"}[2m])
+          ) == 0
+            and last_over_time(claude_server_tool_requests_total{instance!~"stopscope-run-.*"}[1h])
+          or last_over_time(claude_server_tool_requests_total[1h])
+      - record: stopscope:claude_server_tool_requests:increase
+        expr: |-
+          sum without (instance) (
+            (
+              stopscope:claude_server_tool_requests:seen + (
+                (max_over_time(claude_server_tool_requests_total{instance!~"stopscope-run-.*"}[1m]) > stopscope:claude_server_tool_requests:seen) - last_over_time(stopscope:claude_server_tool_requests:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms) > 0
+              )
+              or stopscope:claude_server_tool_requests:seen
+            )
+              and min_over_time(claude_server_tool_requests_total{instance!~"stopscope-run-.*"}[1m]) < last_over_time(stopscope:claude_server_tool_requests:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              and on () last_over_time(stopscope:history:time[3h] offset 1ms) < time() - 59.99
+            or stopscope:claude_server_tool_requests:seen - last_over_time(stopscope:claude_server_tool_requests:seen[3h] offset 1ms) >= 0
+            or stopscope:claude_server_tool_requests:seen - (
+              claude_server_tool_requests_total offset 5m or min_over_time(claude_server_tool_requests_total[5m])
+              or stopscope:claude_server_tool_requests:seen
+            ) >= 0
+              and on (job, instance) stopscope:process:joined_late
+            or stopscope:claude_server_tool_requests:seen
+          ) > 0
+      - record: stopscope:stopscope_label_overflow:seen
+        expr: |-
+          0 * (
+            last_over_time(stopscope:stopscope_label_overflow:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(stopscope_label_overflow_total{instance!~"stopscope-run-.*"}[2m])
+          )
+            and on (job, instance) stopscope:process:steady
+          or (
+            last_over_time(stopscope:stopscope_label_overflow:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(stopscope_label_overflow_total{instance!~"stopscope-run-.*"}[2m])
+          ) == 0
+            and last_over_time(stopscope_label_overflow_total{instance!~"stopscope-run-.*"}[1h])
+          or last_over_time(stopscope_label_overflow_total[1h])
+      - record: stopscope:stopscope_label_overflow:increase
+        expr: |-
+          sum without (instance) (
+            (
+              stopscope:stopscope_label_overflow:seen + (
+                (max_over_time(stopscope_label_overflow_total{instance!~"stopscope-run-.*"}[1m]) > stopscope:stopscope_label_overflow:seen) - last_over_time(stopscope:stopscope_label_overflow:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms) > 0
+              )
+              or stopscope:stopscope_label_overflow:seen
+            )
+              and min_over_time(stopscope_label_overflow_total{instance!~"stopscope-run-.*"}[1m]) < last_over_time(stopscope:stopscope_label_overflow:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              and on () last_over_time(stopscope:history:time[3h] offset 1ms) < time() - 59.99
+            or stopscope:stopscope_label_overflow:seen - last_over_time(stopscope:stopscope_label_overflow:seen[3h] offset 1ms) >= 0
+            or stopscope:stopscope_label_overflow:seen - (
+              stopscope_label_overflow_total offset 5m or min_over_time(stopscope_label_overflow_total[5m])
+              or stopscope:stopscope_label_overflow:seen
+            ) >= 0
+              and on (job, instance) stopscope:process:joined_late
+            or stopscope:stopscope_label_overflow:seen
+          ) > 0
+      - record: stopscope:stopscope_read_limits:seen
+        expr: |-
+          0 * (
+            last_over_time(stopscope:stopscope_read_limits:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(stopscope_read_limits_total{instance!~"stopscope-run-.*"}[2m])
+          )
+            and on (job, instance) stopscope:process:steady
+          or (
+            last_over_time(stopscope:stopscope_read_limits:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(stopscope_read_limits_total{instance!~"stopscope-run-.*"}[2m])
+          ) == 0
+            and last_over_time(stopscope_read_limits_total{instance!~"stopscope-run-.*"}[1h])
+          or last_over_time(stopscope_read_limits_total[1h])
+      - record: stopscope:stopscope_read_limits:increase
+        expr: |-
+          sum without (instance) (
+            (
+              stopscope:stopscope_read_limits:seen + (
+                (max_over_time(stopscope_read_limits_total{instance!~"stopscope-run-.*"}[1m]) > stopscope:stopscope_read_limits:seen) - last_over_time(stopscope:stopscope_read_limits:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms) > 0
+              )
+              or stopscope:stopscope_read_limits:seen
+            )
+              and min_over_time(stopscope_read_limits_total{instance!~"stopscope-run-.*"}[1m]) < last_over_time(stopscope:stopscope_read_limits:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              and on () last_over_time(stopscope:history:time[3h] offset 1ms) < time() - 59.99
+            or stopscope:stopscope_read_limits:seen - last_over_time(stopscope:stopscope_read_limits:seen[3h] offset 1ms) >= 0
+            or stopscope:stopscope_read_limits:seen - (stopscope_read_limits_total offset 5m or min_over_time(stopscope_read_limits_total[5m]) or stopscope:stopscope_read_limits:seen) >= 0
+              and on (job, instance) stopscope:process:joined_late
+            or stopscope:stopscope_read_limits:seen
+          ) > 0
+      - record: stopscope:stopscope_export_failures:seen
+        expr: |-
+          0 * (
+            last_over_time(stopscope:stopscope_export_failures:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(stopscope_export_failures_total{instance!~"stopscope-run-.*"}[2m])
+          )
+            and on (job, instance) stopscope:process:steady
+          or (
+            last_over_time(stopscope:stopscope_export_failures:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(stopscope_export_failures_total{instance!~"stopscope-run-.*"}[2m])
+          ) == 0
+            and last_over_time(stopscope_export_failures_total{instance!~"stopscope-run-.*"}[1h])
+          or last_over_time(stopscope_export_failures_total[1h])
+      - record: stopscope:stopscope_export_failures:increase
+        expr: |-
+          sum without (instance) (
+            (
+              stopscope:stopscope_export_failures:seen + (
+                (max_over_time(stopscope_export_failures_total{instance!~"stopscope-run-.*"}[1m]) > stopscope:stopscope_export_failures:seen) - last_over_time(stopscope:stopscope_export_failures:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms) > 0
+              )
+              or stopscope:stopscope_export_failures:seen
+            )
+              and min_over_time(stopscope_export_failures_total{instance!~"stopscope-run-.*"}[1m]) < last_over_time(stopscope:stopscope_export_failures:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              and on () last_over_time(stopscope:history:time[3h] offset 1ms) < time() - 59.99
+            or stopscope:stopscope_export_failures:seen - last_over_time(stopscope:stopscope_export_failures:seen[3h] offset 1ms) >= 0
+            or stopscope:stopscope_export_failures:seen - (
+              stopscope_export_failures_total offset 5m or min_over_time(stopscope_export_failures_total[5m])
+              or stopscope:stopscope_export_failures:seen
+            ) >= 0
+              and on (job, instance) stopscope:process:joined_late
+            or stopscope:stopscope_export_failures:seen
+          ) > 0
+      - record: stopscope:stopscope_notification_failures:seen
+        expr: |-
+          0 * (
+            last_over_time(stopscope:stopscope_notification_failures:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(stopscope_notification_failures_total{instance!~"stopscope-run-.*"}[2m])
+          )
+            and on (job, instance) stopscope:process:steady
+          or (
+            last_over_time(stopscope:stopscope_notification_failures:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(stopscope_notification_failures_total{instance!~"stopscope-run-.*"}[2m])
+          ) == 0
+            and last_over_time(stopscope_notification_failures_total{instance!~"stopscope-run-.*"}[1h])
+          or last_over_time(stopscope_notification_failures_total[1h])
+      - record: stopscope:stopscope_notification_failures:increase
+        expr: |-
+          sum without (instance) (
+            (
+              stopscope:stopscope_notification_failures:seen + (
+                (
+                  max_over_time(stopscope_notification_failures_total{instance!~"stopscope-run-.*"}[1m]) > stopscope:stopscope_notification_failures:seen
+                ) - last_over_time(stopscope:stopscope_notification_failures:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms) > 0
+              )
+              or stopscope:stopscope_notification_failures:seen
+            )
+              and min_over_time(stopscope_notification_failures_total{instance!~"stopscope-run-.*"}[1m]) < last_over_time(stopscope:stopscope_notification_failures:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              and on () last_over_time(stopscope:history:time[3h] offset 1ms) < time() - 59.99
+            or stopscope:stopscope_notification_failures:seen - last_over_time(stopscope:stopscope_notification_failures:seen[3h] offset 1ms) >= 0
+            or stopscope:stopscope_notification_failures:seen - (
+              stopscope_notification_failures_total offset 5m or min_over_time(stopscope_notification_failures_total[5m])
+              or stopscope:stopscope_notification_failures:seen
+            ) >= 0
+              and on (job, instance) stopscope:process:joined_late
+            or stopscope:stopscope_notification_failures:seen
+          ) > 0
+      - record: stopscope:stopscope_storage_failures:seen
+        expr: |-
+          0 * (
+            last_over_time(stopscope:stopscope_storage_failures:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(stopscope_storage_failures_total{instance!~"stopscope-run-.*"}[2m])
+          )
+            and on (job, instance) stopscope:process:steady
+          or (
+            last_over_time(stopscope:stopscope_storage_failures:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(stopscope_storage_failures_total{instance!~"stopscope-run-.*"}[2m])
+          ) == 0
+            and last_over_time(stopscope_storage_failures_total{instance!~"stopscope-run-.*"}[1h])
+          or last_over_time(stopscope_storage_failures_total[1h])
+      - record: stopscope:stopscope_storage_failures:increase
+        expr: |-
+          sum without (instance) (
+            (
+              stopscope:stopscope_storage_failures:seen + (
+                (max_over_time(stopscope_storage_failures_total{instance!~"stopscope-run-.*"}[1m]) > stopscope:stopscope_storage_failures:seen) - last_over_time(stopscope:stopscope_storage_failures:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms) > 0
+              )
+              or stopscope:stopscope_storage_failures:seen
+            )
+              and min_over_time(stopscope_storage_failures_total{instance!~"stopscope-run-.*"}[1m]) < last_over_time(stopscope:stopscope_storage_failures:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              and on () last_over_time(stopscope:history:time[3h] offset 1ms) < time() - 59.99
+            or stopscope:stopscope_storage_failures:seen - last_over_time(stopscope:stopscope_storage_failures:seen[3h] offset 1ms) >= 0
+            or stopscope:stopscope_storage_failures:seen - (
+              stopscope_storage_failures_total offset 5m or min_over_time(stopscope_storage_failures_total[5m])
+              or stopscope:stopscope_storage_failures:seen
+            ) >= 0
+              and on (job, instance) stopscope:process:joined_late
+            or stopscope:stopscope_storage_failures:seen
+          ) > 0
+      - record: stopscope:stopscope_records_dropped:seen
+        expr: |-
+          0 * (
+            last_over_time(stopscope:stopscope_records_dropped:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(stopscope_records_dropped_total{instance!~"stopscope-run-.*"}[2m])
+          )
+            and on (job, instance) stopscope:process:steady
+          or (
+            last_over_time(stopscope:stopscope_records_dropped:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(stopscope_records_dropped_total{instance!~"stopscope-run-.*"}[2m])
+          ) == 0
+            and last_over_time(stopscope_records_dropped_total{instance!~"stopscope-run-.*"}[1h])
+          or last_over_time(stopscope_records_dropped_total[1h])
+      - record: stopscope:stopscope_records_dropped:increase
+        expr: |-
+          sum without (instance) (
+            (
+              stopscope:stopscope_records_dropped:seen + (
+                (max_over_time(stopscope_records_dropped_total{instance!~"stopscope-run-.*"}[1m]) > stopscope:stopscope_records_dropped:seen) - last_over_time(stopscope:stopscope_records_dropped:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms) > 0
+              )
+              or stopscope:stopscope_records_dropped:seen
+            )
+              and min_over_time(stopscope_records_dropped_total{instance!~"stopscope-run-.*"}[1m]) < last_over_time(stopscope:stopscope_records_dropped:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              and on () last_over_time(stopscope:history:time[3h] offset 1ms) < time() - 59.99
+            or stopscope:stopscope_records_dropped:seen - last_over_time(stopscope:stopscope_records_dropped:seen[3h] offset 1ms) >= 0
+            or stopscope:stopscope_records_dropped:seen - (
+              stopscope_records_dropped_total offset 5m or min_over_time(stopscope_records_dropped_total[5m])
+              or stopscope:stopscope_records_dropped:seen
+            ) >= 0
+              and on (job, instance) stopscope:process:joined_late
+            or stopscope:stopscope_records_dropped:seen
+          ) > 0
+      - record: stopscope:gen_ai_client_operation_duration_seconds_bucket:seen
+        expr: |-
+          0 * (
+            last_over_time(stopscope:gen_ai_client_operation_duration_seconds_bucket:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(gen_ai_client_operation_duration_seconds_bucket{instance!~"stopscope-run-.*"}[2m])
+          )
+            and on (job, instance) stopscope:process:steady
+          or (
+            last_over_time(stopscope:gen_ai_client_operation_duration_seconds_bucket:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(gen_ai_client_operation_duration_seconds_bucket{instance!~"stopscope-run-.*"}[2m])
+          ) == 0
+            and last_over_time(gen_ai_client_operation_duration_seconds_bucket{instance!~"stopscope-run-.*"}[1h])
+          or last_over_time(gen_ai_client_operation_duration_seconds_bucket[1h])
+      - record: stopscope:gen_ai_client_operation_duration_seconds_bucket:increase
+        expr: |-
+          sum without (instance) (
+            (
+              stopscope:gen_ai_client_operation_duration_seconds_bucket:seen + (
+                (
+                  max_over_time(gen_ai_client_operation_duration_seconds_bucket{instance!~"stopscope-run-.*"}[1m]) > stopscope:gen_ai_client_operation_duration_seconds_bucket:seen
+                ) - last_over_time(stopscope:gen_ai_client_operation_duration_seconds_bucket:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms) > 0
+              )
+              or stopscope:gen_ai_client_operation_duration_seconds_bucket:seen
+            )
+              and min_over_time(gen_ai_client_operation_duration_seconds_bucket{instance!~"stopscope-run-.*"}[1m]) < last_over_time(stopscope:gen_ai_client_operation_duration_seconds_bucket:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              and on () last_over_time(stopscope:history:time[3h] offset 1ms) < time() - 59.99
+            or stopscope:gen_ai_client_operation_duration_seconds_bucket:seen - last_over_time(stopscope:gen_ai_client_operation_duration_seconds_bucket:seen[3h] offset 1ms) >= 0
+            or stopscope:gen_ai_client_operation_duration_seconds_bucket:seen - (
+              gen_ai_client_operation_duration_seconds_bucket offset 5m or min_over_time(gen_ai_client_operation_duration_seconds_bucket[5m])
+              or stopscope:gen_ai_client_operation_duration_seconds_bucket:seen
+            ) >= 0
+              and on (job, instance) stopscope:process:joined_late
+            or stopscope:gen_ai_client_operation_duration_seconds_bucket:seen
+          )
+      - record: stopscope:gen_ai_client_operation_time_to_first_chunk_seconds_bucket:seen
+        expr: |-
+          0 * (
+            last_over_time(stopscope:gen_ai_client_operation_time_to_first_chunk_seconds_bucket:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(gen_ai_client_operation_time_to_first_chunk_seconds_bucket{instance!~"stopscope-run-.*"}[2m])
+          )
+            and on (job, instance) stopscope:process:steady
+          or (
+            last_over_time(stopscope:gen_ai_client_operation_time_to_first_chunk_seconds_bucket:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(gen_ai_client_operation_time_to_first_chunk_seconds_bucket{instance!~"stopscope-run-.*"}[2m])
+          ) == 0
+            and last_over_time(gen_ai_client_operation_time_to_first_chunk_seconds_bucket{instance!~"stopscope-run-.*"}[1h])
+          or last_over_time(gen_ai_client_operation_time_to_first_chunk_seconds_bucket[1h])
+      - record: stopscope:gen_ai_client_operation_time_to_first_chunk_seconds_bucket:increase
+        expr: |-
+          sum without (instance) (
+            (
+              stopscope:gen_ai_client_operation_time_to_first_chunk_seconds_bucket:seen + (
+                (
+                  max_over_time(gen_ai_client_operation_time_to_first_chunk_seconds_bucket{instance!~"stopscope-run-.*"}[1m]) > stopscope:gen_ai_client_operation_time_to_first_chunk_seconds_bucket:seen
+                ) - last_over_time(stopscope:gen_ai_client_operation_time_to_first_chunk_seconds_bucket:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms) > 0
+              )
+              or stopscope:gen_ai_client_operation_time_to_first_chunk_seconds_bucket:seen
+            )
+              and min_over_time(gen_ai_client_operation_time_to_first_chunk_seconds_bucket{instance!~"stopscope-run-.*"}[1m]) < last_over_time(stopscope:gen_ai_client_operation_time_to_first_chunk_seconds_bucket:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              and on () last_over_time(stopscope:history:time[3h] offset 1ms) < time() - 59.99
+            or stopscope:gen_ai_client_operation_time_to_first_chunk_seconds_bucket:seen - last_over_time(stopscope:gen_ai_client_operation_time_to_first_chunk_seconds_bucket:seen[3h] offset 1ms) >= 0
+            or stopscope:gen_ai_client_operation_time_to_first_chunk_seconds_bucket:seen - (
+              gen_ai_client_operation_time_to_first_chunk_seconds_bucket offset 5m
+              or min_over_time(gen_ai_client_operation_time_to_first_chunk_seconds_bucket[5m])
+              or stopscope:gen_ai_client_operation_time_to_first_chunk_seconds_bucket:seen
+            ) >= 0
+              and on (job, instance) stopscope:process:joined_late
+            or stopscope:gen_ai_client_operation_time_to_first_chunk_seconds_bucket:seen
+          )
+      - record: stopscope:claude_requests_active:sum
+        expr: sum without (instance) (claude_requests_active and last_over_time(claude_requests_active[2m]))
+      - record: stopscope:claude_ratelimit_remaining:min
+        expr: min without (instance) (claude_ratelimit_remaining and last_over_time(claude_ratelimit_remaining[2m]))
+      - record: stopscope:claude_ratelimit_limit:max
+        expr: max without (instance) (claude_ratelimit_limit and last_over_time(claude_ratelimit_limit[2m]))

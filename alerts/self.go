@@ -29,6 +29,13 @@ func (b *builder) selfAlerts(c calls) {
 	blind("storage", faults(catalog.StorageFailures, b.perJob.with(catalog.StorageFault.Prom()), 1), "",
 		"The store of <subject> lost data or could not evaluate a rule <count> times in 5 minutes ({{ $labels.reason }}).")
 
+	// A failed notice is repeated, so only a receiver that keeps failing is news.
+	blind("notification", faults(catalog.NotificationFailures, b.perJob.with(catalog.Receiver.Prom()), 3), "6m",
+		"<subject> failed <count> times in 5 minutes to deliver alert notices to its {{ $labels.receiver }} receiver.")
+	unpriced := b.count("unpriced_tokens", b.perGroup.with(catalog.Model.Prom()), b.series(catalog.UnpricedTokens))
+	blind("unpriced", unpriced.seenIn(oneHour), "",
+		"The cost of <subject> is too low: tokens of {{ $labels.model }} have no price, up to <count> in 5 minutes.")
+
 	// The Collector's metrics are not Stopscope's, so the selector does not apply to them.
 	blind("collector_down", `count by (job) (up{`+collector+`} == 0)`, "2m",
 		"<count> of the instances of <subject> cannot be scraped, and may not be passing metrics on.")

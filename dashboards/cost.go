@@ -25,7 +25,7 @@ func costBoard(q queries) board {
 		titled("Cost",
 			line(
 				areas("Cost an hour by "+chosenGroup, unitDollars,
-					target{grouping{chosenGroup}.legend(), nonZero(named(chosenGroup, "3600 * "+cost.perSecond(chosenGroup)))}).whenEmpty("No traffic").says(
+					target{grouping{chosenGroup}.legend(), nonZero(named(chosenGroup, "60 * "+cost.perMinute(chosenGroup)))}).whenEmpty("No traffic").says(
 					"The rate of spending, by the label under Group by. A batch appears as a peak when its results are read.",
 					"When a group steps up, filter by it and see whether its model or its cache hit ratio changed."),
 			),
@@ -44,7 +44,7 @@ func costBoard(q queries) board {
 					target{"{{type}}", nonZero(tokens.perMinute(catalog.TokenType.Prom()))}).whenEmpty("No traffic").says(
 					"Tokens of every attempt. The types do not overlap.", "If input grows faster than traffic, look for conversations that are never trimmed."),
 				lines("Cache hit ratio", unitShare, neutralColour,
-					target{"read from cache", share(cacheReads.perSecond(), prompts.perSecond())}).whenEmpty("No traffic").says(
+					target{"read from cache", share(cacheReads.perStep(), prompts.perStep())}).whenEmpty("No traffic").says(
 					"The share of prompt tokens that were read from the cache.",
 					"After a drop, look for a change near the start of the prompt, such as a timestamp or a reordered tool."),
 			),

@@ -12,9 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql"
-	"github.com/prometheus/prometheus/promql/parser"
-	"github.com/prometheus/prometheus/promql/promqltest"
-	"github.com/prometheus/prometheus/util/teststorage"
+	"github.com/prometheus/prometheus/storage"
 
 	"github.com/stopscope/stopscope/dashboards"
 	"github.com/stopscope/stopscope/internal/catalog"
@@ -49,32 +47,11 @@ func (s samples) then(next samples) samples {
 
 type database struct {
 	*testing.T
-	storage *teststorage.TestStorage
+	storage storage.Storage
 	engine  *promql.Engine
 }
 
 func at(second int) time.Time { return time.Unix(1_800_000_000+int64(second), 0) }
-
-func load(t *testing.T, h history) database {
-	t.Helper()
-	db := database{t, teststorage.New(t), promqltest.NewTestEngine(t, false, 5*time.Minute, 1e7)}
-	app := db.storage.Appender(t.Context())
-	for name, values := range h {
-		series, err := parser.NewParser(parser.Options{}).ParseMetric(name)
-		if err != nil {
-			t.Fatal(err)
-		}
-		for _, second := range slices.Sorted(maps.Keys(values)) {
-			if _, err := app.Append(0, series, at(second).UnixMilli(), values[second]); err != nil {
-				t.Fatal(err)
-			}
-		}
-	}
-	if err := app.Commit(); err != nil {
-		t.Fatal(err)
-	}
-	return db
-}
 
 // shown returns a panel's values by legend: for a chart, the sum of its points.
 func (db database) shown(b board, title string, variables map[string]string) map[string]float64 {
@@ -126,28 +103,34 @@ func TestCountsAreExact(t *testing.T) {
 		reports, refusals samples
 		want              float64
 	}{
-		"a process that exits at once":        {pushed, samples{1000: 1}, samples{999: 0, 1000: 1}, 1},
-		"its zero is before the range":        {pushed, samples{1: 1}, samples{0: 0, 1: 1}, 1},
-		"its zero is in the previous bar":     {pushed, samples{601: 1}, samples{600: 0, 601: 1}, 1},
-		"in the last second":                  {pushed, always, samples{3599: 0, 3600: 1}, 1},
-		"a process that lives on":             {pushed, always, samples{999: 0}.then(steady(1000, 3600, 1)), 1},
-		"an old refusal":                      {pushed, always, steady(-900, 3600, 1), 0},
-		"a process that ended just before":    {pushed, steady(-900, -10, 1), steady(-900, -10, 7), 0},
-		"between the samples around the edge": {pushed, always, steady(-905, -5, 7).then(steady(5, 3600, 9)), 2},
-		"pushed with no zero":                 {pushed, always, steady(1000, 3600, 1), 1},
-		"scraped, born at 1":                  {scraped, always, steady(1000, 3600, 1), 1},
-		"scraped, born with its process":      {scraped, steady(1000, 3600, 1), steady(1000, 3600, 3), 3},
-		"scraped once":                        {scraped, always, samples{1000: 1}, 1},
-		"reset as the range begins":           {scraped, always, steady(-900, 0, 40).then(steady(30, 3600, 2)), 2},
-		"reset inside the range":              {scraped, always, steady(-900, 990, 40).then(steady(1000, 1990, 43)).then(steady(2000, 3600, 1)), 4},
-		"reset, and past the old value":       {scraped, always, steady(-900, 990, 3).then(steady(1000, 1990, 1)).then(steady(2000, 3600, 8)), 8},
-		"a container restarted in its pod":    {pod, always, steady(-900, 990, 100).then(steady(1000, 1990, 0)).then(steady(2000, 3600, 40)), 40},
+		"a process that exits at once":              {pushed, samples{1000: 1}, samples{999: 0, 1000: 1}, 1},
+		"its zero is before the range":              {pushed, samples{1: 1}, samples{0: 0, 1: 1}, 1},
+		"its zero is in the previous bar":           {pushed, samples{601: 1}, samples{600: 0, 601: 1}, 1},
+		"in the last second":                        {pushed, always, samples{3599: 0, 3600: 1}, 1},
+		"a process that lives on":                   {pushed, always, samples{999: 0}.then(steady(1000, 3600, 1)), 1},
+		"an old refusal":                            {pushed, always, steady(-900, 3600, 1), 0},
+		"a process that ended just before":          {pushed, steady(-900, -10, 1), steady(-900, -10, 7), 0},
+		"between the samples around the edge":       {pushed, always, steady(-905, -5, 7).then(steady(5, 3600, 9)), 2},
+		"pushed with no zero":                       {pushed, always, steady(1000, 3600, 1), 1},
+		"scraped, born at 1":                        {scraped, always, steady(1000, 3600, 1), 1},
+		"scraped, born with its process":            {scraped, steady(1000, 3600, 1), steady(1000, 3600, 3), 3},
+		"scraped once":                              {scraped, always, samples{1000: 1}, 1},
+		"reset as the range begins":                 {scraped, always, steady(-900, 0, 40).then(steady(30, 3600, 2)), 2},
+		"reset inside the range":                    {scraped, always, steady(-900, 990, 40).then(steady(1000, 1990, 43)).then(steady(2000, 3600, 1)), 4},
+		"reset, and past the old value":             {scraped, always, steady(-900, 990, 3).then(steady(1000, 1990, 1)).then(steady(2000, 3600, 8)), 8},
+		"a container restarted in its pod":          {pod, always, steady(-900, 990, 100).then(steady(1000, 1990, 0)).then(steady(2000, 3600, 40)), 40},
+		"reset within a minute, past the old value": {scraped, always, steady(-900, 970, 3).then(steady(980, 990, 1)).then(steady(1000, 3600, 8)), 8},
+		"born again at 1 after a restart":           {scraped, always, steady(500, 990, 1).then(steady(2000, 3600, 1)), 2},
+		"a scrape that fails for a while":           {scraped, steady(-900, 990, 1).then(steady(2000, 3600, 1)), steady(-900, 990, 5).then(steady(2000, 3600, 6)), 1},
+		"short runs under one instance":             {pod, samples{1000: 1, 1060: 1, 2500: 1}, samples{999: 0, 1000: 5, 1059: 0, 1060: 5, 2499: 0, 2500: 7}, 17},
+		"an old process that comes into view":       {pushed, steady(1000, 3600, 1), steady(1000, 1990, 9000).then(steady(2000, 3600, 9002)), 2},
 		"a laptop that slept": {pushed, steady(night-600, night, 1).then(steady(1000, 3600, 1)),
 			steady(night-600, night, 40).then(steady(1000, 1990, 40)).then(steady(2000, 3600, 41)), 1},
 	} {
 		t.Run(name, func(t *testing.T) {
-			db := load(t, history{
+			db := server{}.load(t, history{
 				"stopscope_build_info{" + c.process + "}":                   c.reports,
+				"claude_requests_total{" + c.process + "}":                  c.refusals,
 				"claude_refusals_total{" + c.process + ", " + decline + "}": c.refusals,
 			})
 			db.expectFigure(b, "Refusals", c.want)
@@ -178,9 +161,49 @@ func TestRandomProcessesAddUp(t *testing.T) {
 		h["stopscope_build_info{"+process+"}"] = reports
 		h["claude_refusals_total{"+process+", "+decline+"}"] = refusals
 	}
-	db, b := load(t, h), generate(t, dashboards.Config{})["refusals"]
-	db.expectFigure(b, "Refusals", want)
-	db.expect(b, "Refusals by category", nil, map[string]float64{"cyber": want})
+	b := generate(t, dashboards.Config{})["refusals"]
+	for name, s := range map[string]server{
+		"steadily":                      {},
+		"through an outage":             {downFrom: 600, downUntil: 2400},
+		"with the past filled in later": {rulesFrom: 1800, backfill: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			db := s.load(t, h)
+			db.expectFigure(b, "Refusals", want)
+			db.expect(b, "Refusals by category", nil, map[string]float64{"cyber": want})
+			db.expect(b, "History", nil, nil)
+		})
+	}
+}
+
+func TestARangePastTheOldestSampleShowsWhatTheHistoryHoldsAndSaysSo(t *testing.T) {
+	b := generate(t, dashboards.Config{})["cost"]
+	for _, process := range []string{pushed, scraped} {
+		for _, s := range []server{{rulesFrom: 2700}, {rulesFrom: 3540, backfill: true}} {
+			db := s.load(t, history{
+				"stopscope_build_info{" + process + "}":               steady(2700, 3600, 1),
+				"claude_cost_usd_total{" + process + "," + call + "}": steady(2700, 2990, 24_000).then(steady(3000, 3600, 24_002.5)),
+			})
+			db.expectFigure(b, "Estimated cost", 2.5)
+			db.expectFigure(b, "History", 25)
+		}
+	}
+}
+
+func TestQueriesAreShortEnoughToEdit(t *testing.T) {
+	var lengths []int
+	for _, b := range generate(t, dashboards.Config{Labels: []string{"team", "feature"}}) {
+		for _, p := range b.Panels {
+			for _, target := range p.Targets {
+				lengths = append(lengths, len(target.Expr))
+			}
+		}
+	}
+	slices.Sort(lengths)
+	median := lengths[len(lengths)/2]
+	if t.Logf("median %d, longest %d", median, slices.Max(lengths)); median >= 400 {
+		t.Errorf("the median query has %d characters, want under 400", median)
+	}
 }
 
 // grows is a pushed series that gains a value in the middle of the range.
@@ -197,6 +220,8 @@ func TestHealthyTrafficShowsZero(t *testing.T) {
 			switch {
 			case p.Title == "Processes reporting":
 				db.expectFigure(b, p.Title, 1)
+			case p.Title == "History":
+				db.expect(b, p.Title, nil, nil)
 			case p.Type == "stat":
 				db.expectFigure(b, p.Title, 0)
 			case p.Title == "Infrastructure error rate":

@@ -34,7 +34,7 @@ func spendFigure(q queries) panel {
 func infrastructureRate(q queries) panel {
 	failing := q.live(catalog.Errors, is(catalog.Class, "infrastructure"))
 	return lines("Infrastructure error rate", unitShare, infrastructureColour,
-		target{"failed", share(failing.perSecond(), q.live(catalog.Requests).perSecond())}).whenEmpty("No traffic").says(
+		target{"failed", share(failing.perStep(), q.live(catalog.Requests).perStep())}).whenEmpty("No traffic").says(
 		"The share of messages attempts that ended in an infrastructure error. Refusals and spend limits are not in it.", checkTheProvider)
 }
 
@@ -66,9 +66,9 @@ func errorsBoard(q queries) board {
 			),
 			line(
 				bars("Infrastructure errors by gate", infrastructureColour,
-					target{"no response", nonZero(infrastructure.where(is(catalog.Status, "0")).perBar())},
-					target{"HTTP {{status}}", nonZero(infrastructure.where(isNot(catalog.Status, "0"), isNot(catalog.Status, "200")).perBar(catalog.Status.Prom()))},
-					target{"inside a 200", nonZero(infrastructure.where(is(catalog.Status, "200")).perBar())},
+					target{"no response", nonZero(infrastructure.where(is(catalog.Status, "0")).perStep())},
+					target{"HTTP {{status}}", nonZero(infrastructure.where(isNot(catalog.Status, "0"), isNot(catalog.Status, "200")).perStep(catalog.Status.Prom()))},
+					target{"inside a 200", nonZero(infrastructure.where(is(catalog.Status, "200")).perStep())},
 				).says(
 					"How far the call got: no response, an error status, or an error inside a stream that began with 200.",
 					"Retry errors inside a 200 yourself: SDKs do not, and monitors that read only the status miss them."),
@@ -77,7 +77,7 @@ func errorsBoard(q queries) board {
 			),
 		),
 		titled("Spend limits", line(
-			bars("Spend-limit errors by status", spendColour, target{"HTTP {{status}}", nonZero(spend.perBar(catalog.Status.Prom()))}).says(
+			bars("Spend-limit errors by status", spendColour, target{"HTTP {{status}}", nonZero(spend.perStep(catalog.Status.Prom()))}).says(
 				"A spend limit arrives as 429, 400 or 402, so it passes for a rate limit or a bad request elsewhere.", raiseTheLimit),
 			ranked("Spend-limit errors by cause and workspace", unitCount, spendColour, spend, by(catalog.Cause, catalog.Workspace)).says(
 				"Which limit ran out, and where.",
@@ -95,8 +95,8 @@ func errorsBoard(q queries) board {
 				bars("Auth errors by type", clientColour, counted(q.failed("auth"), by(catalog.ErrorType))).says("401s and 403s.", fixKey),
 				bars("Bad requests by type", clientColour, counted(q.failed("request"), by(catalog.ErrorType))).says("Every other 4xx.", fixCall),
 				bars("Retries and cancelled calls", clientColour,
-					target{"retries", nonZero(q.of(catalog.Retries).perBar())},
-					target{"cancelled", nonZero(q.cancelled().perBar())},
+					target{"retries", nonZero(q.of(catalog.Retries).perStep())},
+					target{"cancelled", nonZero(q.cancelled().perStep())},
 				).says(
 					"Attempts that an official SDK marked as a retry, and calls that the caller gave up on.",
 					"Retries hide errors from callers and add load: find the class of error behind them."),

@@ -14,6 +14,7 @@ import (
 
 	"github.com/stopscope/stopscope/dashboards"
 	"github.com/stopscope/stopscope/internal/catalog"
+	"github.com/stopscope/stopscope/internal/summed"
 )
 
 func TestLint(t *testing.T) {
@@ -53,14 +54,14 @@ func TestLintFindsFaults(t *testing.T) {
 	for want, spoil := range map[string]func(*panel){
 		"does not parse":         query(`sum(`),
 		"unknown metric":         query(`claude_calls_total`),
-		"has no label":           query(`claude_requests_total{` + filters + `, class="auth"}`),
-		"never has the value":    query(`claude_errors_total{` + filters + `, class="infra"}`),
-		"groups by":              query(`sum by (category) (claude_requests_total{` + filters + `})`),
-		"mixes layers":           query(`claude_errors_total{` + filters + `, class="spend_limit"} + claude_refusals_total{` + filters + `}`),
-		"several error classes":  query(`claude_errors_total{` + filters + `}`),
-		"ignores the filter":     query(`claude_requests_total`),
-		"undefined variable":     query(`claude_requests_total{` + filters + `, model=~"$family"}`),
-		"needs a recent feature": query(`increase(claude_requests_total{` + filters + `}[1h] anchored)`),
+		"has no label":           query(`stopscope:claude_requests:increase{` + filters + `, class="auth"}`),
+		"never has the value":    query(`stopscope:claude_errors:increase{` + filters + `, class="infra"}`),
+		"groups by":              query(`sum by (category) (stopscope:claude_requests:increase{` + filters + `})`),
+		"mixes layers":           query(`stopscope:claude_errors:increase{` + filters + `, class="spend_limit"} + stopscope:claude_refusals:increase{` + filters + `}`),
+		"several error classes":  query(`stopscope:claude_errors:increase{` + filters + `}`),
+		"ignores the filter":     query(`stopscope:claude_requests:increase`),
+		"undefined variable":     query(`stopscope:claude_requests:increase{` + filters + `, model=~"$family"}`),
+		"needs a recent feature": query(`increase(stopscope:claude_requests:increase{` + filters + `}[1h] anchored)`),
 		"legend names":           func(p *panel) { p.Targets[0].LegendFormat = "{{model}}" },
 		"overlaps":               func(p *panel) { p.GridPos.W++ },
 		"shares its id":          func(p *panel) { p.ID++ },
@@ -68,7 +69,7 @@ func TestLintFindsFaults(t *testing.T) {
 		"what to do":             func(p *panel) { p.Description = "Errors." },
 	} {
 		b := generate(t, dashboards.Config{})["overview"]
-		spoil(&b.Panels[0])
+		spoil(&b.Panels[1])
 		if got := strings.Join(lint(b, dashboards.Config{}), "\n"); !strings.Contains(got, want) {
 			t.Errorf("want a fault with %q, got %q", want, got)
 		}
@@ -116,11 +117,11 @@ func lint(b board, cfg dashboards.Config) (faults []string) {
 var (
 	describesAction = regexp.MustCompile(`^\S.{8,}\.\n\nWhat to do: \S.{15,}\.$`)
 	legendLabel     = regexp.MustCompile(`{{(\w+)}}`)
-	knownUnits      = []string{"none", "locale", "short", "percentunit", "currencyUSD", "s", "cpm"}
+	knownUnits      = []string{"none", "locale", "short", "percentunit", "currencyUSD", "s", "cpm", "suffix"}
 )
 
 func lintPanel(b board, p panel, cfg dashboards.Config, fault reporter) {
-	if !slices.Contains(knownUnits, p.FieldConfig.Defaults.Unit) {
+	if !slices.Contains(knownUnits, strings.Split(p.FieldConfig.Defaults.Unit, ":")[0]) {
 		fault("the page does not know the unit %q", p.FieldConfig.Defaults.Unit)
 	}
 	if !describesAction.MatchString(p.Description) {
@@ -135,7 +136,7 @@ func lintPanel(b board, p panel, cfg dashboards.Config, fault reporter) {
 		if expr == nil {
 			continue
 		}
-		available := map[string]bool{"_edge": true}
+		available := map[string]bool{}
 		var grouped []string
 		parser.Inspect(expr, func(node parser.Node, _ []parser.Node) error {
 			switch n := node.(type) {
@@ -186,14 +187,14 @@ func lintSelector(s *parser.VectorSelector, cfg dashboards.Config, fault reporte
 	if s.Name == "ALERTS" {
 		return []string{"alertname", "job", "layer", "severity"}
 	}
-	i := slices.IndexFunc(catalog.Metrics, func(m *catalog.Metric) bool {
-		return s.Name == m.Prom() && m.Kind != catalog.Histogram || s.Name == m.Prom()+"_bucket" && m.Kind == catalog.Histogram
-	})
-	if i < 0 {
+	if s.Name == summed.Clock {
+		return nil
+	}
+	metric := metricOf(s)
+	if metric == nil {
 		fault("unknown metric %s", s.Name)
 		return nil
 	}
-	metric := catalog.Metrics[i]
 
 	required := []string{"job"}
 	if cfg.Selector != "" {
@@ -202,7 +203,10 @@ func lintSelector(s *parser.VectorSelector, cfg dashboards.Config, fault reporte
 	if metric.UserLabels {
 		required = slices.Concat(required, []string{"provider"}, cfg.Labels)
 	}
-	has := append([]string{model.MetricNameLabel, "instance"}, required...)
+	has := append([]string{model.MetricNameLabel}, required...)
+	if metric == catalog.BuildInfo {
+		has = append(has, "instance")
+	}
 	if metric.Kind == catalog.Histogram {
 		has = append(has, "le")
 	}
@@ -231,19 +235,32 @@ func lintSelector(s *parser.VectorSelector, cfg dashboards.Config, fault reporte
 	return has
 }
 
+// metricOf knows the summed series only, since any other would make a panel's cost grow with the instances.
+func metricOf(s *parser.VectorSelector) *catalog.Metric {
+	for _, series := range summed.All {
+		if series.Name == s.Name {
+			return series.Metric
+		}
+	}
+	if s.Name == catalog.BuildInfo.Prom() {
+		return catalog.BuildInfo
+	}
+	return nil
+}
+
 // layerOf names the layer that a selection shows. Totals of all traffic belong to none.
 func layerOf(s *parser.VectorSelector, fault reporter) string {
-	switch s.Name {
-	case catalog.Errors.Prom():
+	switch metricOf(s) {
+	case catalog.Errors:
 		if class := matcherOf(s, "class"); class != nil && class.Type == labels.MatchEqual {
 			return class.Value
 		}
 		fault("adds up several error classes")
-	case catalog.Requests.Prom():
+	case catalog.Requests:
 		if outcome := matcherOf(s, "outcome"); outcome != nil && outcome.Matches("error") {
 			fault("adds up several error classes")
 		}
-	case catalog.Refusals.Prom(), catalog.Fallbacks.Prom(), catalog.StopReasons.Prom(), catalog.Anomalies.Prom():
+	case catalog.Refusals, catalog.Fallbacks, catalog.StopReasons, catalog.Anomalies:
 		return "model"
 	}
 	return ""

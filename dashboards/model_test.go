@@ -73,7 +73,7 @@ var reference = regexp.MustCompile(`\$(\w+)`)
 
 // expand fills in variables as Grafana does. One that is not in values has its default; one that is not defined stays.
 func (b board) expand(text string, values map[string]string) string {
-	defaults := map[string]string{"__range": "1h", "__interval": "1m", "__rate_interval": "75s"}
+	defaults := map[string]string{"__range": "1h", "__interval": "1m", "__range_s": "3600", "__interval_ms": "60000"}
 	for _, v := range b.Templating.List {
 		defaults[v.Name] = ".*"
 		if v.Type == "custom" {

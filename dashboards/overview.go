@@ -26,7 +26,7 @@ func overviewBoard(q queries) board {
 					"Calls turned away because a spend limit or the credit balance ran out.", raiseTheLimit),
 				lines("Refusal rate", unitShare, modelColour, q.refusalRate()).whenEmpty("No traffic").says(refusalRateShows, findTheCategory),
 				lines("Truncation rate", unitShare, modelColour,
-					target{"truncated", share(q.truncated().perSecond(), q.answered().perSecond())}).whenEmpty("No traffic").says(
+					target{"truncated", share(q.truncated().perStep(), q.answered().perStep())}).whenEmpty("No traffic").says(
 					"The share of answers cut off by max_tokens or the context window.",
 					"After a step up, look for a release that changed prompts, max_tokens or the model."),
 			),

@@ -75,6 +75,14 @@ func figure(title, unit string, c colour, expr string) panel {
 	return panel{kind: kind, height: 4, title: title, unit: unit, empty: "No traffic", instant: true, targets: []target{{title, expr}}}
 }
 
+// notice is a line of text, of which the unit is the greater part.
+func notice(title, unit, expr string) panel {
+	p := figure(title, unit, selfColour, expr)
+	p.kind.(*stat.PanelBuilder).Text(common.NewVizTextDisplayOptionsBuilder().ValueSize(16)).Decimals(0).Transparent(true)
+	p.height = 2
+	return p
+}
+
 // ranking lists the groups of the time range, largest first.
 func ranking(title, unit string, c colour, legend, expr string) panel {
 	kind := bargauge.NewPanelBuilder().
@@ -106,7 +114,7 @@ func areas(title, unit string, targets ...target) panel {
 // bars charts counts. Each bar ends at its timestamp, as the window of its query does.
 func bars(title string, c colour, targets ...target) panel {
 	kind := chartKind().DrawStyle(common.GraphDrawStyleBars).BarAlignment(common.BarAlignmentBefore).
-		ShowPoints(common.VisibilityModeNever).FillOpacity(90).LineWidth(0).Stacking(stacked()).Decimals(0).MaxDataPoints(60).Interval("30s")
+		ShowPoints(common.VisibilityModeNever).FillOpacity(90).LineWidth(0).Stacking(stacked()).Decimals(0).MaxDataPoints(60)
 	return chart(title, unitCount, c, kind, targets)
 }
 
@@ -127,6 +135,7 @@ func chartKind() *timeseries.PanelBuilder {
 		ShowPoints(common.VisibilityModeAuto). // Else a lone point, as from one call, draws nothing.
 		Min(0).
 		MaxDataPoints(180).
+		Interval("1m"). // Prometheus records the increases once a minute.
 		Legend(legendBelow()).
 		Tooltip(common.NewVizTooltipOptionsBuilder().Mode(common.TooltipDisplayModeMulti).Sort(common.SortOrderDescending))
 }
@@ -235,7 +244,7 @@ func (p panel) Build() (dashboard.Panel, error) {
 }
 
 // counted draws a bar for each group of a counter.
-func counted(s series, g grouping) target { return target{g.legend(), nonZero(s.perBar(g...))} }
+func counted(s series, g grouping) target { return target{g.legend(), nonZero(s.perStep(g...))} }
 
 // ranked lists the groups of a counter.
 func ranked(title, unit string, c colour, s series, g grouping) panel {

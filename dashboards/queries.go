@@ -2,11 +2,13 @@ package dashboards
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/stopscope/stopscope/internal/catalog"
 	"github.com/stopscope/stopscope/internal/promq"
+	"github.com/stopscope/stopscope/internal/summed"
 )
 
 // queries writes PromQL that obeys the user's selector and the dashboard's filters.
@@ -19,17 +21,20 @@ type queries struct {
 type series struct {
 	name     string
 	matchers []string
-	// processes selects the one series that every reporting process has.
-	processes string
 }
+
+var onInstance = regexp.MustCompile(`^instance[=!]`)
 
 // sentModel matches the ids that belong to the chosen families: with a platform's prefix, a version or a date.
 const sentModel = `(.*[./])?($model)(-0|-latest|-v[0-9].*|[-@][0-9]{8}.*)?`
 
-// of selects a metric under each filter that it has a label for.
+// of selects a metric's summed series, if it has one, under each filter that it has a label for.
 func (q queries) of(m *catalog.Metric, matchers ...string) series {
-	perJob := slices.Concat(q.selector, []string{chosen("job")})
-	all := slices.Clone(perJob)
+	name, all := m.Prom(), slices.Concat(q.selector, []string{chosen("job")})
+	if s, ok := summed.Of(m); ok {
+		// The rules have applied any matcher on the instance.
+		name, all = s.Name, slices.DeleteFunc(all, onInstance.MatchString)
+	}
 	for _, l := range m.Labels {
 		switch l {
 		case catalog.Provider, catalog.Model:
@@ -45,7 +50,7 @@ func (q queries) of(m *catalog.Metric, matchers ...string) series {
 			all = append(all, chosen(label))
 		}
 	}
-	return series{name: m.Prom(), matchers: append(all, matchers...), processes: promq.Select(catalog.BuildInfo.Prom(), perJob...)}
+	return series{name: name, matchers: append(all, matchers...)}
 }
 
 // live selects messages calls, which is all that a ratio of live traffic may hold.
@@ -94,23 +99,22 @@ func (g grouping) apply(aggregation, expr string) string {
 
 func (g grouping) legend() string { return "{{" + strings.Join(g, "}} · {{") + "}}" }
 
+// count adds up the increases in a window.
+func (s series) count(window string, g grouping) string {
+	return g.apply("sum", "sum_over_time("+s.String()+"["+window+"])")
+}
+
 // total counts the events of the dashboard's time range.
 func (s series) total(g ...string) string { return s.count("$__range", g) }
 
-// perBar counts the events of each bar of a chart.
-func (s series) perBar(g ...string) string { return s.count("$__interval", g) }
+// perStep counts the events of each step of a chart.
+func (s series) perStep(g ...string) string { return s.count("$__interval", g) }
 
-// perSecond estimates a rate. It reads each sample once, so it suits the busy metrics.
-func (s series) perSecond(g ...string) string {
-	return grouping(g).apply("sum", "rate("+s.String()+"[$__rate_interval])")
-}
-
-func (s series) perMinute(g ...string) string { return "60 * " + s.perSecond(g...) }
+func (s series) perMinute(g ...string) string { return s.perStep(g...) + " * 60000 / $__interval_ms" }
 
 // quantile reads a histogram.
 func (s series) quantile(phi float64) string {
-	s.name += "_bucket"
-	return fmt.Sprintf("histogram_quantile(%v, %s)", phi, s.perSecond("le"))
+	return fmt.Sprintf("histogram_quantile(%v, %s)", phi, s.perStep("le"))
 }
 
 // orZero stands in for a counter that has not been incremented yet, and so does not exist.

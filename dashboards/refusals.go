@@ -23,12 +23,12 @@ func (q queries) declined() series {
 }
 
 func (q queries) refusalRate() target {
-	return target{"declined", share(q.declined().perSecond(), q.answered().perSecond())}
+	return target{"declined", share(q.declined().perStep(), q.answered().perStep())}
 }
 
 // refusalBaseline is one figure for the hours before the range, so an incident on screen does not move it.
 func (q queries) refusalBaseline() target {
-	before := func(s series) string { return fmt.Sprintf("sum(rate(%s[6h] @ start()))", s) }
+	before := func(s series) string { return fmt.Sprintf("sum(sum_over_time(%s[6h] @ start()))", s) }
 	return target{"baseline", share(before(q.declined()), before(q.answered()))}
 }
 

@@ -217,3 +217,12 @@ tests:
               summary: 8% of the answers to app are cut off by max_tokens or the context window.
               dashboard_url: http://localhost:3000/d/stopscope-refusals?var-job=app
               runbook_url: http://localhost:4381/runbooks#claudetruncationhigh
+
+  - name: cache pre-warms are no cut-off answers
+    input_series:
+      - {series: 'claude_requests_total{job="app", operation="messages", outcome="completed"}', values: 0+10x30}
+      - {series: 'claude_requests_total{job="app", operation="cache_warm", outcome="completed"}', values: 0+50x30}
+      - {series: 'claude_stop_reasons_total{job="app", operation="cache_warm", stop_reason="max_tokens"}', values: 0+50x30}
+    promql_expr_test:
+      - eval_time: 30m
+        expr: *everActive

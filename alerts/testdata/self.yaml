@@ -163,3 +163,40 @@ tests:
               summary: No instance of proxy is reporting; there were 2.
               dashboard_url: http://localhost:3000/d/stopscope-overview?var-job=proxy
               runbook_url: http://localhost:4381/runbooks#stopscopedown
+
+  - name: a receiver that keeps failing
+    input_series:
+      - {series: 'stopscope_build_info{job="app"}', values: 1x40}
+      - {series: 'stopscope_notification_failures_total{job="app", receiver="slack"}', values: 0+1x15}
+      - {series: 'stopscope_notification_failures_total{job="app", receiver="webhook"}', values: 0x8 4x6}
+    promql_expr_test:
+      - eval_time: 15m
+        expr: *everActive
+        exp_samples: [{labels: '{alertname="StopscopeBlind"}', value: 1}]
+    alert_rule_test:
+      - eval_time: 15m
+        alertname: StopscopeBlind
+        exp_alerts:
+          - exp_labels: {job: app, layer: self, severity: warning, blind_spot: notification, receiver: slack}
+            exp_annotations:
+              summary: 'app failed 5 times in 5 minutes to deliver alert notices to its slack receiver.'
+              dashboard_url: http://localhost:3000/d/stopscope-overview?var-job=app
+              runbook_url: http://localhost:4381/runbooks#stopscopeblind
+
+  - name: unpriced tokens, held between sparse calls
+    input_series:
+      - {series: 'stopscope_build_info{job="app"}', values: 1x40}
+      - {series: 'claude_unpriced_tokens_total{job="app", operation="messages", model="claude-next"}', values: _x2 700x38}
+    promql_expr_test:
+      - eval_time: 40m
+        expr: *everActive
+        exp_samples: [{labels: '{alertname="StopscopeBlind"}', value: 1}]
+    alert_rule_test:
+      - eval_time: 40m
+        alertname: StopscopeBlind
+        exp_alerts:
+          - exp_labels: {job: app, layer: self, severity: warning, blind_spot: unpriced, model: claude-next}
+            exp_annotations:
+              summary: 'The cost of app is too low: tokens of claude-next have no price, up to 700 in 5 minutes.'
+              dashboard_url: http://localhost:3000/d/stopscope-overview?var-job=app
+              runbook_url: http://localhost:4381/runbooks#stopscopeblind

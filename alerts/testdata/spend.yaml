@@ -192,3 +192,21 @@ tests:
               summary: For 10 minutes app has completed no call in workspace w, and 100% of its attempts get a 429 with no retry-after header. That may be a spend limit.
               dashboard_url: http://localhost:3000/d/stopscope-errors?var-job=app
               runbook_url: http://localhost:4381/runbooks#claudespendlimitsuspected
+
+  - name: a spend limit on a route that is not read
+    input_series:
+      - {series: 'stopscope_build_info{job="app"}', values: 1x40}
+      - {series: 'claude_errors_total{job="app", operation="other", class="spend_limit", cause="org_limit"}', values: _x2 1x3}
+    promql_expr_test:
+      - eval_time: 4m
+        expr: *everActive
+        exp_samples: [{labels: '{alertname="ClaudeSpendLimitReached"}', value: 1}]
+    alert_rule_test:
+      - eval_time: 4m
+        alertname: ClaudeSpendLimitReached
+        exp_alerts:
+          - exp_labels: {job: app, layer: spend, severity: critical}
+            exp_annotations:
+              summary: 'A spend limit has stopped 1 of the calls of app within 15 minutes. The cause is org_limit.'
+              dashboard_url: http://localhost:3000/d/stopscope-errors?var-job=app
+              runbook_url: http://localhost:4381/runbooks#claudespendlimitreached

@@ -2,6 +2,7 @@
 package alerting
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,9 +27,10 @@ import (
 	"github.com/stopscope/stopscope/internal/server/notify"
 	"github.com/stopscope/stopscope/internal/server/query"
 	"github.com/stopscope/stopscope/internal/server/trouble"
+	"github.com/stopscope/stopscope/internal/summed"
 )
 
-// Spans of time, in evaluation intervals.
+// Spans of time, in ticks.
 const (
 	// A pause this long is an outage, which a notice reports if the store is its cause.
 	outageIntervals = 6
@@ -54,16 +56,19 @@ type Config struct {
 }
 
 // An Alerter evaluates the rules and passes on what fires. It runs Prometheus's rule groups
-// on a goroutine of its own, because rules.Manager's goroutines are out of guard's reach.
+// on a goroutine of its own, because rules.Manager's goroutines are out of trouble.Guard's reach.
 type Alerter struct {
 	cfg Config
 	// engine is not the API's, so that no dashboard can hold up an alert.
 	engine *promql.Engine
 	groups []*rules.Group
-	rules  []*rules.AlertingRule
+	// tick is the shortest of their intervals.
+	tick  time.Duration
+	rules []*rules.AlertingRule
 
 	// The rest belongs to the goroutine that runs.
 	handle    *history.Handle
+	due       []time.Time
 	lastRun   time.Time
 	settledAt time.Time
 	restored  bool
@@ -86,6 +91,11 @@ func New(cfg Config) (*Alerter, error) {
 		NotifyFunc: func(context.Context, string, ...*rules.Alert) {},
 	}
 	for _, group := range file.Groups {
+		if group.Name == summed.RuleGroup {
+			continue // Its series are written as metrics come in.
+		}
+		interval := cmp.Or(time.Duration(group.Interval), cfg.Interval)
+		a.tick = min(cmp.Or(a.tick, interval), interval)
 		var list []rules.Rule
 		for _, r := range group.Rules {
 			expr, err := promQL.ParseExpr(r.Expr)
@@ -102,10 +112,11 @@ func New(cfg Config) (*Alerter, error) {
 			list, a.rules = append(list, rule), append(a.rules, rule)
 		}
 		a.groups = append(a.groups, rules.NewGroup(rules.GroupOptions{
-			Name: group.Name, Interval: cfg.Interval, Limit: group.Limit,
+			Name: group.Name, Interval: interval, Limit: group.Limit,
 			QueryOffset: (*time.Duration)(group.QueryOffset), Rules: list, Opts: opts,
 		}))
 	}
+	a.tick, a.due = cmp.Or(a.tick, cfg.Interval), make([]time.Time, len(a.groups))
 	return a, nil
 }
 
@@ -135,7 +146,7 @@ func (a *Alerter) query(ctx context.Context, text string, at time.Time) (promql.
 
 // Run evaluates the rules until ctx ends.
 func (a *Alerter) Run(ctx context.Context) {
-	tick := time.NewTicker(a.cfg.Interval)
+	tick := time.NewTicker(a.tick)
 	defer tick.Stop()
 	for {
 		select {
@@ -159,11 +170,15 @@ func (a *Alerter) evaluate(ctx context.Context, s *history.Handle, now time.Time
 	a.handle = s
 	defer func() { a.handle = nil }()
 	// By the wall clock, since the monotonic one stands still while a laptop sleeps.
-	if now.Round(0).Sub(a.lastRun) >= outageIntervals*a.cfg.Interval {
-		a.settledAt = now.Add(settleIntervals * a.cfg.Interval)
+	if now.Round(0).Sub(a.lastRun) >= outageIntervals*a.tick {
+		a.settledAt = now.Add(settleIntervals * a.tick)
 	}
 	defer func() { a.lastRun = time.Now() }()
-	for _, group := range a.groups {
+	for i, group := range a.groups {
+		if now.Before(a.due[i]) {
+			continue
+		}
+		a.due[i] = now.Add(group.Interval() - a.tick/2)
 		group.Eval(ctx, now)
 		if now.Before(a.settledAt) {
 			keepFiring(group, now)

@@ -26,7 +26,7 @@ func (a *Alerter) announce(down error) {
 	if a.downSince.IsZero() {
 		a.downSince = time.Now()
 	}
-	if time.Since(a.downSince) >= outageIntervals*a.cfg.Interval {
+	if time.Since(a.downSince) >= outageIntervals*a.tick {
 		a.cfg.Notifier.Update(append(firing, notify.Alert{
 			Labels:      map[string]string{model.AlertNameLabel: "StopscopeBlind", "severity": "warning", "layer": "self"},
 			Annotations: map[string]string{"summary": "No alert can start or end, because " + down.Error() + "."},

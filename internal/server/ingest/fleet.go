@@ -36,6 +36,8 @@ type fleet struct {
 	pool string
 	// sealed is the last time at which no increase may be written, since it may have been rolled up.
 	sealed int64
+	// rolledUp is the end of the last period that upkeep has dealt with.
+	rolledUp int64
 	// clock is the time of the last sample of [summed.Clock].
 	clock int64
 }

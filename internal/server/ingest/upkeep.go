@@ -38,9 +38,13 @@ func (w *Writer) upkeep(ctx context.Context, db *history.Handle) error {
 	now := time.Now()
 	w.fleet.forgetSilent(now)
 	sealed := rollup.FiveMinutes.Floor(now.Add(-sealAfter - w.backfill).UnixMilli())
-	w.fleet.sealed = max(w.fleet.sealed, sealed)
+	if sealed == w.fleet.rolledUp {
+		return nil
+	}
+	from := max(sealed-catchUp.Milliseconds(), w.fleet.rolledUp+1)
+	w.fleet.rolledUp, w.fleet.sealed = sealed, max(w.fleet.sealed, sealed)
 	for _, tier := range rollup.Tiers {
-		for end := tier.End(sealed - catchUp.Milliseconds()); end <= sealed; end += int64(tier) {
+		for end := tier.End(from); end <= sealed; end += int64(tier) {
 			if end <= db.Head().MinTime() {
 				continue
 			}

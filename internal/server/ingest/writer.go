@@ -99,8 +99,9 @@ func (w *Writer) inTurn(ctx context.Context, f func(context.Context, *history.Ha
 		defer func() { <-w.turn }()
 		return f(context.WithoutCancel(ctx), db)
 	})
-	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		w.faults.Note(trouble.Write, fmt.Sprintf("A write of metrics timed out (%v). A process that goes on running makes up for it.", err))
+	// A write that waits for the history to load is no fault: the next one has its totals.
+	if errors.Is(err, context.DeadlineExceeded) {
+		w.faults.Note(trouble.Write, fmt.Sprintf("A write of metrics timed out after %v behind others. A process that goes on running makes up for it.", limits.WriteTimeout))
 	}
 	return err
 }

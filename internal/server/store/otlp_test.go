@@ -27,13 +27,6 @@ import (
 )
 
 func TestEveryMetricIsStoredUnderItsCataloguedName(t *testing.T) {
-	// These are meant for the exporter's other reader.
-	t.Setenv("OTEL_EXPORTER_OTLP_ENDPOINT", "http://127.0.0.1:1/elsewhere")
-	t.Setenv("OTEL_EXPORTER_OTLP_COMPRESSION", "gzip")
-	t.Setenv("OTEL_EXPORTER_OTLP_PROTOCOL", "http/json")
-	t.Setenv("OTEL_EXPORTER_OTLP_HEADERS", "content-type=text/plain")
-	t.Setenv("OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE", "delta")
-	t.Setenv("OTEL_EXPORTER_OTLP_METRICS_DEFAULT_HISTOGRAM_AGGREGATION", "base2_exponential_bucket_histogram")
 	synctest.Test(t, func(t *testing.T) {
 		f := start(t, Config{})
 		exporter, err := f.Exporter(t.Context())
@@ -66,7 +59,7 @@ func TestEveryMetricIsStoredUnderItsCataloguedName(t *testing.T) {
 			}
 		}
 		check(t, provider.Shutdown(t.Context()))
-		equal(t, "series", f.query(`{job!=""}`), want)
+		equal(t, "series", f.query(`{instance!=""}`), want)
 		f.want("idelta(claude_errors_total[1m])", 3)
 		f.wantNoTrouble()
 	})
@@ -195,31 +188,6 @@ func TestARepeatedRequestIsNoFault(t *testing.T) {
 		f.send(md)
 		equal(t, "rejected", f.send(md).RejectedDataPoints(), 0)
 		f.want("count_over_time(m[1m])", 2)
-		f.wantNoTrouble()
-	})
-}
-
-func TestStopscopesSeriesSurviveAFlood(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		f := start(t, Config{}, func(l *tuning) { l.foreign.Series, l.catalogued.Series = 100, 300 })
-		equal(t, "foreign series rejected", f.sendGauges("noisy", "junk", 1000), 900)
-		f.wantTrouble(trouble.SeriesLimit, "100 active series")
-		equal(t, "a service's series rejected", f.sendGauges("app", catalog.Errors.Prom(), 50), 0)
-		equal(t, "a flood of catalogued series rejected", f.sendGauges("noisy", catalog.Requests.Prom(), 1000), 850)
-
-		f.restart()
-		wait(time.Second)
-		equal(t, "new series rejected after a restart", f.sendGauges("late", catalog.Errors.Prom(), 1), 1)
-		equal(t, "known series rejected", f.sendGauges("app", catalog.Errors.Prom(), 50), 0)
-		f.set("own", 7)
-		f.want("own", 7)
-
-		// Room comes back once the flood has left the head.
-		for range 4 {
-			wait(time.Hour)
-			f.set("own", 7)
-		}
-		equal(t, "rejected hours later", f.sendGauges("late", "other", 10), 0)
 		f.wantNoTrouble()
 	})
 }

@@ -15,6 +15,8 @@ import (
 	"github.com/prometheus/prometheus/model/rulefmt"
 	"github.com/prometheus/prometheus/promql"
 	"github.com/prometheus/prometheus/promql/parser"
+
+	"github.com/stopscope/stopscope/internal/summed"
 )
 
 // An episode is one unbroken time of firing. Its times count from the start of the simulation.
@@ -64,6 +66,9 @@ func newEvaluator(ruleFile []byte, m *memory) (*evaluator, error) {
 	}
 	e := &evaluator{memory: m, engine: newEngine()}
 	for _, group := range file.Groups {
+		if group.Name == summed.RuleGroup {
+			continue // No alert reads it.
+		}
 		for _, rule := range group.Rules {
 			e.rules, e.active = append(e.rules, rule), append(e.active, map[string]*activeAlert{})
 		}
