@@ -59,7 +59,7 @@ e2e: tools
 
 # One package at a time, so that none disturbs another.
 bench:
-	go test -p 1 -run '^$$' -bench . -benchtime 3s ./instrument ./internal/server/proxy ./internal/batch ./internal/server/web ./internal/server/calllog/sqlite
+	go test -p 1 -run '^$$' -bench . -benchtime 3s ./instrument ./internal/server/proxy ./internal/batch ./internal/server/store ./internal/server/calllog/sqlite
 	go test -tags e2e -run '^$$' -bench . -benchtime 1x ./e2e/resilience
 
 FUZZTIME ?= 10m

@@ -1198,6 +1198,38 @@ groups:
               and on (job, instance) stopscope:process:joined_late
             or stopscope:stopscope_read_limits:seen
           ) > 0
+      - record: stopscope:stopscope_unread_requests:seen
+        expr: |-
+          0 * (
+            last_over_time(stopscope:stopscope_unread_requests:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(stopscope_unread_requests_total{instance!~"stopscope-run-.*"}[2m])
+          )
+            and on (job, instance) stopscope:process:steady
+          or (
+            last_over_time(stopscope:stopscope_unread_requests:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(stopscope_unread_requests_total{instance!~"stopscope-run-.*"}[2m])
+          ) == 0
+            and last_over_time(stopscope_unread_requests_total{instance!~"stopscope-run-.*"}[1h])
+          or last_over_time(stopscope_unread_requests_total[1h])
+      - record: stopscope:stopscope_unread_requests:increase
+        expr: |-
+          sum without (instance) (
+            (
+              stopscope:stopscope_unread_requests:seen + (
+                (max_over_time(stopscope_unread_requests_total{instance!~"stopscope-run-.*"}[1m]) > stopscope:stopscope_unread_requests:seen) - last_over_time(stopscope:stopscope_unread_requests:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms) > 0
+              )
+              or stopscope:stopscope_unread_requests:seen
+            )
+              and min_over_time(stopscope_unread_requests_total{instance!~"stopscope-run-.*"}[1m]) < last_over_time(stopscope:stopscope_unread_requests:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              and on () last_over_time(stopscope:history:time[3h] offset 1ms) < time() - 59.99
+            or stopscope:stopscope_unread_requests:seen - last_over_time(stopscope:stopscope_unread_requests:seen[3h] offset 1ms) >= 0
+            or stopscope:stopscope_unread_requests:seen - (
+              stopscope_unread_requests_total offset 5m or min_over_time(stopscope_unread_requests_total[5m])
+              or stopscope:stopscope_unread_requests:seen
+            ) >= 0
+              and on (job, instance) stopscope:process:joined_late
+            or stopscope:stopscope_unread_requests:seen
+          ) > 0
       - record: stopscope:stopscope_export_failures:seen
         expr: |-
           0 * (

@@ -95,9 +95,9 @@ func (b board) encode(q queries) ([]byte, error) {
 			for _, p := range panels {
 				height = max(height, p.height)
 			}
-			for _, p := range panels {
+			for i, p := range panels {
 				id++
-				p.id, p.width, p.height = id, columns/uint32(len(panels)), height
+				p.id, p.width, p.height = id, uint32((columns+len(panels)-1-i)/len(panels)), height
 				builder.WithPanel(p)
 			}
 		}

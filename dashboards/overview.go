@@ -47,6 +47,9 @@ func overviewBoard(q queries) board {
 				orZero(q.of(catalog.Requests, is(catalog.Outcome, "unreadable")).total())).says(
 				"Successful responses that were no message, so their stop reasons and tokens are unknown.",
 				"Look for a gateway that answers with a login page or an unknown content coding."),
+			figure("Passed unread", unitCount, selfColour, orZero(q.of(catalog.UnreadRequests, isNot(catalog.UnreadReason, "method")).total())).says(
+				"POSTs that the proxy passed on without counting: a route that Stopscope does not read, or another vendor's model.",
+				"If these are Claude calls, check the client's base URL. "+catalog.UnreadRequests.Prom()+" has the reason."),
 			figure("Limits reached", unitCount, selfColour, totalOf(q, catalog.LabelOverflow, catalog.ReadLimits)).says(
 				"Label values recorded as other, and bodies that were passed on without being read in full.",
 				"Query "+catalog.LabelOverflow.Prom()+" and "+catalog.ReadLimits.Prom()+" for the reason. Keep ids out of declared labels."),

@@ -53,7 +53,7 @@ func (f labelFlags) check(groupBy []string) error {
 		return fmt.Errorf("--label: %w", err)
 	}
 	for _, name := range groupBy {
-		if !slices.Contains(f.Label, name) {
+		if name != catalog.Provider.Prom() && !slices.Contains(f.Label, name) {
 			return fmt.Errorf("--alert.group-by: %q is not declared by --label", name)
 		}
 	}

@@ -279,6 +279,27 @@ groups:
             or last_over_time(stopscope_read_limits_total[1m])
           ) > 0
             unless on () last_over_time(stopscope:history:time[30d] offset -4m59s999ms)
+      - record: stopscope:stopscope_unread_requests:increase
+        expr: |-
+          sum without (instance) (
+            last_over_time(stopscope_unread_requests_total[1m]) + (
+              (max_over_time(stopscope_unread_requests_total[1m]) > last_over_time(stopscope_unread_requests_total[1m])) - last_over_time(stopscope_unread_requests_total[1h] offset 1m) > 0
+            )
+              and min_over_time(stopscope_unread_requests_total[1m]) < last_over_time(stopscope_unread_requests_total[1h] offset 1m)
+            or last_over_time(stopscope_unread_requests_total[1m])
+              and min_over_time(stopscope_unread_requests_total[1m]) < last_over_time(stopscope_unread_requests_total[1h] offset 1m)
+            or last_over_time(stopscope_unread_requests_total[1m]) - last_over_time(stopscope_unread_requests_total[1h] offset 1m)
+            or last_over_time(stopscope_unread_requests_total[1m]) - min_over_time(stopscope_unread_requests_total[1m])
+              and on (job, instance) (
+                (last_over_time(stopscope_build_info[1m]) unless last_over_time(stopscope_build_info[1h] offset 1m))
+                  and (
+                    last_over_time(stopscope_build_info{instance=~"stopscope-run-.*"}[1m]) or last_over_time(stopscope_build_info[3d] offset 1h)
+                    or last_over_time(stopscope_build_info[1m]) unless on () last_over_time(stopscope_build_info[3d] offset 5m)
+                  )
+              )
+            or last_over_time(stopscope_unread_requests_total[1m])
+          ) > 0
+            unless on () last_over_time(stopscope:history:time[30d] offset -4m59s999ms)
       - record: stopscope:stopscope_export_failures:increase
         expr: |-
           sum without (instance) (

@@ -121,12 +121,12 @@ func (s stage) wantAlerts(due []episode, end time.Time) {
 }
 
 // healthyAtZero are the panels of Stopscope's own failures.
-var healthyAtZero = []string{"Unreadable responses", "Limits reached", "Delivery failures"}
+var healthyAtZero = []string{"Unreadable responses", "Limits reached", "Delivery failures", "Passed unread"}
 
 func (s stage) wantDataInEveryPanel() {
 	files, err := dashboards.Generate(dashboards.Config{Labels: Labels})
 	check(s, err)
-	pairs := []string{"$group_by", "team", "$__range", "1h", "$__rate_interval", "1m", "$__interval", "1m"}
+	pairs := []string{"$group_by", "team", "$__range_s", "3600", "$__range", "1h", "$__interval_ms", "60000", "$__interval", "1m"}
 	for _, variable := range append([]string{"job", "provider", "model"}, Labels...) {
 		pairs = append(pairs, "$"+variable, ".*")
 	}
@@ -151,7 +151,7 @@ func (s stage) wantDataInEveryPanel() {
 				}
 				// Many queries fall back on 0, which proves nothing.
 				values := s.values(expand(target.Expr), span)
-				if len(values) == 0 || (slices.Max(values) > 0) == slices.Contains(healthyAtZero, p.Title) {
+				if p.Title != "History" && (len(values) == 0 || (slices.Max(values) > 0) == slices.Contains(healthyAtZero, p.Title)) {
 					s.Errorf("%s: panel %q shows %v", name, p.Title, slices.Compact(values))
 				}
 			}

@@ -23,7 +23,7 @@ const units = {
 };
 
 /** @param {string} unit */
-export const formatter = (unit) => units[unit] ?? plain;
+export const formatter = (unit) => units[unit] ?? ((/** @type {number} */ value) => plain(value) + (/^suffix:(.*)/.exec(unit)?.[1] ?? ""));
 
 /**
  * An axis has less room than a figure, and round values.

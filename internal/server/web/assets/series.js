@@ -3,7 +3,7 @@
 /** @import { Grid, Panel, PanelData, Range, Result } from "./types.js" */
 
 import { evaluate } from "./api.js";
-import { barGrid, lineGrid, parseDuration, rateInterval, roundStep } from "./time.js";
+import { barGrid, lineGrid, parseDuration, roundStep } from "./time.js";
 import { expand } from "./variables.js";
 
 /** @typedef {(grid: Grid, interval: number) => Promise<Result[]>} Ask */
@@ -49,7 +49,7 @@ export async function loadSeries(panel, range, variables, signal) {
   const answers = await Promise.all(panel.targets.map(async ({ expr, legendFormat = "" }) => {
     /** @type {Ask} */
     const ask = (times, interval) => evaluate(expand(expr, new Map([
-      ...variables, ["__range", `${span}ms`], ["__interval", `${interval}ms`], ["__rate_interval", `${rateInterval(interval)}ms`],
+      ...variables, ["__range", `${span}ms`], ["__range_s", `${span / 1000}`], ["__interval", `${interval}ms`], ["__interval_ms", `${interval}`],
     ])), times, signal);
     return (await (counts ? countBars(ask, grid, range) : ask(grid, step))).map((result) => {
       const labels = new Map(Object.entries(result.labels));

@@ -76,9 +76,3 @@ export function barGrid({ from, to }, step) {
   const start = alignUp(from + 1, step);
   return { start, step, count: Math.ceil((to - start) / step) + 1 };
 }
-
-/**
- * The window of a rate: it overlaps the one before by a sample, and holds two even from a process that exports once a minute.
- * @param {number} step
- */
-export const rateInterval = (step) => Math.max(step + 15 * second, 2 * minute);

@@ -29,6 +29,7 @@
  * @property {string} description
  * @property {{w: number, h: number}} gridPos
  * @property {number} [maxDataPoints]
+ * @property {boolean} [transparent] Set on a notice, which shows only when it has something to say.
  * @property {string} [interval] The shortest step.
  * @property {{expr: string, instant: boolean, legendFormat?: string}[]} targets
  * @property {{defaults: Field, overrides: Override[]}} fieldConfig
