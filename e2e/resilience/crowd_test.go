@@ -59,18 +59,26 @@ func (e *exporter) crowd(calls int, body string) (wait func()) {
 func BenchmarkWaitingUploads(b *testing.B) {
 	const calls = 500
 	body := fmt.Sprintf(`{"system":%q,"model":"claude-fable-5-2"}`, strings.Repeat("x", 900_000))
-	for _, protocol := range []string{"http1", "http2"} {
+	for _, protocol := range []string{"http1", "http2", "http2-signed"} {
 		b.Run(protocol, func(b *testing.B) {
 			var peak float64
 			for b.Loop() {
 				release, arrived := make(chan struct{}), make(chan struct{}, calls)
 				upstream := httptest.NewUnstartedServer(answerWhen(release, arrived))
-				upstream.EnableHTTP2 = protocol == "http2"
+				upstream.EnableHTTP2 = protocol != "http1"
 				upstream.StartTLS()
 				authority := filepath.Join(b.TempDir(), "ca.pem")
 				rig.Check(b, os.WriteFile(authority, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: upstream.Certificate().Raw}), 0o600))
+				file := filepath.Join(b.TempDir(), "stopscope.yaml")
+				rig.Check(b, os.WriteFile(file, fmt.Appendf(nil, "upstreams: {signed: {url: %q, sign: sigv4, region: eu-west-1}}", upstream.URL), 0o600))
 
-				e := start(b, options{flags: []string{"--upstream=" + upstream.URL}, env: []string{"SSL_CERT_FILE=" + authority}})
+				e := start(b, options{
+					flags: []string{"--upstream=" + upstream.URL, "--config=" + file},
+					env:   []string{"SSL_CERT_FILE=" + authority, "AWS_ACCESS_KEY_ID=dummy", "AWS_SECRET_ACCESS_KEY=dummy", "AWS_EC2_METADATA_DISABLED=true"},
+				})
+				if protocol == "http2-signed" {
+					e.proxyURL += "/via/signed"
+				}
 				wait := e.crowd(calls, body)
 				rig.Eventually(b, rig.Patience, func() error { return wantArrived(arrived, calls) })
 				close(release)

@@ -7,11 +7,19 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 
 	"go.yaml.in/yaml/v3"
 )
 
 const maxFileSize = 1 << 20
+
+// slips are what editors and pasting do to YAML, which the library's errors do not name.
+var slips = map[string]*regexp.Regexp{
+	"is indented with a tab; use spaces":    regexp.MustCompile(`^ *\t\s*[^\s#]`),
+	"has a no-break space; use a plain one": regexp.MustCompile(`^[^#]*\x{a0}`),
+	"is a Markdown fence; remove it":        regexp.MustCompile("^\ufeff?```"),
+}
 
 // Read returns a file's bytes, if it is within the limit. Its errors name the file.
 func Read(path string) ([]byte, error) {
@@ -34,7 +42,7 @@ func Parse(text []byte, maxEntries int) (Field, error) {
 	if err := decoder.Decode(&root); errors.Is(err, io.EOF) {
 		return Field{}, errors.New("the file is empty")
 	} else if err != nil {
-		return Field{}, err
+		return Field{}, withLikelyCause(err, text)
 	}
 	if err := decoder.Decode(&extra); err == nil && extra.Content[0].Tag != "!!null" {
 		return Field{}, fmt.Errorf("line %d: a second YAML document; keep everything in one", extra.Line)
@@ -42,4 +50,15 @@ func Parse(text []byte, maxEntries int) (Field, error) {
 		return Field{}, err
 	}
 	return Field{node: root.Content[0], line: root.Content[0].Line, maxEntries: maxEntries}, nil
+}
+
+func withLikelyCause(err error, text []byte) error {
+	for i, line := range bytes.Split(text, []byte("\n")) {
+		for cause, slip := range slips {
+			if slip.Match(line) {
+				return fmt.Errorf("%w (line %d %s)", err, i+1, cause)
+			}
+		}
+	}
+	return err
 }

@@ -102,7 +102,9 @@ func TestAMistakeIsNamedByLineAndField(t *testing.T) {
 		key + "    labels: {my team: a}":       `line 3: "keys.3f9a1c0b7d2e.labels.my team": a label's name`,
 		key + "    labels:\n      key_name: a": `line 4: "keys.3f9a1c0b7d2e.labels.key_name": this label comes from`,
 		key + "    labels: {a-b: c, a_b: d}":   `line 3: "keys.3f9a1c0b7d2e.labels.a_b": the same label`,
-		key + "\tname: a":                      `line 3: `,
+		key + "    name: a\n\tjob: b":          `line 4 is indented with a tab`,
+		"keys:\u00a0\n  a: b":                  "line 1 has a no-break space",
+		"```yaml\nkeys:\n```":                  "line 1 is a Markdown fence",
 		"keys:\n" + strings.Repeat("#", 1<<20): "larger than 1 MiB",
 	} {
 		_, err := Load(write(t, dir, "config.yaml", text))

@@ -1,0 +1,77 @@
+//go:build unix
+
+package app
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stopscope/stopscope/internal/identity"
+)
+
+func TestSIGHUPReloadsWithoutDroppingACall(t *testing.T) {
+	finish := make(chan struct{})
+	api := httptest.NewServer(streamUntil(finish))
+	defer api.Close()
+	path := filepath.Join(t.TempDir(), "stopscope.yaml")
+	save := func(format string, args ...any) {
+		if err := os.WriteFile(path, fmt.Appendf(nil, format, args...), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	save("upstreams: {old: {url: %q}}", api.URL)
+	e := start(t, Config{ConfigFile: path}, nil)
+	reload := func(logged string) (banner string) {
+		_ = syscall.Kill(os.Getpid(), syscall.SIGHUP)
+		for deadline := time.Now().Add(time.Minute); !e.logged(logged); time.Sleep(time.Millisecond) {
+			if time.Now().After(deadline) {
+				t.Fatalf("the log never said %q", logged)
+			}
+		}
+		_, banner = fetch(http.DefaultClient, http.MethodGet, e.pageURL+"/ui/status")
+		return banner
+	}
+	var streams []*http.Response
+	call := func(via string) int {
+		req := must(http.NewRequest(http.MethodPost, e.proxyURL+"/via/"+via+"/v1/messages", strings.NewReader("{}")))
+		req.Header.Set("X-Api-Key", "dummy")
+		resp := must(http.DefaultClient.Do(req))
+		t.Cleanup(func() { _ = resp.Body.Close() })
+		if resp.StatusCode == http.StatusOK {
+			streams = append(streams, resp)
+		}
+		return resp.StatusCode
+	}
+	call("old")
+
+	save("upstreams:\n  new: {uri: %q}", api.URL)
+	if banner := reload("line 2"); !strings.Contains(banner, "upstreams.new.uri") || call("old") != 200 {
+		t.Errorf("after a bad file, the page says %s", banner)
+	}
+	save("upstreams: {new: {url: %q}}", e.proxyURL)
+	if banner := reload("own address"); !strings.Contains(banner, "own address") || call("new") != 404 {
+		t.Errorf("after a loop, the page says %s", banner)
+	}
+	save("upstreams: {new: {url: %q}}\nkeys: {%s: {job: checkout}}", api.URL, identity.Fingerprint("dummy"))
+	if banner := reload("was reloaded"); strings.Contains(banner, "not reloaded") || call("old") != 404 || call("new") != 200 {
+		t.Errorf("after a good file, the page says %s", banner)
+	}
+
+	close(finish)
+	for _, resp := range streams {
+		if body, err := io.ReadAll(resp.Body); err != nil || string(body) != streamStart+streamEnd {
+			t.Errorf("a caller got %q, %v", body, err)
+		}
+	}
+	if _, page := fetch(http.DefaultClient, http.MethodGet, e.pageURL+"/metrics"); len(streams) != 3 || !strings.Contains(page, `job="checkout"`) {
+		t.Errorf("%d streams were open, or the key's job is not on /metrics", len(streams))
+	}
+}
