@@ -35,6 +35,8 @@ type workload struct {
 	headroom float64
 	// retryOn is the model that the caller itself turns to after a refusal.
 	retryOn *sim.Model
+	// past is set on one that ended before the demo began, so that it fills panels and raises no alert.
+	past bool
 }
 
 var profiles = []profile{
@@ -56,7 +58,7 @@ var profiles = []profile{
 	{job: researchJob, team: "research", workspace: "wrkspc_demo_research", workloads: []workload{
 		{feature: "search", perMinute: 18, firstChunk: 1200 * time.Millisecond, headroom: 0.7,
 			Mix: ordinary(sim.Mix{Model: sim.Sonnet, Prompt: 12000, Answer: 800, Streamed: 1, Cached: 0.4, Searching: 0.6})},
-		{feature: "model-trial", perMinute: 1, firstChunk: 2 * time.Second, headroom: 0.9,
+		{feature: "model-trial", past: true, perMinute: 1, firstChunk: 2 * time.Second, headroom: 0.9,
 			Mix: sim.Mix{Model: sim.Preview, Prompt: 2000, Answer: 600}},
 	}},
 	{job: documentsJob, team: "data", workspace: documentsWorkspace, workloads: []workload{

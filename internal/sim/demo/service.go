@@ -85,8 +85,10 @@ func (s *service) swell() float64 {
 func (s *service) keepCalling(w workload) {
 	minutes := s.random.ExpFloat64() / (w.perMinute * (1 + 0.2*s.swell()))
 	s.after(time.Duration(minutes*float64(time.Minute)), func() {
-		s.call(w, 0, false)
-		s.keepCalling(w)
+		if !w.past || time.Since(s.now()) > 10*time.Minute {
+			s.call(w, 0, false)
+			s.keepCalling(w)
+		}
 	})
 }
 
