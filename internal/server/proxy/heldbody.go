@@ -1,7 +1,9 @@
 package proxy
 
 import (
+	"crypto/sha256"
 	"fmt"
+	"hash"
 	"io"
 	"net/http"
 	"sync"
@@ -28,54 +30,54 @@ func newBodyBudget() *bodyBudget { return &bodyBudget{semaphore.NewWeighted(maxS
 
 // A heldBody gives its room back as soon as it has been read: the answer may take minutes.
 type heldBody struct {
-	rest    []byte
+	size    int64
+	digest  hash.Hash
 	release func()
+
+	blocks blockList
+	// read is how much of the first block has been.
+	read int
 }
 
-func (b *bodyBudget) hold(req *http.Request) (*heldBody, error) {
-	size := req.ContentLength
+func (b *bodyBudget) hold(req *http.Request) (_ *heldBody, err error) {
+	body, reserved := &heldBody{digest: sha256.New(), release: func() {}}, req.ContentLength
 	switch {
 	case req.Body == nil:
-		return &heldBody{release: func() {}}, nil
-	case size > maxSignedBody:
+		return body, nil
+	case reserved > maxSignedBody:
 		return nil, errTooLargeToSign
-	case size < 0:
-		size = maxSignedBody
+	case reserved < 0:
+		reserved = maxSignedBody
 	}
-	if err := b.room.Acquire(req.Context(), size); err != nil {
+	if err := b.room.Acquire(req.Context(), reserved); err != nil {
 		return nil, err
 	}
-	text, err := readWhole(req)
+	body.size, err = copyThroughBlock(io.MultiWriter(&body.blocks, body.digest), io.LimitReader(req.Body, reserved+1))
+	if body.size > reserved {
+		err = errTooLargeToSign
+	}
 	if err != nil {
-		b.room.Release(size)
+		b.room.Release(reserved)
 		return nil, err
 	}
-	used := int64(len(text))
-	b.room.Release(size - used)
-	return &heldBody{text, sync.OnceFunc(func() { b.room.Release(used) })}, nil
+	b.room.Release(reserved - body.size)
+	body.release = sync.OnceFunc(func() { b.room.Release(body.size) })
+	return body, nil
 }
 
-func readWhole(req *http.Request) ([]byte, error) {
-	if req.ContentLength >= 0 {
-		text := make([]byte, req.ContentLength)
-		_, err := io.ReadFull(req.Body, text)
-		return text, err
+func (h *heldBody) Read(p []byte) (n int, err error) {
+	if len(h.blocks) > 0 {
+		n = copy(p, h.blocks[0][h.read:])
+		if h.read += n; h.read == len(h.blocks[0]) {
+			spareBlocks.Put(h.blocks[0])
+			h.blocks[0], h.blocks, h.read = nil, h.blocks[1:], 0
+		}
 	}
-	text, err := io.ReadAll(io.LimitReader(req.Body, maxSignedBody+1))
-	if len(text) > maxSignedBody {
-		return nil, errTooLargeToSign
+	if len(h.blocks) == 0 {
+		h.release()
+		return n, io.EOF
 	}
-	return text, err
-}
-
-func (h *heldBody) Read(p []byte) (int, error) {
-	n := copy(p, h.rest)
-	if h.rest = h.rest[n:]; len(h.rest) > 0 {
-		return n, nil
-	}
-	h.rest = nil
-	h.release()
-	return n, io.EOF
+	return n, nil
 }
 
 func (*heldBody) Close() error { return nil }

@@ -105,7 +105,7 @@ func (e *http1Exchange) finishUpload() {
 	}
 	control := http.NewResponseController(e.ResponseWriter)
 	_ = control.Flush()
-	rest, buffer := http.MaxBytesReader(e.ResponseWriter, e.ReadCloser, maxRequest), make([]byte, copyBufferSize)
+	rest, buffer := http.MaxBytesReader(e.ResponseWriter, e.ReadCloser, maxRequest), make([]byte, blockSize)
 	for err := error(nil); err == nil; {
 		if e.refusedEarly {
 			_ = control.SetReadDeadline(time.Now().Add(maxUploadPause))

@@ -38,7 +38,6 @@ type Proxy struct {
 	transport *http.Transport
 	sender    http.RoundTripper
 	bodies    *bodyBudget
-	buffers   bufferPool
 
 	unnamed *route
 	table   atomic.Pointer[table]

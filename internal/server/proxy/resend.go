@@ -5,9 +5,7 @@ import (
 	"container/list"
 	"errors"
 	"io"
-	"net"
 	"net/http"
-	"slices"
 	"sync"
 )
 
@@ -17,8 +15,8 @@ const (
 	// maxCopy and maxCopies bound what is kept for resending: of one request, and of all together.
 	maxCopy   = 1 << 20
 	maxCopies = 32 << 20
-	// pieceOverhead is charged for each read, so that a body sent byte by byte stays within the bounds.
-	pieceOverhead = 64
+	// maxPiece leaves most of the 512 KiB that HTTP/2 sets aside for each upload untouched, and so not resident.
+	maxPiece = 32 << 10
 )
 
 var errCopyGivenUp = errors.New("the connection closed, and no copy of the request was left to send again")
@@ -73,7 +71,7 @@ func (r attemptReader) Read(p []byte) (int, error) {
 	if r.attempt != b.attempt {
 		return 0, http.ErrBodyReadAfterClose
 	}
-	n, err := b.source.Read(p)
+	n, err := b.source.Read(p[:min(len(p), maxPiece)])
 	if n > 0 {
 		b.begun = true
 		b.store.add(&b.copy, p[:n])
@@ -93,11 +91,11 @@ func (b *replayableBody) nextAttempt() (rest attemptReader, begun bool) {
 
 func (b *replayableBody) replay() (io.ReadCloser, error) {
 	rest, begun := b.nextAttempt()
-	read, whole := b.store.piecesOf(&b.copy)
+	read, whole := b.store.contentOf(&b.copy)
 	if begun && !whole {
 		return nil, errCopyGivenUp
 	}
-	return io.NopCloser(io.MultiReader(&read, rest)), nil
+	return io.NopCloser(io.MultiReader(bytes.NewReader(read), rest)), nil
 }
 
 // A copyStore holds the copies of all requests within maxCopies. It makes room by giving up
@@ -110,8 +108,7 @@ type copyStore struct {
 
 // A bodyCopy is what has been read of one request. Its store's mutex guards it.
 type bodyCopy struct {
-	pieces  net.Buffers
-	size    int
+	blocks  blockList
 	place   *list.Element
 	givenUp bool
 }
@@ -125,10 +122,9 @@ func (s *copyStore) add(c *bodyCopy, piece []byte) {
 	if c.place == nil {
 		c.place = s.oldestFirst.PushBack(c)
 	}
-	c.pieces = append(c.pieces, bytes.Clone(piece))
-	c.size += len(piece)
-	s.size += len(piece) + pieceOverhead
-	if c.size > maxCopy {
+	s.size -= c.blocks.room()
+	_, _ = c.blocks.Write(piece)
+	if s.size += c.blocks.room(); c.blocks.room() > maxCopy {
 		s.remove(c)
 	}
 	for s.size > maxCopies {
@@ -136,10 +132,10 @@ func (s *copyStore) add(c *bodyCopy, piece []byte) {
 	}
 }
 
-func (s *copyStore) piecesOf(c *bodyCopy) (pieces net.Buffers, whole bool) {
+func (s *copyStore) contentOf(c *bodyCopy) (content []byte, whole bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.Clone(c.pieces), !c.givenUp
+	return bytes.Join(c.blocks, nil), !c.givenUp
 }
 
 func (s *copyStore) giveUp(c *bodyCopy) {
@@ -152,6 +148,7 @@ func (s *copyStore) remove(c *bodyCopy) {
 	if c.place != nil {
 		s.oldestFirst.Remove(c.place)
 	}
-	s.size -= c.size + len(c.pieces)*pieceOverhead
+	s.size -= c.blocks.room()
+	c.blocks.free()
 	*c = bodyCopy{givenUp: true}
 }

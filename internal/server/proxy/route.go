@@ -5,7 +5,6 @@ import (
 	"log"
 	"net/http"
 	"net/http/httputil"
-	"sync"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -31,7 +30,7 @@ func (p *Proxy) newRoute(upstream config.Upstream, sender http.RoundTripper) *ro
 		},
 		Transport:      capture.New(refuser{sender}, observe),
 		ModifyResponse: pointResults,
-		BufferPool:     &p.buffers,
+		BufferPool:     &spareBlocks,
 		ErrorLog:       log.New(p.log.With().Str(zerolog.LevelFieldName, zerolog.LevelWarnValue).Logger(), "", 0),
 		ErrorHandler: func(w http.ResponseWriter, r *http.Request, err error) {
 			if r.Context().Err() == nil {
@@ -73,17 +72,3 @@ func restoreRemoved(r *httputil.ProxyRequest) {
 		}
 	}
 }
-
-// copyBufferSize is held by each open stream. It is half of ReverseProxy's default, and one TLS record.
-const copyBufferSize = 16 << 10
-
-type bufferPool struct{ pool sync.Pool }
-
-func (b *bufferPool) Get() []byte {
-	if buffer, ok := b.pool.Get().(*[copyBufferSize]byte); ok {
-		return buffer[:]
-	}
-	return make([]byte, copyBufferSize)
-}
-
-func (b *bufferPool) Put(buffer []byte) { b.pool.Put((*[copyBufferSize]byte)(buffer)) }

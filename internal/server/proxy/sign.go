@@ -3,7 +3,6 @@ package proxy
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -64,12 +63,11 @@ func (s *signer) RoundTrip(req *http.Request) (*http.Response, error) {
 
 	signed, address := *req, *req.URL // Signing rewrites the query.
 	signed.URL, signed.Header, signed.Trailer, signed.TransferEncoding = &address, http.Header{}, nil, nil
-	if signed.Body, signed.ContentLength = body, int64(len(body.rest)); signed.ContentLength == 0 {
+	if signed.Body, signed.ContentLength = body, body.size; body.size == 0 {
 		signed.Body = nil
 	}
 	copyHeaders(signed.Header, req.Header, isSigned)
-	digest := sha256.Sum256(body.rest)
-	if err := s.v4.SignHTTP(req.Context(), credentials, &signed, hex.EncodeToString(digest[:]), s.service, s.region, time.Now()); err != nil {
+	if err := s.v4.SignHTTP(req.Context(), credentials, &signed, hex.EncodeToString(body.digest.Sum(nil)), s.service, s.region, time.Now()); err != nil {
 		return nil, err
 	}
 	copyHeaders(signed.Header, req.Header, func(name string) bool { return !isSigned(name) && !isCallersOwn(name) })

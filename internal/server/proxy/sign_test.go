@@ -109,14 +109,15 @@ func TestOnlyModelCallsAreSigned(t *testing.T) {
 }
 
 func TestASignedAnswerStreamsAndHoldsNoRoom(t *testing.T) {
+	long := strings.Replace(question, "Hi", strings.Repeat("0123456789", blockSize), 1)
 	r := newSigningRig(t, func(w http.ResponseWriter, req *http.Request) {
-		if req.ContentLength != int64(len(question)) {
-			t.Errorf("the length is %d", req.ContentLength)
+		if got := must(io.ReadAll(req.Body)); req.ContentLength != int64(len(long)) || string(got) != long {
+			t.Errorf("the upstream got another body, announced as %d bytes", req.ContentLength)
 		}
 		startStream(w, req)
 		<-req.Context().Done()
 	})
-	resp := must(r.client.Post(r.front.URL+"/via/open/v1/messages", "application/json", struct{ io.Reader }{strings.NewReader(question)}))
+	resp := must(r.client.Post(r.front.URL+"/via/open/v1/messages", "application/json", struct{ io.Reader }{strings.NewReader(long)}))
 	defer resp.Body.Close()
 	must(io.ReadFull(resp.Body, make([]byte, len(streamStart))))
 	if !r.proxy.bodies.room.TryAcquire(maxSignedBodies) {

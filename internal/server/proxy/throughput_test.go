@@ -38,7 +38,7 @@ func BenchmarkThroughput(b *testing.B) {
 			r := newRig(b, c.answer)
 			plain := httputil.NewSingleHostReverseProxy(must(url.Parse(r.upstream.URL)))
 			plain.Transport = &http.Transport{MaxIdleConnsPerHost: callers * 2, DisableCompression: true}
-			plain.BufferPool = &bufferPool{}
+			plain.BufferPool = &blockPool{}
 			fronts := [2]string{r.front.URL, listen(b, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 				_ = http.NewResponseController(w).EnableFullDuplex() // Else it breaks a stream now and then.
 				plain.ServeHTTP(w, r)

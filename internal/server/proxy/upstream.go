@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"context"
+	"io"
 	"net"
 	"net/http"
 	"sync"
@@ -61,6 +62,9 @@ func (c *upstreamConn) Write(p []byte) (int, error) {
 	}
 	return n, err
 }
+
+// ReadFrom is how net/http sends a request's body when there is no TLS.
+func (c *upstreamConn) ReadFrom(body io.Reader) (int64, error) { return copyThroughBlock(c, body) }
 
 // SetWriteDeadline is called only by TLS, before its farewell, which must not wait.
 func (c *upstreamConn) SetWriteDeadline(t time.Time) error {
