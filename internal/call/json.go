@@ -15,8 +15,8 @@ const (
 	maxAttempts      = 2048
 )
 
-// MarshalJSON writes the flat form: the time, [Fields], each label, and the attempts.
-func (r *Record) MarshalJSON() ([]byte, error) {
+// JSON is the flat form: the time, [Fields], each label, and the attempts.
+func (r *Record) JSON() []byte {
 	b := r.Time.UTC().AppendFormat([]byte(`{"time":"`), time.RFC3339Nano)
 	b = append(b, '"')
 	for _, f := range Fields {
@@ -26,7 +26,7 @@ func (r *Record) MarshalJSON() ([]byte, error) {
 		b = AppendMember(b, LabelPrefix+l.Name, l.Value, Text)
 	}
 	b = append(append(b, `,"attempts":`...), r.AttemptsJSON()...)
-	return append(b, '}'), nil
+	return append(b, '}')
 }
 
 // AppendMember adds a name and a formatted value to a JSON object that has been opened.

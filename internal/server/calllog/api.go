@@ -11,19 +11,24 @@ import (
 	"time"
 
 	"github.com/stopscope/stopscope/internal/call"
+	"github.com/stopscope/stopscope/internal/server/limits"
 )
 
 const defaultLimit = 100
 
 // Mount adds the list, the totals and the names of the fields to mux.
 func Mount(mux *http.ServeMux, log *Log) {
-	a := api{log}
-	mux.HandleFunc("GET /api/v1/calls", serve(a.list, "cursor"))
-	mux.HandleFunc("GET /api/v1/calls/totals", serve(a.totals, "by"))
-	mux.HandleFunc("GET /api/v1/calls/fields", serve(a.fields))
+	a := api{log, limits.NewGate(limits.MaxRunning)}
+	mux.HandleFunc("GET /api/v1/calls", a.serve(a.list, "cursor"))
+	mux.HandleFunc("GET /api/v1/calls/totals", a.serve(a.totals, "by"))
+	mux.HandleFunc("GET /api/v1/calls/fields", a.serve(a.fields))
 }
 
-type api struct{ *Log }
+type api struct {
+	*Log
+	// answering bounds the answers that are in memory.
+	answering *limits.Gate
+}
 
 type question struct {
 	Selection
@@ -33,11 +38,15 @@ type question struct {
 	csv   bool
 }
 
-func serve(answer func(http.ResponseWriter, *http.Request, question) error, own ...string) http.HandlerFunc {
+func (a api) serve(answer func(http.ResponseWriter, *http.Request, question) error, own ...string) http.HandlerFunc {
 	own = append(own, "limit", "format")
 	return func(w http.ResponseWriter, r *http.Request) {
 		q, err := parseQuestion(r.URL.RawQuery, own)
 		if err == nil {
+			err = a.answering.Enter(r.Context())
+		}
+		if err == nil {
+			defer a.answering.Leave()
 			err = answer(w, r, q)
 		}
 		if err != nil {

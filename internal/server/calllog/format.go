@@ -1,8 +1,11 @@
 package calllog
 
 import (
+	"bufio"
 	"encoding/csv"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"io"
 	"math"
 	"regexp"
@@ -35,7 +38,7 @@ func stamp(t time.Time) string {
 	return t.UTC().Format(time.RFC3339Nano)
 }
 
-func (r *Row) json(by []string) json.RawMessage {
+func (r *Row) json(by []string) []byte {
 	b := []byte("{")
 	for i, name := range by {
 		b = call.AppendMember(b, name, r.Values[i], call.Text)
@@ -48,24 +51,28 @@ func (r *Row) json(by []string) json.RawMessage {
 
 // WriteJSON writes the API's answer.
 func (t *Table) WriteJSON(w io.Writer) error {
-	rows, total := make([]json.RawMessage, len(t.Rows)), t.Total()
-	for i := range t.Rows {
-		rows[i] = t.Rows[i].json(t.By)
-	}
-	return json.NewEncoder(w).Encode(struct {
-		Rows     []json.RawMessage `json:"rows"`
-		Total    json.RawMessage   `json:"total"`
-		Coverage Coverage          `json:"coverage"`
-	}{rows, total.json(nil), t.Coverage})
+	total := t.Total()
+	return writeJSON(w, "rows", len(t.Rows), func(i int) []byte { return t.Rows[i].json(t.By) }, `"total":`+string(total.json(nil)), t.Coverage)
 }
 
 // WriteJSON writes the API's answer.
 func (p *Page) WriteJSON(w io.Writer) error {
-	return json.NewEncoder(w).Encode(struct {
-		Calls    []call.Record `json:"calls"`
-		Next     string        `json:"next"`
-		Coverage Coverage      `json:"coverage"`
-	}{append([]call.Record{}, p.Calls...), p.Next, p.Coverage})
+	return writeJSON(w, "calls", len(p.Calls), func(i int) []byte { return p.Calls[i].JSON() }, `"next":"`+p.Next+`"`, p.Coverage)
+}
+
+// writeJSON streams the list, whose text is larger than the answer itself.
+func writeJSON(w io.Writer, name string, items int, item func(int) []byte, member string, coverage Coverage) error {
+	out := bufio.NewWriter(w) // Flush reports any error.
+	_, _ = fmt.Fprintf(out, `{"%s":[`, name)
+	for i := range items {
+		if i > 0 {
+			_ = out.WriteByte(',')
+		}
+		_, _ = out.Write(item(i))
+	}
+	covered, err := json.Marshal(coverage)
+	_, _ = fmt.Fprintf(out, `],%s,"coverage":%s}`+"\n", member, covered)
+	return errors.Join(err, out.Flush())
 }
 
 // WriteCSV writes a header and the rows, with no total that a spreadsheet would add in again.

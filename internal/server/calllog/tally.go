@@ -11,7 +11,7 @@ import (
 )
 
 // MaxRows bounds the memory of one answer. Further combinations are folded into a row of [Other].
-const MaxRows = 250_000
+const MaxRows = 100_000
 
 // maxLabelColumns is far more than a fleet has names for, and bounds a sender that makes one up for each call.
 const maxLabelColumns = 200

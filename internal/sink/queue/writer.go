@@ -53,7 +53,7 @@ func (q *Queue) deliver(ctx context.Context, batch call.Batch) {
 		r.User = q.User.Apply(r.User)
 	}
 	for start, delay := time.Now(), retryDelay; ; delay = min(2*delay, 4*retryDelay) {
-		err := q.Write(ctx, batch)
+		err := q.write(ctx, batch)
 		if err != nil && ctx.Err() != nil {
 			return
 		}
@@ -71,6 +71,16 @@ func (q *Queue) deliver(ctx context.Context, batch call.Batch) {
 		case <-time.After(delay):
 		}
 	}
+}
+
+// write keeps a fault in a store or an exporter from ending the program that makes the calls.
+func (q *Queue) write(ctx context.Context, batch call.Batch) (err error) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			err = fmt.Errorf("internal fault: %v", fault)
+		}
+	}()
+	return q.Write(ctx, batch)
 }
 
 // settle notes a write's result, and returns how many records were dropped since the one before.

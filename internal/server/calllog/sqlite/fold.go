@@ -94,7 +94,10 @@ func (s *Store) accountsOf(ctx context.Context, tx *sql.Tx, r *call.Record) (fin
 	for i, l := range r.Labels {
 		all[i].Value, few[i].Value = admit(call.LabelPrefix+l.Name, l.Value)
 	}
-	fine.labels, coarse.labels = labelsJSON(all), labelsJSON(few)
+	fine.labels = labelsJSON(all)
+	if coarse.labels = fine.labels; !slices.Equal(all, few) {
+		coarse.labels = labelsJSON(few)
+	}
 	return fine, coarse, err
 }
 

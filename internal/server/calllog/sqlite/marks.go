@@ -13,6 +13,8 @@ const (
 	markBegan = "began"
 	// markNewest is the time of the latest call.
 	markNewest = "newest"
+	// These are the times of the earliest and the latest call that has been deleted.
+	markFirstDeleted, markLastDeleted = "first_deleted", "last_deleted"
 )
 
 func withMarks(do func(*sql.Tx, marks) error) func(*sql.Tx) error {

@@ -70,6 +70,8 @@ CREATE INDEX by_time ON calls (time);
 CREATE INDEX troubled ON calls (time) WHERE healthy = 0;
 CREATE TABLE marks (name TEXT PRIMARY KEY, time INTEGER NOT NULL) WITHOUT ROWID;
 CREATE TABLE drops (id TEXT PRIMARY KEY, first INTEGER NOT NULL, last INTEGER NOT NULL, calls INTEGER NOT NULL) WITHOUT ROWID;
+CREATE TABLE late (id TEXT PRIMARY KEY, time INTEGER NOT NULL) WITHOUT ROWID;
+CREATE INDEX late_by_time ON late (time);
 CREATE TABLE folds (time INTEGER, field TEXT, coarse INTEGER, PRIMARY KEY (time, field, coarse)) WITHOUT ROWID;
 `)
 	for _, name := range indexedFields {

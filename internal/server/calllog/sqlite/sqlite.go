@@ -16,6 +16,8 @@ import (
 
 	"github.com/rs/zerolog"
 	_ "modernc.org/sqlite" // The driver.
+
+	"github.com/stopscope/stopscope/internal/server/trouble"
 )
 
 // FileName is the log's name in the data folder.
@@ -177,7 +179,7 @@ func (s *Store) read(ctx context.Context, do func(*sql.Tx, marks) error) error {
 	if err != nil {
 		return err
 	}
-	return transact(ctx, f.readers, withMarks(do))
+	return trouble.Guard(func() error { return transact(ctx, f.readers, withMarks(do)) })
 }
 
 // inTurn runs do as the only writer.
@@ -192,7 +194,7 @@ func (s *Store) inTurn(ctx context.Context, do func(*sql.DB) error) error {
 	if err != nil {
 		return err
 	}
-	return do(f.writer)
+	return trouble.Guard(func() error { return do(f.writer) }) // SQLite maps a file, where an I/O error is a signal.
 }
 
 // each runs a query, and calls do after each row is scanned into the targets.

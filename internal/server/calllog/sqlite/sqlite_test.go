@@ -98,6 +98,50 @@ func TestTotalsOutliveTheCalls(t *testing.T) {
 	}
 }
 
+func TestCallsThatComeTooLateToKeepAreInTheTotalsOnce(t *testing.T) {
+	var c clock
+	c.set(60 * oneDay)
+	s := open(t, Config{Retention: 35 * oneDay, Now: c.now})
+	calls := logtest.NewFleet(1).Calls(200, november, c.now())
+	for _, part := range [][]*call.Record{calls[50:], calls[:70], calls} {
+		write(t, s, part...)
+		check(t, s.trim(t.Context()))
+	}
+	if got := logtest.CheckTotals(t, s, calls, calllog.Selection{From: november}, "user").Coverage; len(got.Caveats()) > 0 {
+		t.Errorf("the coverage is %+v", got)
+	}
+}
+
+func TestAClockThatWasFarAheadStopsNothingForGood(t *testing.T) {
+	var c clock
+	s := open(t, Config{Retention: 35 * oneDay, Now: c.now})
+	c.set(4000 * oneDay)
+	check(t, s.trim(t.Context()))
+	c.set(90 * time.Minute)
+	calls := logtest.NewFleet(1).Calls(10, c.now().Add(-time.Second), c.now())
+	write(t, s, calls...)
+	check(t, s.trim(t.Context()))
+	logtest.CheckList(t, s, calls, calllog.Selection{}, 100)
+	logtest.CheckTotals(t, s, calls, calllog.Selection{}, "job")
+}
+
+func TestAnExpiredUserIsInNoFile(t *testing.T) {
+	var c clock
+	s := open(t, Config{Retention: oneDay, Now: c.now})
+	r := logtest.NewFleet(1).Call(november)
+	r.User = "ann@example.com"
+	write(t, s, r)
+	for _, age := range []time.Duration{399 * oneDay, 401 * oneDay} {
+		c.set(age)
+		check(t, s.trim(t.Context()))
+		file, _ := os.ReadFile(s.Path)
+		wal, _ := os.ReadFile(s.Path + "-wal")
+		if text := string(file) + string(wal); strings.Contains(text, r.User) != (age < 400*oneDay) || strings.Contains(text, r.Session) {
+			t.Errorf("after %v the files have the user or the session, or have lost the user's totals", age)
+		}
+	}
+}
+
 func fileSize(t testing.TB, s *Store) int64 {
 	_, err := s.file.writer.Exec("PRAGMA wal_checkpoint(truncate)")
 	check(t, err)

@@ -8,27 +8,18 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/rs/zerolog"
-
-	"github.com/stopscope/stopscope/internal/server/folder"
 )
 
 const (
 	// totalsRetention holds a year and the month before it.
 	totalsRetention = 400 * day
 	upkeepInterval  = 5 * time.Second
-	// trimRows are deleted in one turn, so that writes go on in between.
-	trimRows = 2000
-	// diskReserve is left to the history and the alerts, which matter more. Below it the log grows no further than leastRoom.
-	diskReserve = 256 << 20
-	leastRoom   = 32 << 20
-	// rollupRowBytes is an estimate: counting pages would read the whole file.
-	rollupRowBytes = 200
-	weighInterval  = 10 * time.Minute
-	maxWALBytes    = 128 << 20
+	// About trimRows are deleted in one turn, so that writes go on in between.
+	trimRows    = 2000
+	maxWALBytes = 128 << 20
 )
 
 func (s *Store) keepUp(ctx context.Context) {
@@ -49,6 +40,7 @@ func (s *Store) keepUp(ctx context.Context) {
 
 // trim deletes what is too old, and then the oldest of the rest while the file is too large.
 func (s *Store) trim(ctx context.Context) error {
+	changed := false
 	for _, step := range []func(*sql.Tx, marks) (bool, error){s.expire, s.makeRoom, s.shrink} {
 		for more := true; more; {
 			err := s.inTurn(ctx, func(db *sql.DB) error {
@@ -60,12 +52,14 @@ func (s *Store) trim(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
+			changed = changed || more
 		}
 	}
 	return s.inTurn(ctx, func(db *sql.DB) error {
 		s.values.forget()
-		// Questions that overlap without end would keep the write-ahead log from ever starting again.
-		if wal, err := os.Stat(s.Path + "-wal"); err == nil && wal.Size() > maxWALBytes {
+		// What was deleted stays in the file until a checkpoint, and questions that overlap without end
+		// would keep the write-ahead log from ever starting again.
+		if wal, err := os.Stat(s.Path + "-wal"); err == nil && (changed || wal.Size() > min(maxWALBytes, cmp.Or(s.MaxBytes, math.MaxInt64)/10)) {
 			_, err = db.ExecContext(ctx, "PRAGMA wal_checkpoint(truncate)")
 			return err
 		}
@@ -73,8 +67,8 @@ func (s *Store) trim(ctx context.Context) error {
 	})
 }
 
-// expire moves each table's mark, and deletes some of the rows behind it. Marks move by the hour, so an idle log writes little.
-func (s *Store) expire(tx *sql.Tx, m marks) (more bool, err error) {
+// moveHorizons raises each table's mark to its retention. They move by the hour, so an idle log writes little.
+func (s *Store) moveHorizons(tx *sql.Tx, m marks) error {
 	now := s.Now().UnixNano()
 	recent := int64(0)
 	if s.Retention > 0 {
@@ -84,103 +78,48 @@ func (s *Store) expire(tx *sql.Tx, m marks) (more bool, err error) {
 		}
 	}
 	old := min(recent, floor(now-totalsRetention, day))
-	horizons := marks{calls.table: recent, hours.table: floor(recent, hour), days.table: old, userDays.table: old}
+	for table, horizon := range (marks{calls.table: recent, hours.table: floor(recent, hour), days.table: old, userDays.table: old}) {
+		move := raise
+		if m[table] > now { // The clock was once far ahead. Left there, the mark would turn every call away.
+			move, horizon = lower, floor(now, hour)
+		} else if horizon <= m[table] {
+			continue
+		}
+		if err := move(tx, table, horizon); err != nil {
+			return err
+		}
+		m[table] = horizon
+	}
+	return nil
+}
+
+// expire deletes some of the rows behind the marks.
+func (s *Store) expire(tx *sql.Tx, m marks) (more bool, err error) {
+	if err := s.moveHorizons(tx, m); err != nil {
+		return false, err
+	}
 	for _, src := range append([]source{calls}, rollups...) {
-		deleted, err := src.deleteBefore(tx, max(horizons[src.table], m[src.table]))
+		deleted, err := src.deleteBefore(tx, m[src.table])
 		if more = more || deleted; err != nil {
 			return false, err
 		}
 	}
-	_, err = tx.Exec("DELETE FROM drops WHERE last < ?1; DELETE FROM folds WHERE time < ?1", old)
+	_, err = tx.Exec("DELETE FROM drops WHERE last < ?1; DELETE FROM folds WHERE time < ?1; DELETE FROM late WHERE time < ?1", min(m[days.table], m[userDays.table]))
 	return more, err
 }
 
-// deleteBefore deletes the first few of the rows before a time, and reports whether there were any.
+// deleteBefore moves the table's mark, deletes the first few of the rows before it, and reports whether there were any.
 func (s source) deleteBefore(tx *sql.Tx, horizon int64) (bool, error) {
-	if err := raise(tx, s.table, horizon); err != nil {
+	var first, last sql.NullInt64
+	query := fmt.Sprintf("SELECT min(time), max(time) FROM (SELECT time FROM %s WHERE time < ? ORDER BY time LIMIT ?)", s.table)
+	if err := errors.Join(raise(tx, s.table, horizon), tx.QueryRow(query, horizon, trimRows).Scan(&first, &last)); err != nil || !last.Valid {
 		return false, err
 	}
-	query := fmt.Sprintf("DELETE FROM %[1]s WHERE time < ?1 AND time = (SELECT min(time) FROM %[1]s)", s.table)
 	if s.table == calls.table {
-		query = fmt.Sprintf("DELETE FROM calls WHERE rowid IN (SELECT rowid FROM calls WHERE time < ?1 LIMIT %d)", trimRows)
-	}
-	result, err := tx.Exec(query, horizon)
-	if err != nil {
-		return false, err
-	}
-	n, err := result.RowsAffected()
-	return n > 0, err
-}
-
-func sizes(tx *sql.Tx) (whole, free int64, err error) {
-	err = tx.QueryRow("SELECT page_count * page_size, freelist_count * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size").Scan(&whole, &free)
-	return whole, free, err
-}
-
-// room is how large the file may be: its limit, or less if the disk is nearly full.
-func (s *Store) room(size int64) int64 {
-	room := cmp.Or(s.MaxBytes, math.MaxInt64)
-	if free, err := folder.FreeSpace(filepath.Dir(s.Path)); err == nil && free < diskReserve {
-		// New calls take the place of old ones. Emptying the log would not cure what something else has filled.
-		room = min(room, max(size, leastRoom))
-	}
-	return room
-}
-
-// makeRoom deletes the oldest calls. Totals go only when they fill half of the room.
-func (s *Store) makeRoom(tx *sql.Tx, m marks) (more bool, err error) {
-	whole, free, err := sizes(tx)
-	room := s.room(whole)
-	// The margin takes what is written until the next round.
-	if err != nil || whole-free <= room-min(room/20, 32<<20) {
-		return false, err
-	}
-	if time.Since(s.weighedAt) > weighInterval {
-		if more, err := thinRollups(tx, room/2); more || err != nil {
-			return more, err
-		}
-		s.weighedAt = time.Now()
-	}
-	var last sql.NullInt64
-	if err := tx.QueryRow("SELECT max(time) FROM (SELECT time FROM calls ORDER BY time LIMIT ?)", min(trimRows, 1+room>>14)).Scan(&last); err != nil {
-		return false, err
-	}
-	if !last.Valid {
-		return thinRollups(tx, 0)
-	}
-	// A sender's clock may be ahead, and a mark in the future would turn away the calls of the present.
-	return calls.deleteBefore(tx, max(m[calls.table], min(last.Int64+1, s.Now().UnixNano())))
-}
-
-// thinRollups deletes the oldest span of the largest rollup, if together they are larger than allowed.
-func thinRollups(tx *sql.Tx, allowed int64) (bool, error) {
-	var largest source
-	var all, most, horizon int64
-	for _, src := range rollups {
-		var rows, oldest, newest int64
-		query := fmt.Sprintf("SELECT count(*), (SELECT coalesce(min(time), 0) FROM %[1]s), (SELECT coalesce(max(time), 0) FROM %[1]s) FROM %[1]s", src.table)
-		if err := tx.QueryRow(query).Scan(&rows, &oldest, &newest); err != nil {
+		if err := errors.Join(lower(tx, markFirstDeleted, first.Int64), raise(tx, markLastDeleted, last.Int64)); err != nil {
 			return false, err
 		}
-		// The days without users are the last to go, and a table's latest span stays.
-		if all += rows; oldest < newest && (rows > most || largest.table == days.table) {
-			largest, most, horizon = src, rows, oldest+src.span
-		}
 	}
-	if most == 0 || all*rollupRowBytes <= allowed {
-		return false, nil
-	}
-	return largest.deleteBefore(tx, horizon)
-}
-
-// shrink gives free pages back to the disk when the file is over its limit, or mostly empty.
-func (s *Store) shrink(tx *sql.Tx, _ marks) (more bool, err error) {
-	whole, free, err := sizes(tx)
-	if over := s.MaxBytes > 0 && whole > s.MaxBytes; err != nil || free == 0 || !over && free < max(whole/2, leastRoom) {
-		return false, err
-	}
-	// The pragma frees a page for each row that is read.
-	err = each(context.Background(), tx, "PRAGMA incremental_vacuum(1000)", nil, nil, func() error { return nil })
-	after, _, sizeErr := sizes(tx)
-	return after < whole, errors.Join(err, sizeErr)
+	_, err := tx.Exec("DELETE FROM "+s.table+" WHERE time <= ?", last)
+	return true, err
 }

@@ -15,18 +15,33 @@ import (
 func (s *Store) Write(ctx context.Context, batch call.Batch) error {
 	return s.inTurn(ctx, func(db *sql.DB) error {
 		err := transact(ctx, db, withMarks(func(tx *sql.Tx, m marks) error {
-			fresh, late, err := insert(tx, batch.Calls, m[calls.table])
+			if err := s.moveHorizons(tx, m); err != nil {
+				return err
+			}
+			var timely, late []*call.Record
+			for _, r := range batch.Calls {
+				if r.Time.UnixNano() >= m[calls.table] {
+					timely = append(timely, r)
+				} else {
+					late = append(late, r)
+				}
+			}
+			fresh, err := insert(tx, timely)
 			if err != nil {
 				return err
 			}
-			for _, d := range append(slices.Clip(batch.Drops), late...) {
+			late, lost, err := admitLate(tx, m, late)
+			if err != nil {
+				return err
+			}
+			for _, d := range slices.Concat(batch.Drops, lost) {
 				_, err := tx.Exec("INSERT INTO drops VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET last = max(last, excluded.last), calls = max(calls, excluded.calls)",
 					d.ID, d.First.UnixNano(), d.Last.UnixNano(), d.Calls)
 				if err != nil {
 					return err
 				}
 			}
-			return s.rollUp(ctx, tx, fresh)
+			return s.rollUp(ctx, tx, append(fresh, late...))
 		}))
 		if err != nil {
 			s.values = nil // It may hold what was rolled back.
@@ -35,20 +50,35 @@ func (s *Store) Write(ctx context.Context, batch call.Batch) error {
 	})
 }
 
-// insert returns the records that are new. One from before the horizon cannot be told from one that
-// was counted and has since been deleted, so it is left out, and noted as dropped.
-func insert(tx *sql.Tx, records []*call.Record, horizon int64) (fresh []*call.Record, late []call.Drop, err error) {
+// admitLate returns the new ones of some calls that are too old to keep, so that the totals still get them.
+// One from a time whose calls have been deleted may have been counted already: it is left out, and noted as dropped.
+func admitLate(tx *sql.Tx, m marks, records []*call.Record) (fresh []*call.Record, lost []call.Drop, err error) {
+	for _, r := range records {
+		at := r.Time.UnixNano()
+		if m[markFirstDeleted] <= at && at <= m[markLastDeleted] {
+			if lost == nil {
+				lost = []call.Drop{{ID: r.ID}}
+			}
+			lost[0].Add(r.Time)
+			continue
+		}
+		result, err := tx.Exec("INSERT OR IGNORE INTO late SELECT ?1, ?2 WHERE NOT EXISTS (SELECT 1 FROM calls WHERE id = ?1)", r.ID, at)
+		if err != nil {
+			return nil, nil, err
+		}
+		if n, _ := result.RowsAffected(); n > 0 {
+			fresh = append(fresh, r)
+		}
+	}
+	return fresh, lost, nil
+}
+
+// insert returns the records that are new.
+func insert(tx *sql.Tx, records []*call.Record) (fresh []*call.Record, err error) {
 	// Half of a call's columns are empty, and each argument has its price, so there is a statement for each set of them.
 	statements := map[uint64]*sql.Stmt{} // They end with the transaction.
 	var args []any
 	for _, r := range records {
-		if r.Time.UnixNano() < horizon {
-			if late == nil {
-				late = []call.Drop{{ID: r.ID}}
-			}
-			late[0].Add(r.Time)
-			continue
-		}
 		var filled uint64
 		args = append(args[:0], r.Time.UnixNano(), r.Healthy(), labelsJSON(r.Labels), r.FlatAttempts())
 		for i, f := range call.Fields {
@@ -64,18 +94,18 @@ func insert(tx *sql.Tx, records []*call.Record, horizon int64) (fresh []*call.Re
 		}
 		if statements[filled] == nil {
 			if statements[filled], err = tx.Prepare(insertQuery(filled)); err != nil {
-				return nil, nil, err
+				return nil, err
 			}
 		}
 		result, err := statements[filled].Exec(args...)
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		if n, _ := result.RowsAffected(); n > 0 {
 			fresh = append(fresh, r)
 		}
 	}
-	return fresh, late, nil
+	return fresh, nil
 }
 
 func insertQuery(filled uint64) string {
