@@ -131,6 +131,9 @@ func (s *Scanner[T]) beginValue(t *T, c byte) bool {
 		s.enter(t, ']')
 	case c == '{' || c == '[':
 		s.state, s.skipDepth = inSkipped, 1
+		if n != nil && n.Mismatch != nil {
+			n.Mismatch(t)
+		}
 	case s.depth > 0 && c == '"':
 		s.state = inString
 	case s.depth > 0 && (c == '-' || '0' <= c && c <= '9' || c == 't' || c == 'f' || c == 'n'):
@@ -173,8 +176,11 @@ func (s *Scanner[T]) readScalar(t *T, p []byte) int {
 	}
 	s.endValue()
 	if wanted {
-		if n, ok := wholeNumber(s.token(p[:end])); ok {
+		token := s.token(p[:end])
+		if n, ok := wholeNumber(token); ok {
 			s.node.Int(t, n)
+		} else if s.node.Mismatch != nil && string(token) != "null" {
+			s.node.Mismatch(t)
 		}
 	}
 	return end

@@ -16,6 +16,8 @@ type Node[T any] struct {
 	Pieces func(t *T, raw []byte)
 	// Int gets a whole number.
 	Int func(t *T, n int64)
+	// Mismatch is told of an object or array that is skipped and, beside Int, of any other number or a boolean.
+	Mismatch func(t *T)
 
 	// byLength is Fields again. Keys mostly differ in length, and comparing one is quicker than hashing it.
 	byLength [32][]field[T]

@@ -64,21 +64,28 @@ func (s *Scanner[T]) chooseField(t *T, key []byte) {
 	}
 }
 
-// closingQuote finds the end of the current string in p, or returns -1. Nearly
-// all of a body is text, which IndexByte crosses many bytes at a time.
-func (s *Scanner[T]) closingQuote(p []byte) int {
+// closingQuote finds the end of the current string in p, or returns -1.
+func (s *Scanner[T]) closingQuote(p []byte) (end int) {
 	from := 0
 	if s.escaped {
-		s.escaped, from = false, 1
+		from = 1
 	}
-	for {
+	if end, s.escaped = closingQuote(p[from:]); end < 0 {
+		return -1
+	}
+	return from + end
+}
+
+// closingQuote returns -1 if p ends first, and then whether that is inside an escape.
+// Nearly all of a body is text, which IndexByte crosses many bytes at a time.
+func closingQuote(p []byte) (end int, inEscape bool) {
+	for from := 0; ; {
 		quote := bytes.IndexByte(p[from:], '"')
 		if quote < 0 {
-			s.escaped = endsInEscape(p[from:])
-			return -1
+			return -1, endsInEscape(p[from:])
 		}
 		if !endsInEscape(p[from : from+quote]) {
-			return from + quote
+			return from + quote, false
 		}
 		from += quote + 1
 	}

@@ -1,7 +1,10 @@
 // Package modelname reduces the many spellings of a model's id to one family name.
 package modelname
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
 
 // WithoutAccount drops the part of an ARN or resource path that names an
 // account or project. It returns "" for an ARN that does not name its model.
@@ -17,10 +20,42 @@ func WithoutAccount(id string) string {
 	return id
 }
 
-// Family gives an alias, a dated id and a platform's id the same name:
-// us.anthropic.claude-haiku-4-5-20251001-v1:0 is claude-haiku-4-5.
+// Family gives an alias, a dated id, a platform's id and a gateway's the same name:
+// us.anthropic.claude-haiku-4-5-20251001-v1:0 and anthropic/claude-4.5-haiku are claude-haiku-4-5.
 // A name that is not Claude's, such as a deployment's, stays as it is.
 func Family(id string) string {
+	spelling := Spelling(id)
+	if isUsual(spelling) {
+		return spelling
+	}
+	name, _, _ := strings.Cut(strings.ToLower(WithoutAccount(id)), "[") // As in [1m].
+	name = Spelling(strings.TrimPrefix(strings.Replace(name, "anthropic--", "anthropic/", 1), "databricks-"))
+	if !strings.HasPrefix(name, "claude-") {
+		return spelling
+	}
+	parts := lineAndVersion.FindStringSubmatch(name)
+	if parts == nil || parts[1] == "instant" {
+		return name
+	}
+	line, version := parts[1]+parts[4], strings.TrimSuffix(strings.ReplaceAll(parts[2]+parts[3], ".", "-"), "-0")
+	if version == "3" || strings.HasPrefix(version, "3-") { // The version came first until Claude 4.
+		return "claude-" + version + "-" + line
+	}
+	return "claude-" + line + "-" + version
+}
+
+var lineAndVersion = regexp.MustCompile(`^claude-(?:([a-z]{4,})-(\d\d?(?:[.-]\d\d?)?)|(\d\d?(?:[.-]\d\d?)?)-([a-z]{4,}))$`)
+
+// isUsual reports whether a name is spelt as the Claude API spells today's models, which spares nearly all calls the rest.
+func isUsual(name string) bool {
+	rest, ok := strings.CutPrefix(name, "claude-")
+	line, version, _ := strings.Cut(rest, "-")
+	return ok && line != "" && strings.Trim(line, "abcdefghijklmnopqrstuvwxyz") == "" &&
+		strings.Trim(version, "0123456789-") == "" && !strings.HasPrefix(version, "3")
+}
+
+// Spelling drops an id's platform, date and revision, and leaves the rest as it is written.
+func Spelling(id string) string {
 	id = WithoutAccount(id)
 	start := strings.Index(id, "claude-")
 	if start < 0 || start > 0 && id[start-1] != '.' && id[start-1] != '/' {

@@ -1,71 +1,88 @@
 package outcome
 
 import (
-	"cmp"
 	"net/http"
-	"strings"
 
 	"github.com/stopscope/stopscope/internal/call"
-	"github.com/stopscope/stopscope/internal/catalog"
-	"github.com/stopscope/stopscope/internal/wire"
 )
 
-func ourError(errorType string, status int) call.Error {
-	return call.Error{Class: call.Infrastructure, Type: errorType, Status: min(status, http.StatusOK)}
+// errorRules are in the order of docs/counting.md. The first that fits wins.
+var errorRules = []struct {
+	class, cause string
+	fits         func(f *failure) bool
+}{
+	{call.Infrastructure, "", func(f *failure) bool { return f.says("spend limit unavailable") }},
+	{call.Infrastructure, "edge_challenge", func(f *failure) bool { return f.head.Challenged }},
+
+	{call.SpendLimit, "tier_cap", func(f *failure) bool {
+		return f.coded("enforced_spend_limit_reached") || f.is(429) && f.says("you have reached your api usage limits")
+	}},
+	{call.SpendLimit, "contract", func(f *failure) bool { return f.coded("contract_spend_limit_reached") }},
+	{call.SpendLimit, "org_limit", func(f *failure) bool {
+		return f.is(400) && f.starts("you have reached your specified api usage limits")
+	}},
+	{call.SpendLimit, "workspace_limit", func(f *failure) bool {
+		return f.is(400) && f.starts("you have reached your specified workspace api usage limits")
+	}},
+	{call.SpendLimit, "credit_balance", func(f *failure) bool {
+		return f.is(400) && f.starts("your credit balance is too low", "credit balance is too low")
+	}},
+	{call.SpendLimit, "extra_usage", func(f *failure) bool { return f.is(400, 429) && f.starts("you're out of extra usage") }},
+	{call.SpendLimit, "gateway_budget", func(f *failure) bool {
+		return f.coded("budget_exceeded") || f.starts("key limit exceeded", "budget limit exceeded", "budget has been exceeded", "exceededbudget")
+	}},
+	{call.SpendLimit, "billing", func(f *failure) bool {
+		return f.is(402) || f.is(429) && f.says("spend limit", "spending limit") && f.says("reached", "exceed") ||
+			f.is(403) && f.says("invalid_payment_instrument") || f.coded("billing_disabled")
+	}},
+
+	{call.RateLimit, "plan_limit", func(f *failure) bool { return f.head.Status == 429 && f.head.PlanExhausted }},
+	{call.RateLimit, "no_retry_after", func(f *failure) bool {
+		return f.head.Status == 429 && f.errorType == "rate_limit_error" && !f.head.HasRetryAfter
+	}},
+	{call.RateLimit, "", func(f *failure) bool { return f.is(429) }},
+
+	{call.Infrastructure, "", func(f *failure) bool { return f.status >= 500 || f.typeStatus >= 500 || f.is(408, 424) }},
+
+	{call.Auth, "org_disabled", func(f *failure) bool {
+		return f.coded("organization_on_hold") || f.says("this organization has been disabled")
+	}},
+	{call.Auth, "", func(f *failure) bool { return f.is(401, 403) }},
 }
 
-// usualStatus is the status that a type comes with when it is not inside a 200.
+// statusOfType is the status that each type of error stands for, whatever status it came with.
 // AWS changes the case of its names inside a stream, so keys are in lower case.
-var usualStatus = map[string]int{
+var statusOfType = map[string]int{
 	"invalid_request_error": 400, "authentication_error": 401, "billing_error": 402, "permission_error": 403,
 	"not_found_error": 404, "conflict_error": 409, "request_too_large": 413, "rate_limit_error": 429,
 	"api_error": 500, "timeout_error": 504, "overloaded_error": 529,
 
-	"validationexception": 400, "accessdeniedexception": 403, "resourcenotfoundexception": 404, "throttlingexception": 429,
+	"validationexception": 400, "accessdeniedexception": 403, "resourcenotfoundexception": 404,
+	"modeltimeoutexception": 408, "modelerrorexception": 424, "modelstreamerrorexception": 424,
+	"throttlingexception": 429, "servicequotaexceededexception": 429, "modelnotreadyexception": 429,
 
 	"invalid_argument": 400, "unauthenticated": 401, "permission_denied": 403, "not_found": 404, "resource_exhausted": 429,
+
+	"throttling_error": 429, "ratelimitreached": 429, "rate_limit_exceeded": 429,
 }
 
-func classify(head wire.Head, sent wire.Error) call.Error {
-	e := call.Error{Type: cmp.Or(sent.Type, head.AWSError, sent.CloudType, catalog.Unknown), Status: head.Status}
-	byType := usualStatus[strings.ToLower(e.Type)]
-	status := head.Status
-	if status == http.StatusOK {
-		status = cmp.Or(byType, http.StatusInternalServerError)
-	}
-	is := func(code int) bool { return status == code || byType == code }
-	// A 400 may quote the request, so only its start is the API's own words.
-	message := strings.ToLower(strings.TrimSpace(sent.Message))
-	starts := func(words string) bool { return strings.HasPrefix(message, words) }
-	says := func(words string) bool { return starts(words) || !is(400) && strings.Contains(message, words) }
-
-	e.Class = call.SpendLimit
-	switch {
-	case says("spend limit unavailable"):
-		e.Class = call.Infrastructure
-	case sent.Code == "enforced_spend_limit_reached", status == 429 && says("you have reached your api usage limits"):
-		e.Cause = "tier_cap"
-	case sent.Code == "contract_spend_limit_reached":
-		e.Cause = "contract"
-	case status == 400 && starts("you have reached your specified api usage limits"):
-		e.Cause = "org_limit"
-	case status == 400 && starts("you have reached your specified workspace api usage limits"):
-		e.Cause = "workspace_limit"
-	case status == 400 && starts("your credit balance is too low"):
-		e.Cause = "credit_balance"
-	case is(402), status == 429 && (says("spend limit") || says("spending limit")) && (says("reached") || says("exceed")):
-		e.Cause = "billing"
-	case is(429):
-		e.Class = call.RateLimit
-		if head.Status == 429 && e.Type == "rate_limit_error" && !head.HasRetryAfter {
-			e.Cause = "no_retry_after"
+func (f *failure) classify() call.Error {
+	e := call.Error{Class: call.Request, Type: f.errorType, Status: f.head.Status}
+	for _, rule := range errorRules {
+		if rule.fits(f) {
+			e.Class, e.Cause = rule.class, rule.cause
+			break
 		}
-	case status >= 500, byType >= 500, is(408):
-		e.Class = call.Infrastructure
-	case is(401), is(403):
-		e.Class = call.Auth
-	default:
-		e.Class = call.Request
 	}
 	return e
+}
+
+// isRefusal reports whether a gateway has dressed the model's refusal as an error, as OpenRouter may.
+func (f *failure) isRefusal() bool { return f.coded(call.StopRefusal) }
+
+// malformed is a request that net/http would not send.
+var malformed = call.Error{Class: call.Request, Type: "malformed_request"}
+
+func ourError(errorType string, status int) call.Error {
+	return call.Error{Class: call.Infrastructure, Type: errorType, Status: min(status, http.StatusOK)}
 }

@@ -44,11 +44,11 @@ func TestClassify(t *testing.T) {
 		{418, wire.Error{Type: "a_later_error"}, call.Request, ""},
 		{200, wire.Error{CloudType: "validationException"}, call.Request, ""},
 	} {
-		if got := classify(wire.Head{Status: c.status}, c.sent); got.Class != c.class || got.Cause != c.cause || got.Status != c.status {
+		if got := failureOf(wire.Head{Status: c.status}, c.sent).classify(); got.Class != c.class || got.Cause != c.cause || got.Status != c.status {
 			t.Errorf("%d %+v: got %+v, want %s %s", c.status, c.sent, got, c.class, c.cause)
 		}
 	}
-	if got := classify(wire.Head{Status: 429, HasRetryAfter: true}, wire.Error{Type: limited}); got.Cause != "" {
+	if got := failureOf(wire.Head{Status: 429, HasRetryAfter: true}, wire.Error{Type: limited}).classify(); got.Cause != "" {
 		t.Errorf("with retry-after: got %+v", got)
 	}
 }

@@ -5,6 +5,7 @@ package outcome
 import (
 	"cmp"
 	"net/http"
+	"slices"
 
 	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/wire"
@@ -22,6 +23,8 @@ const (
 	Abandoned
 	// NotUnderstood is a body that is no message.
 	NotUnderstood
+	// NotSent is a request that was too malformed to be sent.
+	NotSent
 )
 
 // An Exchange is everything seen of one HTTP attempt.
@@ -43,6 +46,8 @@ type Verdict struct {
 	Error      call.Error
 	StopReason string
 	Anomaly    string
+	// CacheWarm is set for a call that asked for no answer, only that its prompt be cached.
+	CacheWarm bool
 
 	Declines []Decline
 	// Fallback has no Via when no fallback model ran.
@@ -58,15 +63,17 @@ func Judge(x Exchange, billing Billing) Verdict {
 	var v Verdict
 	m := x.Message
 	switch {
-	case x.Head.Status >= http.StatusBadRequest:
-		v.fail(classify(x.Head, m.Error))
-		m = &wire.Message{} // An error body has no usage, whatever it says.
+	case x.Head.Status >= http.StatusBadRequest || x.Head.Challenged:
+		m = v.judgeError(x.Head, &wire.Message{Error: m.Error}) // An error body has no usage, whatever it says.
 	case x.Head.Status != 0 && x.Operation != call.OpMessages:
 		v.Outcome = call.Completed
 	case m.StopReason != "":
 		v.Outcome, v.StopReason, v.Anomaly = call.Completed, m.StopReason, anomaly(m)
+		v.CacheWarm = isCacheWarm(m)
 	case m.Failed:
-		v.fail(classify(wire.Head{Status: http.StatusOK}, m.Error))
+		m = v.judgeError(wire.Head{Status: http.StatusOK}, m)
+	case x.Ending == NotSent:
+		v.fail(malformed)
 	case x.Ending == Abandoned:
 		v.Outcome = call.Canceled
 	case x.Ending == NotUnderstood:
@@ -93,10 +100,11 @@ func JudgeResult(r wire.Result, billing Billing) Verdict {
 	switch r.Type {
 	case wire.ResultSucceeded:
 		if r.Message.StopReason != "" {
-			return Judge(Exchange{Operation: call.OpMessages, Head: wire.Head{Status: http.StatusOK}, Message: r.Message}, billing)
+			v = Judge(Exchange{Operation: call.OpMessages, Head: wire.Head{Status: http.StatusOK}, Message: r.Message}, billing)
+			v.CacheWarm = false // A batch cannot ask for one.
 		}
 	case wire.ResultErrored:
-		v.fail(classify(wire.Head{Status: http.StatusOK}, r.Message.Error))
+		v.fail(failureOf(wire.Head{Status: http.StatusOK}, r.Message.Error).classify())
 	case wire.ResultCanceled:
 		v.Outcome = call.Canceled
 	case wire.ResultExpired:
@@ -107,15 +115,43 @@ func JudgeResult(r wire.Result, billing Billing) Verdict {
 
 func (v *Verdict) fail(e call.Error) { v.Outcome, v.Error = call.Errored, e }
 
+// judgeError returns the message to account for.
+func (v *Verdict) judgeError(head wire.Head, m *wire.Message) *wire.Message {
+	f := failureOf(head, m.Error)
+	if !f.isRefusal() {
+		v.fail(f.classify())
+		return m
+	}
+	refused := *m
+	refused.StopReason = call.StopRefusal
+	v.Outcome, v.StopReason = call.Completed, call.StopRefusal
+	return &refused
+}
+
+// anomaly names the worst thing about an answer.
 func anomaly(m *wire.Message) string {
 	switch {
+	case m.Guardrail || m.StopReason == wire.StopGuardrail:
+		return wire.StopGuardrail
+	case m.EndsInToolUse && (m.StopReason == call.StopMaxTokens || m.StopReason == call.StopContextWindow):
+		return "truncated_tool_use"
 	case m.StopReason == "end_turn" && m.Blocks == 0:
 		return "empty_end_turn"
-	case m.EndsInToolUse && (m.StopReason == "max_tokens" || m.StopReason == "model_context_window_exceeded"):
-		return "truncated_tool_use"
+	case lacksUsage(m):
+		return "no_usage"
 	default:
 		return ""
 	}
+}
+
+// lacksUsage also takes in a gateway that writes zeros for the counts that it does not have.
+func lacksUsage(m *wire.Message) bool {
+	return !m.Usage.Counted || m.UnreadableCount || m.Blocks > 0 && len(m.Iterations) == 0 && tokensOf(m.Usage.Tokens) == call.Tokens{}
+}
+
+func isCacheWarm(m *wire.Message) bool {
+	return m.StopReason == call.StopMaxTokens && m.Blocks == 0 && !lacksUsage(m) && m.Usage.Output == 0 &&
+		!slices.ContainsFunc(m.Iterations, func(it wire.Iteration) bool { return it.Output > 0 })
 }
 
 // account works out who ran, who declined and what each of them used.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/stopscope/stopscope/internal/catalog"
 	"github.com/stopscope/stopscope/internal/modelname"
@@ -35,8 +36,8 @@ func (t *Table) extend(text []byte) (*Table, error) {
 	}
 
 	next := *t
-	next.models, next.byProvider = map[string]*model{}, map[string]map[string]*model{}
-	maps.Copy(next.models, t.models)
+	next.families, next.spellings = map[listing]*model{}, map[listing]*model{}
+	maps.Copy(next.families, t.families)
 	var providers *yamlfile.Field
 	err = root.Each(func(f yamlfile.Field) error {
 		switch f.Name {
@@ -53,7 +54,7 @@ func (t *Table) extend(text []byte) (*Table, error) {
 		case "web_search_per_thousand":
 			return f.Number(&next.webSearch)
 		case "models":
-			return readModels(f, next.models, t.models)
+			return next.readModels(f, "")
 		case "providers":
 			providers = &f // They build on the models, which may come later.
 			return nil
@@ -66,41 +67,49 @@ func (t *Table) extend(text []byte) (*Table, error) {
 			if !slices.Contains(catalog.Provider.Values, f.Name) {
 				return f.Unknown(catalog.Provider.Values...)
 			}
-			next.byProvider[f.Name] = map[string]*model{}
-			return readModels(f, next.byProvider[f.Name], next.models)
+			return next.readModels(f, f.Name)
 		})
 	}
 	return &next, err
 }
 
-// readModels starts each model from its entry in base, so that a file need hold only what differs.
-func readModels(list yamlfile.Field, into, base map[string]*model) error {
-	seen := map[string]string{}
-	return list.Each(func(f yamlfile.Field) error {
-		family := modelname.Family(f.Name)
-		if earlier, ok := seen[family]; ok {
+// readModels starts each model from what the table has for it, so that a file need hold only what differs.
+// Any spelling stands for the whole family. Where a file has several, each keeps its own price.
+func (t *Table) readModels(list yamlfile.Field, provider string) error {
+	seen, families := map[string]string{}, map[listing]*model{}
+	err := list.Each(func(f yamlfile.Field) error {
+		spelling, family := spellingOf(f.Name), modelname.Family(f.Name)
+		if earlier, ok := seen[spelling]; ok {
 			return f.Fault("the same model as %q", earlier)
 		}
-		if family == "" || len(family) > catalog.MaxValueLength {
+		if spelling == "" || len(family) > catalog.MaxValueLength {
 			return f.Fault("not a model's name")
 		}
-		seen[family] = f.Name
-		m := model{standard: noRates, fast: noRates, longPrompt: noRates, usFactor: 1}
-		if known := base[family]; known != nil {
-			m = *known
+		seen[spelling] = f.Name
+		m, known := &model{usFactor: 1, regionalFactor: 1}, t.find("", f.Name)
+		if known != nil {
+			*m = *known
 		}
-		into[family] = &m
-		return readModel(f, &m)
+		if spelling != family {
+			t.spellings[listing{provider, spelling}] = m
+		}
+		isVariant := known != nil && strings.Contains(spelling, "[") // The price of [1m] is not the plain model's.
+		if at := (listing{provider, family}); spelling == family || family != "" && families[at] == nil && !isVariant {
+			families[at] = m
+		}
+		return readModel(f, m, provider != "")
 	})
+	maps.Copy(t.families, families)
+	return err
 }
 
-func readModel(entry yamlfile.Field, m *model) error {
+func readModel(entry yamlfile.Field, m *model, final bool) error {
 	err := entry.Each(func(f yamlfile.Field) error {
 		switch f.Name {
 		case "fast":
-			return f.Each(func(f yamlfile.Field) error { return readRate(f, &m.fast) })
+			return f.Each(func(f yamlfile.Field) error { return readRate(f, &m.fast, final) })
 		case "long_prompt":
-			return f.Each(func(f yamlfile.Field) error { return readRate(f, &m.longPrompt) })
+			return f.Each(func(f yamlfile.Field) error { return readRate(f, &m.longPrompt, final) })
 		case "long_prompt_above":
 			var tokens float64
 			err := f.Number(&tokens)
@@ -108,20 +117,23 @@ func readModel(entry yamlfile.Field, m *model) error {
 			return err
 		case "us_factor":
 			return f.Number(&m.usFactor)
+		case "regional_factor":
+			return f.Number(&m.regionalFactor)
 		default:
-			return readRate(f, &m.standard, "fast", "long_prompt", "long_prompt_above", "us_factor")
+			return readRate(f, &m.standard, final, "fast", "long_prompt", "long_prompt_above", "us_factor", "regional_factor")
 		}
 	})
-	if err == nil && m.longPrompt != noRates && m.longPromptAbove == 0 && entry.Has("long_prompt") {
+	if err == nil && m.longPrompt != (rates{}) && m.longPromptAbove == 0 && entry.Has("long_prompt") {
 		return entry.Fault("long_prompt needs long_prompt_above")
 	}
 	return err
 }
 
-func readRate(f yamlfile.Field, r *rates, otherFields ...string) error {
+func readRate(f yamlfile.Field, r *rates, final bool, otherFields ...string) error {
 	i := slices.Index(catalog.TokenType.Values, f.Name)
 	if i < 0 {
 		return f.Unknown(slices.Concat(catalog.TokenType.Values, otherFields)...)
 	}
-	return f.Number(&r[i])
+	r[i] = rate{known: true, final: final}
+	return f.Number(&r[i].usd)
 }

@@ -2,6 +2,7 @@
 package pricing
 
 import (
+	"cmp"
 	_ "embed"
 	"sync"
 
@@ -17,22 +18,28 @@ type Table struct {
 	AsOf        string
 	batchFactor float64
 	webSearch   float64
-	models      map[string]*model
-	// byProvider overrides models on one provider.
-	byProvider map[string]map[string]*model
+	// families are by usual name. spellings hold what a file says of one other way to write a model, or of an ARN.
+	families, spellings map[listing]*model
 }
 
-// rates are US dollars per million tokens, by type. A missing price is unknownRate.
-type rates [call.TokenTypes]float64
+// A listing is a name's place in the table. With no provider it holds for all.
+type listing struct{ provider, name string }
 
-const unknownRate = -1
+// A rate is a price in US dollars per million tokens.
+type rate struct {
+	usd   float64
+	known bool
+	// final is set for a provider's own price, which has any regional premium in it.
+	final bool
+}
 
-var noRates = rates{unknownRate, unknownRate, unknownRate, unknownRate, unknownRate}
+// rates are by type of token.
+type rates [call.TokenTypes]rate
 
 type model struct {
 	standard, fast, longPrompt rates
 	longPromptAbove            int64
-	usFactor                   float64
+	usFactor, regionalFactor   float64
 }
 
 //go:embed prices.yaml
@@ -48,19 +55,36 @@ var Default = sync.OnceValue(func() *Table {
 })
 
 // Lists reports whether the table names a model family.
-func (t *Table) Lists(provider, family string) bool { return t.find(provider, family) != nil }
+func (t *Table) Lists(provider, family string) bool {
+	return lookUp(t.families, provider, family) != nil
+}
 
-func (t *Table) find(provider, family string) *model {
-	if m := t.byProvider[provider][family]; m != nil {
+func lookUp(models map[listing]*model, provider, name string) *model {
+	if m := models[listing{provider, name}]; m != nil {
 		return m
 	}
-	return t.models[family]
+	return models[listing{"", name}]
 }
+
+func (t *Table) find(provider, id string) *model {
+	if m := lookUp(t.families, provider, id); m != nil {
+		return m
+	}
+	if m := lookUp(t.spellings, provider, spellingOf(id)); m != nil {
+		return m
+	}
+	return lookUp(t.families, provider, modelname.Family(id))
+}
+
+// spellingOf is the whole of an ARN that names no model.
+func spellingOf(id string) string { return cmp.Or(modelname.Spelling(id), id) }
 
 // Terms are the conditions of a call that change its price.
 type Terms struct {
 	Provider        string
 	Batch, Fast, US bool
+	// Regional is set for a cloud's endpoint that is not the global one.
+	Regional bool
 }
 
 // TermsOf reads the terms from a message's usage.
@@ -87,43 +111,47 @@ func (t *Table) Price(s outcome.Spend, terms Terms) Cost {
 	if s.Billed == call.Free {
 		return cost
 	}
-	perMillion, factor := t.ratesFor(s, terms)
+	m := t.find(terms.Provider, s.Model)
+	if m == nil {
+		m = &model{}
+	}
+	perMillion := m.ratesFor(s, terms)
 	for i, n := range s.Tokens {
-		if perMillion[i] == unknownRate {
-			cost.Unpriced += n
+		if r := perMillion[i]; r.known {
+			cost.USD[i] = float64(n) * r.usd * t.factor(m, r, terms) / 1e6
 		} else {
-			cost.USD[i] = float64(n) * perMillion[i] * factor / 1e6
+			cost.Unpriced += n
 		}
 	}
 	return cost
 }
 
-func (t *Table) ratesFor(s outcome.Spend, terms Terms) (rates, float64) {
-	m := t.find(terms.Provider, s.Model)
-	if m == nil {
-		m = t.find(terms.Provider, modelname.Family(s.Model))
-	}
-	if m == nil {
-		return noRates, 0
-	}
+func (t *Table) factor(m *model, r rate, terms Terms) float64 {
 	factor := 1.0
 	if terms.Batch {
-		factor *= t.batchFactor
+		factor = t.batchFactor
 	}
-	if terms.US {
+	switch { // Both pay for where the model runs, so they do not add up.
+	case terms.US:
 		factor *= m.usFactor
+	case terms.Regional && !r.final:
+		factor *= m.regionalFactor
 	}
+	return factor
+}
+
+func (m *model) ratesFor(s outcome.Spend, terms Terms) rates {
 	fast := terms.Fast && s.Kind != call.KindAdvisor // The speed is the executor's.
 	long := m.longPromptAbove > 0 && s.Tokens.Prompt() > m.longPromptAbove
 	switch {
 	case fast && long:
-		return noRates, 0
+		return rates{}
 	case fast:
-		return m.fast, factor
+		return m.fast
 	case long:
-		return m.longPrompt, factor
+		return m.longPrompt
 	default:
-		return m.standard, factor
+		return m.standard
 	}
 }
 

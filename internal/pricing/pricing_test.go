@@ -65,6 +65,54 @@ func TestPrice(t *testing.T) {
 	}
 }
 
+func TestRegionsAndSpellings(t *testing.T) {
+	const profile = "arn:aws:bedrock:us-east-1:111122223333:application-inference-profile/abc"
+	table, err := loadText(t, `
+models:
+  claude-opus-4.6: {input: 20}
+  claude-opus-4-6: {input: 30}
+  anthropic/claude-4.6-opus: {input: 40}
+  claude-opus-4.7: {input: 50}
+  claude-opus-4-8[1m]: {input: 60}
+  `+profile+`: {input: 70, output: 1}
+providers:
+  aws.bedrock:
+    claude-haiku-4-5: {input: 2}
+`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	regional := Terms{Provider: call.ProviderBedrock, Regional: true}
+	for _, c := range []struct {
+		model         string
+		terms         Terms
+		input, output float64
+	}{
+		{"claude-sonnet-4-5", regional, 3.3, 16.5},
+		{"claude-opus-4-5", regional, 5.5, 27.5},
+		{"claude-sonnet-4", regional, 3, 15},
+		{"claude-sonnet-4-6", Terms{Regional: true, US: true}, 3.3, 16.5},
+		{"eu.anthropic.claude-haiku-4-5-20251001-v1:0", regional, 2, 5.5},
+		{"claude-haiku-4-5", Terms{Provider: call.ProviderVertex, Regional: true}, 1.1, 5.5},
+		{"anthropic/claude-opus-4.6", Terms{}, 20, 25},
+		{"claude-opus-4-6", Terms{}, 30, 25},
+		{"claude-4.6-opus-20260205", Terms{}, 40, 25},
+		{"claude-opus-4-6[1m]", Terms{}, 30, 25},
+		{"claude-opus-4-7", Terms{}, 50, 25},
+		{"claude-opus-4-8[1m]", Terms{}, 60, 25},
+		{"claude-opus-4-8", Terms{}, 5, 25},
+		{profile, Terms{}, 70, 1},
+	} {
+		got := table.Price(outcome.Spend{Model: c.model, Tokens: call.Tokens{million, million}}, c.terms).USD
+		if math.Abs(got[call.Input]-c.input)+math.Abs(got[call.Output]-c.output) > 1e-9 {
+			t.Errorf("%s, %+v: got %v, want %v and %v", c.model, c.terms, got, c.input, c.output)
+		}
+	}
+	if table.Lists("", profile) || table.Lists("", "claude-opus-4.6") {
+		t.Error("a name that is no family's is listed, and would become a label")
+	}
+}
+
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	const clean = "models:\n  house-model:\n    input: 1.5\n"
 	want, err := loadText(t, clean)

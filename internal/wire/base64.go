@@ -8,7 +8,6 @@ import (
 // base64Stream decodes one event from the pieces of a JSON string. The standard
 // decoder pulls from a reader, and here the bytes are pushed.
 type base64Stream struct {
-	begun bool
 	// escape holds an unfinished \/ or \uXXXX, which some encoders write for / + and =.
 	escape    [6]byte
 	escapeLen int
@@ -17,11 +16,7 @@ type base64Stream struct {
 	decoded   [3]byte
 }
 
-func (b *base64Stream) write(r *Response, raw []byte) {
-	if !b.begun {
-		b.begun = true
-		r.beginEvent("")
-	}
+func (b *base64Stream) write(to *stream, raw []byte) {
 	for _, c := range raw {
 		if c == '\\' || b.escapeLen > 0 {
 			if c = b.unescape(c); c == 0 {
@@ -32,7 +27,7 @@ func (b *base64Stream) write(r *Response, raw []byte) {
 		if b.groupLen++; b.groupLen == len(b.group) {
 			b.groupLen = 0
 			n, _ := base64.StdEncoding.Decode(b.decoded[:], b.group[:]) // A bad group spoils the event's JSON.
-			r.eventData(b.decoded[:n])
+			to.EventData(b.decoded[:n])
 		}
 	}
 }

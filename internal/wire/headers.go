@@ -14,6 +14,10 @@ type Head struct {
 	RequestID     string
 	Workspace     string
 	HasRetryAfter bool
+	// PlanExhausted is set when a subscription's 5-hour or weekly limit turned the call away.
+	PlanExhausted bool
+	// Challenged is set when Cloudflare answered in the API's place.
+	Challenged bool
 	// AWSError is the name of an AWS exception.
 	AWSError string
 }
@@ -21,15 +25,17 @@ type Head struct {
 // HeadOf reads a response's headers.
 func HeadOf(status int, h http.Header) Head {
 	head := Head{
-		Status:    status,
-		RequestID: First(h, "Request-Id"),
-		Workspace: First(h, "Anthropic-Workspace-Id"),
+		Status:     status,
+		RequestID:  First(h, "Request-Id"),
+		Workspace:  First(h, "Anthropic-Workspace-Id"),
+		Challenged: strings.EqualFold(First(h, "Cf-Mitigated"), "challenge"),
 	}
 	if head.RequestID == "" {
-		head.RequestID = cmp.Or(First(h, "X-Amzn-Requestid"), First(h, "Apim-Request-Id"))
+		head.RequestID = cmp.Or(First(h, "X-Amzn-Requestid"), First(h, "Apim-Request-Id"), First(h, "X-Request-Id"))
 	}
 	if status >= http.StatusBadRequest {
 		head.HasRetryAfter = First(h, "Retry-After") != ""
+		head.PlanExhausted = strings.EqualFold(First(h, planHeaders+"Status"), "rejected")
 		name, _, _ := strings.Cut(First(h, "X-Amzn-Errortype"), ":")
 		head.AWSError = name[strings.LastIndexByte(name, '#')+1:]
 	}
@@ -44,10 +50,15 @@ func First(h http.Header, key string) string {
 	return ""
 }
 
-// IsRetry reports whether an official SDK marked the request as a retry.
+// IsRetry reports whether an Anthropic, OpenAI or AWS SDK marked the request as a retry.
 func IsRetry(h http.Header) bool {
-	n, ok := Number(First(h, "X-Stainless-Retry-Count"))
-	return ok && n > 0
+	if n, ok := Number(First(h, "X-Stainless-Retry-Count")); ok && n > 0 {
+		return true
+	}
+	_, attempt, _ := strings.Cut(First(h, "Amz-Sdk-Request"), "attempt=")
+	attempt, _, _ = strings.Cut(attempt, ";")
+	n, ok := Number(strings.TrimSpace(attempt))
+	return ok && n > 1
 }
 
 // Number reads a header's value as a count.

@@ -1,5 +1,8 @@
 // Package wire reads what a Claude request or response said. It takes bytes in
 // pieces of any size, keeps no message text, and draws no conclusions.
+//
+// Package framing splits a body into events. Each dialect (messages.go, converse.go,
+// chat.go) says what those mean, in the terms of the Messages API.
 package wire
 
 // Bounds on what is kept of one message. Past one, [Message.Clipped] is set.
@@ -9,12 +12,17 @@ const (
 	MaxServerTools = 4
 )
 
+// StopGuardrail is Bedrock's stop reason for the customer's own guardrail, which is no refusal.
+const StopGuardrail = "guardrail_intervened"
+
 // A Message is what a response has said so far.
 type Message struct {
 	// Recognized is set once the body is known to be a Claude message.
 	Recognized bool
 	Model      string
 	StopReason string
+	// Guardrail is set when a Bedrock guardrail said that it had intervened, whatever the stop reason.
+	Guardrail bool
 	// StopDetails explains a final refusal.
 	StopDetails Trigger
 	// RecommendsModel is set when a fallback model could not start.
@@ -29,6 +37,8 @@ type Message struct {
 
 	Usage      Usage
 	Iterations []Iteration
+	// UnreadableCount is set when a number of tokens was negative, a fraction, text or absurd. It is left out.
+	UnreadableCount bool
 
 	// Failed is set when the body carried an error.
 	Failed bool
@@ -55,6 +65,8 @@ type Handover struct {
 // Usage is a message's top-level usage.
 type Usage struct {
 	Tokens
+	// Counted is set once any number of tokens has come.
+	Counted bool
 	// OutputIsEarly is set while Output is the placeholder of message_start.
 	OutputIsEarly  bool
 	ServiceTier    string
@@ -82,13 +94,4 @@ type Tokens struct {
 type Iteration struct {
 	Type, Model string
 	Tokens
-}
-
-// An Error is an error body, event or batch result, from the API or a cloud in front of it.
-type Error struct {
-	// Type is the API's error type; CloudType is an AWS exception name or a Google status.
-	Type, CloudType string
-	Code            string
-	// Message may quote the request. It is for matching, and must never be shown.
-	Message string
 }

@@ -1,6 +1,11 @@
 package wire
 
-import "net/http"
+import (
+	"math"
+	"net/http"
+	"strconv"
+	"strings"
+)
 
 // A RateLimit is the state of one limit. The figures are left as text for [Number],
 // since most are replaced by the next response's before anyone asks.
@@ -24,8 +29,38 @@ func limitHeaders(resource, stem string) RateLimit {
 	return RateLimit{resource, "Anthropic-" + stem + "-Limit", "Anthropic-" + stem + "-Remaining"}
 }
 
+const planHeaders = "Anthropic-Ratelimit-Unified-"
+
+// A planWindow is one of a subscription's quotas. Its headers give only the share that is used.
+type planWindow struct{ resource, utilization, status string }
+
+var planWindows = [...]planWindow{windowOf("5h"), windowOf("7d"), windowOf("7d_sonnet"), windowOf("7d_opus")}
+
+func windowOf(name string) planWindow {
+	return planWindow{"plan_" + name, planHeaders + name + "-Utilization", planHeaders + name + "-Status"}
+}
+
+// percentLeft returns "" if the headers do not say.
+func (w *planWindow) percentLeft(h http.Header) string {
+	if strings.EqualFold(First(h, w.status), "rejected") {
+		return "0"
+	}
+	text := First(h, w.utilization)
+	if text == "" {
+		return ""
+	}
+	used, err := strconv.ParseFloat(text, 64)
+	if err != nil || math.IsNaN(used) || used < 0 {
+		return ""
+	}
+	if used <= 2 { // A fraction, which overage takes past 1. Anything larger is a percentage already.
+		used *= 100
+	}
+	return strconv.Itoa(int(math.Round(max(0, 100-used))))
+}
+
 // RateLimits has a slot for each limit. One with no Resource was not sent.
-type RateLimits [len(rateLimitHeaders)]RateLimit
+type RateLimits [len(rateLimitHeaders) + len(planWindows)]RateLimit
 
 // Read takes each limit whose remainder is in the headers, and reports whether there was any.
 func (limits *RateLimits) Read(h http.Header) (found bool) {
@@ -33,6 +68,11 @@ func (limits *RateLimits) Read(h http.Header) (found bool) {
 		names := &rateLimitHeaders[i]
 		if remaining := First(h, names.Remaining); remaining != "" {
 			limits[i], found = RateLimit{names.Resource, First(h, names.Limit), remaining}, true
+		}
+	}
+	for i := range planWindows {
+		if left := planWindows[i].percentLeft(h); left != "" {
+			limits[len(rateLimitHeaders)+i], found = RateLimit{planWindows[i].resource, "100", left}, true
 		}
 	}
 	return found

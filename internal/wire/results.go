@@ -1,9 +1,8 @@
 package wire
 
 import (
-	"bytes"
-
 	"github.com/stopscope/stopscope/internal/jsonscan"
+	"github.com/stopscope/stopscope/internal/wire/framing"
 )
 
 // The types of a batch result.
@@ -31,40 +30,38 @@ type Result struct {
 	Message *Message
 }
 
+// resultSchema is a line of batch results.
+var resultSchema = jsonscan.Compile(&node{Fields: fields{
+	"custom_id": text(func(d *draft, s string) { d.customID = s }),
+	"result": {Fields: fields{
+		"type":    text(func(d *draft, s string) { d.resultType = s }),
+		"message": messageNode,
+		"error":   {Fields: fields{"error": errorNode}},
+	}},
+}})
+
 // Results reads batch results, one JSON object a line.
 type Results struct {
 	// OnResult is called as each object ends, and for each line that is not a result.
 	OnResult func(Result)
-	// Offset is the position of the next byte.
-	Offset int64
+	framing.Lines
 
-	start      int64
-	lineOffset int64
-	linesEnded int
-	inObject   bool
-	lineIsBad  bool
-	scanner    jsonscan.Scanner[draft]
-	draft      draft
+	start     int64
+	inObject  bool
+	lineIsBad bool
+	scanner   jsonscan.Scanner[draft]
+	draft     draft
 }
 
 // StartAt says, before the first Write, that reading begins inside the file.
-func (r *Results) StartAt(offset int64) { r.start, r.lineOffset, r.Offset = offset, offset, offset }
+func (r *Results) StartAt(offset int64) { r.start, r.LineOffset, r.Offset = offset, offset, offset }
 
 // Start is the offset at which reading began.
 func (r *Results) Start() int64 { return r.start }
 
 // Write reads the next piece. It always wants more.
 func (r *Results) Write(p []byte) (done bool) {
-	for len(p) > 0 {
-		part, rest, ended := bytes.Cut(p, newline)
-		r.linePart(part)
-		r.Offset += int64(len(p) - len(rest))
-		if p = rest; ended {
-			r.End()
-			r.lineOffset, r.lineIsBad = r.Offset, false
-			r.linesEnded++
-		}
-	}
+	r.Lines.Write(r, p)
 	return false
 }
 
@@ -75,7 +72,14 @@ func (r *Results) End() {
 	}
 }
 
-func (r *Results) linePart(p []byte) {
+// EndLine implements [framing.LineReceiver].
+func (r *Results) EndLine() {
+	r.End()
+	r.lineIsBad = false
+}
+
+// LinePart implements [framing.LineReceiver].
+func (r *Results) LinePart(p []byte) {
 	for !r.lineIsBad {
 		if !r.inObject {
 			if p = trimPadding(p); len(p) == 0 {
@@ -96,12 +100,12 @@ func (r *Results) linePart(p []byte) {
 			r.reject("the line has no result.type")
 		default:
 			r.inObject = false
-			r.OnResult(Result{Line: r.linesEnded + 1, Offset: r.lineOffset, CustomID: d.customID, Type: d.resultType, Message: &d.Message})
+			r.OnResult(Result{Line: r.Ended + 1, Offset: r.LineOffset, CustomID: d.customID, Type: d.resultType, Message: &d.Message})
 		}
 	}
 }
 
 func (r *Results) reject(fault string) {
 	r.inObject, r.lineIsBad = false, true
-	r.OnResult(Result{Line: r.linesEnded + 1, Offset: r.lineOffset, Fault: fault})
+	r.OnResult(Result{Line: r.Ended + 1, Offset: r.LineOffset, Fault: fault})
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/stopscope/stopscope/internal/call"
+	"github.com/stopscope/stopscope/internal/modelname"
 )
 
 // A Route is what a request's method and URL say.
@@ -17,13 +18,20 @@ type Route struct {
 	Model string
 	// ResultsOf is the batch's id on a results download.
 	ResultsOf string
+	Dialect   Dialect
+	// Regional is set for a cloud's endpoint that is not the global one.
+	Regional bool
+	// OtherVendor is set, with no Operation, when the path names a model that is not Claude.
+	OtherVendor bool
+	// LacksVersion is set for /messages without /v1, which is Claude's only if the address is.
+	LacksVersion bool
 }
 
 // RouteOf recognises a request. Paths match at their end, since platforms and gateways add prefixes.
 func RouteOf(method string, u *url.URL) Route {
 	route := routeOfPath(method, u.Path)
 	if route.Operation != "" && route.Provider == "" {
-		route.Provider = providerOfHost(strings.ToLower(u.Hostname()))
+		route.Provider = ProviderOf(u)
 	}
 	return route
 }
@@ -35,9 +43,13 @@ func routeOfPath(method, path string) Route {
 			return Route{Operation: call.OpMessages}
 		case strings.HasSuffix(path, "/v1/messages/count_tokens"):
 			return Route{Operation: call.OpCountTokens}
+		case strings.HasSuffix(path, "/chat/completions"):
+			return Route{Operation: call.OpMessages, Dialect: Chat}
+		case strings.HasSuffix(path, "/messages") && !strings.Contains(path, "/threads/"): // Threads are OpenAI's.
+			return Route{Operation: call.OpMessages, LacksVersion: true}
 		}
-		if _, rest, ok := strings.Cut(path, "/publishers/anthropic/models/"); ok {
-			return vertexRoute(rest)
+		if project, rest, ok := strings.Cut(path, "/publishers/anthropic/models/"); ok {
+			return vertexRoute(project, rest)
 		}
 	}
 	if _, rest, ok := strings.Cut(path, "/v1/messages/batches"); ok && (rest == "" || rest[0] == '/') {
@@ -53,7 +65,7 @@ func routeOfPath(method, path string) Route {
 	return Route{}
 }
 
-func vertexRoute(rest string) Route {
+func vertexRoute(project, rest string) Route {
 	model, verb, _ := strings.Cut(rest, ":")
 	switch {
 	case verb != "rawPredict" && verb != "streamRawPredict":
@@ -61,7 +73,8 @@ func vertexRoute(rest string) Route {
 	case model == "count-tokens":
 		return Route{Operation: call.OpCountTokens, Provider: call.ProviderVertex}
 	default:
-		return Route{Operation: call.OpMessages, Provider: call.ProviderVertex, Model: model}
+		regional := strings.Contains(project, "/locations/") && !strings.HasSuffix(project, "/locations/global")
+		return Route{Operation: call.OpMessages, Provider: call.ProviderVertex, Model: model, Regional: regional}
 	}
 }
 
@@ -71,22 +84,25 @@ func bedrockRoute(rest string) Route {
 		return Route{}
 	}
 	model, verb := rest[:slash], rest[slash+1:]
-	// Ids are VENDOR.NAME. An ARN that names no vendor may well be Claude.
-	if strings.Contains(model, ".") && !strings.Contains(model, "anthropic.") {
-		return Route{}
-	}
+	route := Route{Operation: call.OpMessages, Provider: call.ProviderBedrock, Model: model, Regional: modelname.IsRegionalOnBedrock(model)}
 	switch verb {
 	case "invoke", "invoke-with-response-stream":
-		return Route{Operation: call.OpMessages, Provider: call.ProviderBedrock, Model: model}
+	case "converse", "converse-stream":
+		route.Dialect = Converse
 	case "count-tokens":
-		return Route{Operation: call.OpCountTokens, Provider: call.ProviderBedrock, Model: model}
+		route.Operation = call.OpCountTokens
 	default:
 		return Route{}
 	}
+	if modelname.IsOtherVendorOnBedrock(model) {
+		return Route{OtherVendor: true}
+	}
+	return route
 }
 
-func providerOfHost(host string) string {
-	switch {
+// ProviderOf tells the provider from the host alone.
+func ProviderOf(u *url.URL) string {
+	switch host := strings.ToLower(u.Hostname()); {
 	case strings.HasPrefix(host, "bedrock-") || strings.Contains(host, ".bedrock-"): // The second is a VPC endpoint.
 		return call.ProviderBedrock
 	case strings.HasSuffix(host, ".services.ai.azure.com"):

@@ -4,73 +4,88 @@ import (
 	"bytes"
 
 	"github.com/stopscope/stopscope/internal/jsonscan"
+	"github.com/stopscope/stopscope/internal/wire/framing"
 )
 
-// A draft is a Message being filled in, with the parts that are still open.
-type draft struct {
-	Message
-	// kind is the type of the outermost object.
-	kind      string
-	blockType string
-	handover  Handover
-	iteration Iteration
-	tool      string
+// The events of a Messages stream.
+const (
+	eventMessageStart = "message_start"
+	eventBlockStart   = "content_block_start"
+	eventBlockDelta   = "content_block_delta"
+	eventBlockStop    = "content_block_stop"
+	eventMessageDelta = "message_delta"
+	eventMessageStop  = "message_stop"
+	eventPing         = "ping"
+	eventError        = "error"
+)
 
-	customID, resultType string
+// messagesGrammar is the Claude API's own, which Vertex AI, Foundry and Bedrock's InvokeModel share.
+var messagesGrammar = grammar{
+	body: bodyOf(&node{Fields: with(messageFields(), fields{guardrailKey: guardrailNode}), End: (*draft).endMessage}),
+	event: jsonscan.Compile(&node{Fields: fields{
+		"type":          text(func(d *draft, s string) { d.kind = s }),
+		"message":       {Fields: messageNode.Fields, String: errorMessageNode.String},
+		"content_block": blockNode,
+		"delta":         {Fields: fields{"stop_reason": stopReasonNode, "stop_details": stopDetailsNode}},
+		"usage":         usageNode,
+		"error":         errorNode,
+		guardrailKey:    guardrailNode,
+	}}),
+	skip: framing.SkipNamed(eventBlockDelta),
+	wants: func(_ *stream, name string) bool {
+		return name != eventBlockDelta && name != eventBlockStop && name != eventPing
+	},
+	settle: settleMessagesEvent,
 }
 
-type (
-	node   = jsonscan.Node[draft]
-	fields = map[string]*node
-)
+func settleMessagesEvent(s *stream, d *draft) {
+	s.settled.Guardrail = d.Guardrail
+	switch d.kind {
+	case eventMessageStart:
+		d.Usage.OutputIsEarly = d.StopReason == ""
+		fallthrough
+	case eventBlockStart, eventMessageDelta:
+		s.accept()
+	case eventMessageStop:
+		s.settled.endMessage()
+		s.settled.Recognized, s.done = true, true
+	case eventError:
+		s.fail(d.Error)
+	case eventPing, eventBlockDelta, eventBlockStop:
+	default:
+		if d.kind == "" && d.Failed { // Google's error objects have no type.
+			s.fail(d.Error)
+		}
+		s.foreign = true
+	}
+}
+
+const guardrailKey = "amazon-bedrock-guardrailAction"
+
+var guardrailNode = &node{String: func(d *draft, s []byte) { d.Guardrail = d.Guardrail || string(s) == "INTERVENED" }}
+
+// endMessage allows for a guardrail that answers in the model's place and gives no stop reason.
+func (m *Message) endMessage() {
+	if m.Guardrail && m.StopReason == "" {
+		m.StopReason = StopGuardrail
+	}
+}
 
 // messageNode is a whole message: a JSON answer, or the one in message_start or a batch result.
 var messageNode = &node{Fields: messageFields()}
 
-// bodySchema is a JSON body: a message, or an error in any platform's shape.
-var bodySchema = jsonscan.Compile(&node{
-	Fields: with(messageFields(), fields{
-		"error":   errorNode,
-		"message": errorMessageNode,
-		"Message": errorMessageNode,
-		"__type": {String: func(d *draft, s []byte) {
-			d.Error.CloudType = string(s[bytes.LastIndexByte(s, '#')+1:])
-		}},
-	}),
-	// Google wraps some errors in an array.
-	Each: &node{Fields: fields{"error": errorNode}},
-})
-
-// eventSchema is the data of any stream event.
-var eventSchema = jsonscan.Compile(&node{Fields: fields{
-	"type":          text(func(d *draft, s string) { d.kind = s }),
-	"message":       {Fields: messageNode.Fields, String: errorMessageNode.String},
-	"content_block": blockNode,
-	"delta":         {Fields: fields{"stop_reason": stopReasonNode, "stop_details": stopDetailsNode}},
-	"usage":         usageNode,
-	"error":         errorNode,
-}})
-
-// resultSchema is a line of batch results.
-var resultSchema = jsonscan.Compile(&node{Fields: fields{
-	"custom_id": text(func(d *draft, s string) { d.customID = s }),
-	"result": {Fields: fields{
-		"type":    text(func(d *draft, s string) { d.resultType = s }),
-		"message": messageNode,
-		"error":   {Fields: fields{"error": errorNode}},
-	}},
-}})
-
 func messageFields() fields {
 	return fields{
 		"type":         {String: func(d *draft, s []byte) { d.Recognized = d.Recognized || string(s) == "message" }},
-		"model":        text(func(d *draft, s string) { d.Model = s }),
+		"model":        modelNode,
 		"content":      {Each: blockNode},
 		"stop_reason":  stopReasonNode,
 		"stop_details": stopDetailsNode,
 		"usage":        usageNode,
 	}
 }
+
+var modelNode = text(func(d *draft, s string) { d.Model = s })
 
 var stopReasonNode = text(func(d *draft, s string) { d.StopReason = s })
 
@@ -112,13 +127,17 @@ func (d *draft) endBlock() {
 
 var usageNode = &node{Fields: with(tokenFields(func(d *draft) *Tokens { return &d.Usage.Tokens }), fields{
 	"output_tokens":   count(func(d *draft, n int64) { d.Usage.Output, d.Usage.OutputIsEarly = n, false }),
+	"fallback_credit": {Fields: fields{}, Begin: func(d *draft) { d.Usage.FallbackCredit = true }},
+	"iterations":      {Begin: func(d *draft) { d.Iterations = nil }, Each: iterationNode},
+}, termsFields)}
+
+// termsFields are the parts of usage that change the price, which gateways pass on in other dialects too.
+var termsFields = fields{
 	"service_tier":    text(func(d *draft, s string) { d.Usage.ServiceTier = s }),
 	"speed":           text(func(d *draft, s string) { d.Usage.Speed = s }),
 	"inference_geo":   text(func(d *draft, s string) { d.Usage.InferenceGeo = s }),
-	"fallback_credit": {Fields: fields{}, Begin: func(d *draft) { d.Usage.FallbackCredit = true }},
 	"server_tool_use": {Fields: fields{}, OtherField: serverToolField},
-	"iterations":      {Begin: func(d *draft) { d.Iterations = nil }, Each: iterationNode},
-})}
+}
 
 var iterationNode = &node{
 	Begin: func(d *draft) { d.iteration = Iteration{} },
@@ -160,7 +179,7 @@ func serverToolField(d *draft, key []byte) *node {
 	return serverToolNode
 }
 
-var serverToolNode = count(func(d *draft, n int64) {
+var serverToolNode = number(func(d *draft, n int64) {
 	for i := range d.Usage.ServerTools {
 		if slot := &d.Usage.ServerTools[i]; slot.Name == d.tool || slot.Name == "" && n > 0 {
 			*slot = ServerTool{d.tool, n}
@@ -169,17 +188,3 @@ var serverToolNode = count(func(d *draft, n int64) {
 	}
 	d.Clipped = d.Clipped || n > 0
 })
-
-var errorMessageNode = text(func(d *draft, s string) { d.Error.Message = s })
-
-var errorNode = &node{
-	Begin: func(d *draft) { d.Failed = true },
-	Fields: fields{
-		"type":    text(func(d *draft, s string) { d.Error.Type = s }),
-		"status":  text(func(d *draft, s string) { d.Error.CloudType = s }),
-		"message": errorMessageNode,
-		"details": {Fields: fields{"error_code": text(func(d *draft, s string) { d.Error.Code = s })}},
-	},
-	// Some gateways send the message alone.
-	String: errorMessageNode.String,
-}

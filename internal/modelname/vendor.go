@@ -1,0 +1,20 @@
+package modelname
+
+import "strings"
+
+// IsClaude reports whether an id, in any gateway's spelling, names a Claude model.
+func IsClaude(id string) bool { return strings.Contains(strings.ToLower(id), "claude") }
+
+// IsOtherVendorOnBedrock reports whether a Bedrock id cannot be Claude's.
+// Ids are VENDOR.NAME. An ARN that names no vendor may well be Claude, unless the customer brought the model.
+func IsOtherVendorOnBedrock(id string) bool {
+	return strings.Contains(id, ".") && !strings.Contains(id, "anthropic.") ||
+		strings.Contains(id, ":imported-model/") || strings.Contains(id, ":sagemaker:")
+}
+
+// IsRegionalOnBedrock reports whether an id is Bedrock's, and for other than its global endpoint.
+// An application profile's ARN does not say.
+func IsRegionalOnBedrock(id string) bool {
+	id = id[strings.LastIndexByte(id, '/')+1:]
+	return strings.Contains(id, "anthropic.") && !strings.HasPrefix(id, "global.")
+}
