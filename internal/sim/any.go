@@ -27,12 +27,38 @@ func Any(r *rand.Rand) Call {
 		m.Model, m.Fallbacks = Opus, nil
 		c = m.Draw(r)
 		c.Redeems = true
+	case kind < 10:
+		c = Mix{Model: m.Model, Prompt: m.Prompt, Cached: 1}.Draw(r)
+		c.StopReason, c.Content, c.Attempts[0].Usage.Output = "max_tokens", NoContent, 0
+	case kind < 25:
+		c = m.drawIn(Converse, r)
+	case kind < 40:
+		c = m.drawIn(Chat, r)
 	default:
 		c = m.Draw(r)
 	}
 	c.Gzip, c.Retry = r.IntN(20) == 0, max(0, r.IntN(30)-27)
 	if r.IntN(2) == 0 {
 		c.Limits = []Limit{{"requests", 1000, r.IntN(1000)}, {"input-tokens", 100_000, r.IntN(100_000)}}
+	}
+	return c
+}
+
+// drawIn leaves out what the dialect cannot say.
+func (m Mix) drawIn(dialect Dialect, r *rand.Rand) Call {
+	m.Fallbacks, m.Searching, m.Compacted, m.Advised = nil, 0, 0, 0
+	m.StopReasons = evenly(0.5, "max_tokens", "stop_sequence", "tool_use", "model_context_window_exceeded", "guardrail_intervened")
+	if dialect == Converse {
+		m.Failures = evenly(0.2, BedrockFailures...)
+	}
+	c := m.Draw(r)
+	c.Dialect, c.Regional, c.OtherVendor, c.NoUsage = dialect, dialect == Converse && r.IntN(2) == 0, r.IntN(15) == 0, r.IntN(15) == 0
+	if c.Content == ProgrammaticToolCall {
+		c.Content = ToolCall
+	}
+	if dialect == Chat && len(c.Attempts) > 0 {
+		u := &c.Attempts[0].Usage
+		u.CacheWrite5m, u.CacheWrite1h = u.CacheWrite5m+u.CacheWrite1h, 0
 	}
 	return c
 }

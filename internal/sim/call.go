@@ -10,8 +10,13 @@ import "strconv"
 // A Call is one HTTP attempt, or one item of a batch.
 type Call struct {
 	// ID makes the request, message and batch ids.
-	ID    uint64
-	Route Route
+	ID      uint64
+	Route   Route
+	Dialect Dialect
+	// Regional is for a cloud's endpoint that is not the global one.
+	Regional bool
+	// OtherVendor asks for a model that is not Claude, in place of Model.
+	OtherVendor bool
 
 	// Model is the one that the caller asks for.
 	Model     Model
@@ -31,6 +36,8 @@ type Call struct {
 	Attempts   []Attempt
 	StopReason string
 	Content    Content
+	// NoUsage leaves the token counts out, as a chat stream does unless asked. Native always has them.
+	NoUsage bool
 	// FallbackUnavailable marks a refusal whose fallback could not start.
 	FallbackUnavailable bool
 	Compaction          *Usage
@@ -68,6 +75,8 @@ type Attempt struct {
 type Usage struct {
 	Input, Output, CacheRead, CacheWrite5m, CacheWrite1h int
 }
+
+func (u Usage) prompt() int { return u.Input + u.CacheRead + u.CacheWrite5m + u.CacheWrite1h }
 
 // Content is the form of the last attempt's output.
 type Content int
@@ -120,6 +129,11 @@ func (c Call) Responds() bool {
 
 // Refused reports whether the caller gets a refusal.
 func (c Call) Refused() bool { return c.finishes() && c.StopReason == "refusal" }
+
+// WarmsCache reports whether the call is answered as one that asked for no output.
+func (c Call) WarmsCache() bool {
+	return c.finishes() && c.StopReason == "max_tokens" && c.Output() == 0
+}
 
 // Rejected reports whether the caller gets an error status.
 func (c Call) Rejected() bool { return c.Failure != nil && len(c.Attempts) == 0 }

@@ -6,7 +6,9 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"net/url"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 )
@@ -16,7 +18,7 @@ type requestBody struct {
 	Messages    []turn     `json:"messages"`
 	Fallbacks   []modelRef `json:"fallbacks,omitempty"`
 	CreditToken string     `json:"fallback_credit_token,omitempty"`
-	Model       string     `json:"model"`
+	Model       string     `json:"model,omitempty"`
 	Stream      bool       `json:"stream,omitempty"`
 }
 
@@ -27,7 +29,7 @@ type turn struct {
 
 // Request is what the caller sends to the API at origin. It holds no key.
 func (c Call) Request(ctx context.Context, origin string) (*http.Request, error) {
-	body := requestBody{Messages: []turn{{"user", `A simulated prompt, which quotes {"model":"decoy"}.`}}, Model: c.Model.ID, Stream: c.Stream}
+	body := requestBody{Messages: []turn{{"user", `A simulated prompt, which quotes {"model":"decoy"}.`}}, Model: c.modelID(), Stream: c.Stream}
 	for _, m := range c.Fallbacks {
 		body.Fallbacks = append(body.Fallbacks, modelRef{m.ID})
 	}
@@ -35,13 +37,18 @@ func (c Call) Request(ctx context.Context, origin string) (*http.Request, error)
 		body.CreditToken = c.id("credit")
 	}
 	method, path, content := http.MethodPost, "/v1/messages", []byte(nil)
-	switch c.Route {
-	case Messages:
+	switch {
+	case c.Dialect == Converse:
+		path = "/model/" + url.QueryEscape(c.modelID()) + map[bool]string{false: "/converse", true: "/converse-stream"}[c.Stream]
+		content = []byte(`{"messages":[{"role":"user","content":[{"text":"A simulated prompt."}]}]}`)
+	case c.Dialect == Chat:
+		path, content = "/api/v1/chat/completions", encode(body)
+	case c.Route == Messages:
 		body.MaxTokens = 8192
 		content = encode(body)
-	case CountTokens:
+	case c.Route == CountTokens:
 		path, content = path+"/count_tokens", encode(body)
-	case BatchResults:
+	case c.Route == BatchResults:
 		method, path = http.MethodGet, path+"/batches/"+c.id("msgbatch")+"/results"
 	}
 	req, err := http.NewRequestWithContext(ctx, method, origin+path, bytes.NewReader(content))
@@ -50,7 +57,11 @@ func (c Call) Request(ctx context.Context, origin string) (*http.Request, error)
 	}
 	req.Header.Set("Content-Type", "application/json")
 	req.Header.Set("Anthropic-Version", "2026-10-21")
-	req.Header.Set("X-Stainless-Retry-Count", strconv.Itoa(c.Retry))
+	if c.Dialect == Converse {
+		req.Header.Set("Amz-Sdk-Request", fmt.Sprintf("attempt=%d; max=3", c.Retry+1))
+	} else {
+		req.Header.Set("X-Stainless-Retry-Count", strconv.Itoa(c.Retry))
+	}
 	if len(c.Fallbacks) > 0 {
 		req.Header.Add("Anthropic-Beta", "server-side-fallback-2026-07-01")
 	}
@@ -83,19 +94,30 @@ func (c Call) Reply(now time.Time) Reply {
 		contentType, r.Tail = "text/html", page("Sign in")
 	case c.Rejected() && c.Failure.Type == "":
 		contentType, r.Tail = "text/html", page(http.StatusText(r.Status))
+	case c.Rejected() && c.Dialect == Converse:
+		r.Header.Set("X-Amzn-Errortype", c.Failure.Type+":http://simulated.invalid/")
+		r.Tail = encode(awsError{c.Failure.Message})
 	case c.Rejected():
 		r.Tail = encode(c.errorEnvelope())
 	case c.Route == CountTokens:
 		r.Tail = fmt.Appendf(nil, `{"input_tokens":%d}`, c.last().Usage.Input)
 	case c.Route == BatchResults:
 		contentType, r.Tail = "application/x-jsonl", c.results()
+	case c.Stream && c.Dialect == Converse:
+		contentType = "application/vnd.amazon.eventstream"
+		r.Head, r.Tail = c.converseStream()
+	case c.Stream && c.Dialect == Chat:
+		contentType = "text/event-stream"
+		r.Head, r.Tail = c.chatStream()
 	case c.Stream:
 		contentType = "text/event-stream; charset=utf-8"
 		r.Head, r.Tail = c.stream()
+	case c.Dialect == Converse:
+		r.cutBefore(`,"stopReason"`, encode(c.converseAnswer()))
+	case c.Dialect == Chat:
+		r.cutBefore(`,"finish_reason"`, encode(c.chatAnswer()))
 	default:
-		body := encode(c.message())
-		cut := bytes.Index(body, []byte(`],"stop_reason"`))
-		r.Head, r.Tail = body[:cut:cut], body[cut:]
+		r.cutBefore(`],"stop_reason"`, encode(c.message()))
 	}
 	r.Header.Set("Content-Type", contentType)
 	if c.Gzip {
@@ -104,11 +126,20 @@ func (c Call) Reply(now time.Time) Reply {
 	return r
 }
 
+func (r *Reply) cutBefore(mark string, body []byte) {
+	cut := bytes.Index(body, []byte(mark))
+	r.Head, r.Tail = body[:cut:cut], body[cut:]
+}
+
 // fromGateway reports whether the response is not the API's own, and so lacks its headers.
 func (c Call) fromGateway() bool { return c.Break == LoginPage || c.Rejected() && c.Failure.Type == "" }
 
 func (c Call) header(now time.Time) http.Header {
 	h := http.Header{}
+	if c.Rejected() && c.Failure.Header != "" {
+		name, value, _ := strings.Cut(c.Failure.Header, ": ")
+		h.Set(name, value)
+	}
 	if c.fromGateway() {
 		return h
 	}

@@ -8,7 +8,9 @@ type Failure struct {
 	// Type is empty for a gateway's HTML page.
 	Type, Code, Message string
 	RetryAfter          bool
-	Class, Cause        string
+	// Header is one more that comes with it, as "Name: value".
+	Header       string
+	Class, Cause string
 }
 
 // Retried reports whether an official SDK sends the request again after this status.
@@ -52,7 +54,32 @@ var Failures = []*Failure{
 		Message: "Your credit balance is too low to access the Anthropic API."},
 	{Status: 402, Type: "billing_error", Message: "The payment failed.", Class: "spend_limit", Cause: "billing"},
 	{Status: 429, Type: "billing_error", Message: "spend limit reached", RetryAfter: true, Class: "spend_limit", Cause: "billing"},
+	{Status: 400, Type: "invalid_request_error", Message: "You're out of extra usage.", Class: "spend_limit", Cause: "extra_usage"},
+	{Status: 429, Type: "budget_exceeded", Message: "Budget has been exceeded!", Class: "spend_limit", Cause: "gateway_budget"},
+	{Status: 400, Type: "invalid_request_error", Class: "spend_limit", Cause: "credit_balance",
+		Message: `AnthropicException - {"type":"error","error":{"type":"invalid_request_error","message":"Your credit balance is too low."}}`},
+	{Status: 429, Type: "rate_limit_error", Message: "Rate limited", Header: "Anthropic-Ratelimit-Unified-Status: rejected", Class: "rate_limit", Cause: "plan_limit"},
+	{Status: 400, Type: "invalid_request_error", Message: "This organization has been disabled.", Class: "auth", Cause: "org_disabled"},
+	{Status: 403, Header: "Cf-Mitigated: challenge", Class: "infrastructure", Cause: "edge_challenge"},
+}
+
+var (
+	throttled   = &Failure{Status: 429, Type: "ThrottlingException", Message: "Too many tokens, please wait.", Class: "rate_limit"}
+	unavailable = &Failure{Status: 503, Type: "ServiceUnavailableException", Message: "Try again.", Class: "infrastructure"}
+)
+
+// BedrockFailures are Converse's.
+var BedrockFailures = []*Failure{
+	throttled, unavailable,
+	{Status: 400, Type: "ValidationException", Message: "The request is not valid.", Class: "request"},
+	{Status: 400, Type: "ServiceQuotaExceededException", Message: "Quota exceeded.", Class: "rate_limit"},
+	{Status: 403, Type: "AccessDeniedException", Message: "No access to the model.", Class: "auth"},
+	{Status: 403, Type: "AccessDeniedException", Message: "Denied due to INVALID_PAYMENT_INSTRUMENT.", Class: "spend_limit", Cause: "billing"},
+	{Status: 408, Type: "ModelTimeoutException", Message: "The model took too long.", Class: "infrastructure"},
+	{Status: 424, Type: "ModelErrorException", Message: "The model failed.", Class: "infrastructure"},
 }
 
 // canInterrupt reports whether the failure also comes inside a stream that began with 200.
-func (f *Failure) canInterrupt() bool { return f == Overloaded || f == ServerError || f == RateLimited }
+func (f *Failure) canInterrupt() bool {
+	return f == Overloaded || f == ServerError || f == RateLimited || f == throttled || f == unavailable
+}

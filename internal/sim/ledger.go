@@ -53,6 +53,11 @@ func (l Ledger) Diff(got Ledger) []string {
 func (c Call) Ledger() Ledger {
 	l := Ledger{}
 	operation := map[Route]string{Messages: "messages", CountTokens: "count_tokens", BatchResults: "batches"}[c.Route]
+	if c.OtherVendor {
+		return l
+	} else if c.WarmsCache() {
+		operation = "cache_warm"
+	}
 	entry{l, c, operation}.book()
 	for _, item := range c.Items {
 		if !item.finishes() {
@@ -74,7 +79,7 @@ type entry struct {
 func (e entry) batched() bool { return e.operation == "batch_item" }
 
 func (e entry) add(value float64, metric string, model Model, labels ...string) {
-	e.ledger.Add(value, "claude."+metric, append(labels, "provider=anthropic", "operation="+e.operation, "model="+cmp.Or(model.Family, "unknown"))...)
+	e.ledger.Add(value, "claude."+metric, append(labels, "provider="+e.provider(), "operation="+e.operation, "model="+cmp.Or(model.Family, "unknown"))...)
 }
 
 func (e entry) book() {
@@ -86,7 +91,7 @@ func (e entry) book() {
 	case e.Route != Messages || len(e.Attempts) == 0 || !e.Responds() || e.Break == LoginPage:
 	case e.finishes():
 		e.bookFinished()
-	case e.Stream:
+	case e.Stream && e.Dialect == Native: // The others tell no usage until the end.
 		e.bookInterrupted()
 	}
 }
@@ -184,11 +189,15 @@ func (e entry) bookExtras() {
 	e.add(float64(e.Fetches), "server_tool.requests", model, "tool=web_fetch")
 	e.add(float64(e.Searches)*searchPrice, "cost.usd", model, "type=web_search", "kind=answer", "billed=true")
 
-	if e.StopReason == "end_turn" && e.Content == NoContent {
+	switch {
+	case e.StopReason == "guardrail_intervened":
+		e.add(1, "anomalies", e.Model, "kind=guardrail_intervened")
+	case e.StopReason == "end_turn" && e.Content == NoContent:
 		e.add(1, "anomalies", e.Model, "kind=empty_end_turn")
-	}
-	if e.StopReason == "max_tokens" && e.Content == ToolCall {
+	case e.StopReason == "max_tokens" && e.Content == ToolCall:
 		e.add(1, "anomalies", e.Model, "kind=truncated_tool_use")
+	case e.NoUsage:
+		e.add(1, "anomalies", e.Model, "kind=no_usage")
 	}
 }
 
@@ -213,11 +222,17 @@ func (e entry) bookFallback(via, result string) {
 }
 
 func (e entry) bookTokens(a Attempt, kind, billed, category string) {
+	if e.NoUsage {
+		return
+	}
 	book := func(tokenType string, tokens int, perMillion float64) {
 		labels := []string{"type=" + tokenType, "kind=" + kind, "billed=" + billed, "category=" + category}
 		e.add(float64(tokens), "tokens", a.Model, labels...)
 		if e.batched() {
 			perMillion *= batchDiscount
+		}
+		if e.Regional {
+			perMillion *= regionalPremium
 		}
 		switch {
 		case billed == "false":

@@ -22,8 +22,9 @@ var (
 )
 
 const (
-	searchPrice   = 0.01
-	batchDiscount = 0.5
+	searchPrice     = 0.01
+	batchDiscount   = 0.5
+	regionalPremium = 1.1
 )
 
 // billedBeforeOutput says whether a refusal with no output is charged. Nobody knows for other categories.

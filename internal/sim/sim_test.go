@@ -45,7 +45,7 @@ func TestAnyReachesEveryValueOfEveryCounter(t *testing.T) {
 	for _, c := range calls(1, 20_000) {
 		total.Merge(c.Ledger())
 	}
-	leftOut := []string{"claude.errors status=408", "claude.cost.usd billed=false"}
+	leftOut := []string{"claude.requests operation=other", "claude.errors type=malformed_request", "claude.cost.usd billed=false"}
 	series := slices.Collect(maps.Keys(total))
 	for _, m := range catalog.Metrics {
 		if m.Kind != catalog.Counter || !strings.HasPrefix(m.Name, "claude.") {
@@ -151,7 +151,7 @@ func TestTheOfficialSDKReadsWhatTheScriptSays(t *testing.T) {
 		return m, stream.Err()
 	}
 	for _, c := range calls(1, 600) {
-		if c.Gzip = false; c.Route != sim.Messages || c.Break != sim.Unbroken {
+		if c.Gzip = false; c.Route != sim.Messages || c.Dialect != sim.Native || c.Break != sim.Unbroken {
 			continue
 		}
 		m, err := send(c)

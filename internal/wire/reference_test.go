@@ -197,7 +197,7 @@ func FuzzStreamAgainstTheSDK(f *testing.F) {
 	f.Fuzz(func(t *testing.T, seed uint64, text string, style uint8, cuts []byte) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		call := sim.Any(r)
-		for call.Route != sim.Messages || !call.Stream || call.Break != sim.Unbroken || call.Rejected() {
+		for call.Route != sim.Messages || call.Dialect != sim.Native || !call.Stream || call.Break != sim.Unbroken || call.Rejected() {
 			call = sim.Any(r)
 		}
 		call.Gzip = false

@@ -42,7 +42,7 @@ func newBooks(bases []*http.Transport) *books {
 // ledgerOf adds to the simulator's ledger that each messages call is timed once.
 func ledgerOf(c sim.Call) sim.Ledger {
 	l := c.Ledger()
-	if c.Route == sim.Messages {
+	if c.Route == sim.Messages && !c.OtherVendor && !c.WarmsCache() {
 		l.Add(1, catalog.Duration.Name)
 	}
 	return l

@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/stopscope/stopscope/internal/sim"
@@ -47,6 +48,14 @@ func (c *caller) raceTheEnd(ctx context.Context, own *books, e *exchange, manner
 		stop = func() { _ = body.Close() }
 	}
 	close(e.proceed)
+	whole := e.Call
+	whole.Break = sim.Unbroken
+	allowed := []sim.Ledger{ledgerOf(e.Call), ledgerOf(whole)}
+	if e.Stream && e.Dialect != sim.Native {
+		// The usage comes in a later event than the stop reason, so the caller may leave between the two.
+		whole.NoUsage = true
+		allowed = append(allowed, ledgerOf(whole))
+	}
 	if e.Stream {
 		// The race starts a few bytes before the end of the event that has the stop reason.
 		ahead := max(0, bytes.Index(e.reply.Tail, []byte("\n\n"))-c.random.IntN(3))
@@ -60,10 +69,8 @@ func (c *caller) raceTheEnd(ctx context.Context, own *books, e *exchange, manner
 		_ = drainWhile(body, 0, func() { time.Sleep(wait); stop() })
 	}
 
-	whole := e.Call
-	whole.Break = sim.Unbroken
-	which, err := own.settle(func() {}, ledgerOf(e.Call), ledgerOf(whole))
-	c.tally[manner+[]string{": canceled", ": completed"}[which]]++
+	which, err := own.settle(func() {}, allowed...)
+	c.tally[manner+[]string{": canceled", ": completed", ": completed with no usage"}[which]]++
 	return err
 }
 
@@ -103,7 +110,7 @@ func (c *caller) closeUnread(ctx context.Context, own *books, e *exchange) error
 		return err
 	}
 	gaveUp := time.Since(began) >= closeWaits
-	for _, f := range sim.Failures {
+	for _, f := range slices.Concat(sim.Failures, sim.BedrockFailures) {
 		if gaveUp && f.Status == e.Failure.Status {
 			for _, errorType := range []string{e.Failure.Type, "unknown"} {
 				mistaken := e.Call
