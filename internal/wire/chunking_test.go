@@ -21,9 +21,13 @@ type sample struct {
 
 // scenarioBodies returns the responses of the library's scenarios.
 func scenarioBodies(t testing.TB) (all []sample) {
-	text, err := os.ReadFile("../../instrument/testdata/scenarios.jsonl")
-	if err != nil {
-		t.Fatal(err)
+	var text []byte
+	for _, name := range []string{"scenarios.jsonl", "field.jsonl"} {
+		more, err := os.ReadFile("../../instrument/testdata/" + name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		text = append(text, more...)
 	}
 	for line := range bytes.Lines(text) {
 		var s struct {
@@ -82,10 +86,11 @@ func FuzzChunking(f *testing.F) {
 		f.Add(s.body, []byte{byte(i), 0, 2})
 	}
 	f.Add([]byte("\uFEFF"+`{"a":{"model":"decoy"},"model":"m"}`), []byte{0})
+	f.Add(chunks(`{"choices":[{"delta":{"content":"a"}}]}`, `{"choices":[{"delta":{"content":"b\""}}]}`, `{"choices":[{"delta":{"tool_calls":[{}]}}]}`), []byte{9})
 	f.Fuzz(func(t *testing.T, body, cuts []byte) {
-		for _, contentType := range []string{sseType, awsType} {
-			if whole, pieces := read(contentType, body, nil), read(contentType, body, cuts); !reflect.DeepEqual(whole, pieces) {
-				t.Errorf("as %s:\n%s", contentType, cmp.Diff(whole, pieces))
+		for _, dialect := range []wire.Dialect{wire.Messages, wire.Converse, wire.Chat} {
+			if whole, pieces := readAs(dialect, sseType, body, nil), readAs(dialect, sseType, body, cuts); !reflect.DeepEqual(whole, pieces) {
+				t.Errorf("in dialect %d:\n%s", dialect, cmp.Diff(whole, pieces))
 			}
 		}
 		if whole, pieces := requestModel(body, nil), requestModel(body, cuts); whole != pieces {

@@ -42,7 +42,11 @@ func readingOf(r *wire.Response, done bool) reading {
 }
 
 func read(contentType string, body, cuts []byte) reading {
-	var r wire.Response
+	return readAs(wire.Messages, contentType, body, cuts)
+}
+
+func readAs(dialect wire.Dialect, contentType string, body, cuts []byte) reading {
+	r := wire.Response{Dialect: dialect}
 	r.SetContentType(contentType)
 	return readingOf(&r, feed(r.Write, body, cuts))
 }
