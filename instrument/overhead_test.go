@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/base64"
+	"fmt"
 	"io"
 	"net/http"
 	"slices"
@@ -80,7 +81,32 @@ func awsFrames(stream string) (frames [][]byte) {
 	return frames
 }
 
-// workloads has the four calls with a target first.
+func converseEvents(deltas int) [][]byte {
+	event := func(name, payload string) [][]byte {
+		return [][]byte{awsFrame(payload, ":event-type", name, ":content-type", "application/json", ":message-type", "event")}
+	}
+	return slices.Concat(
+		event("messageStart", `{"role":"assistant","p":"abcdefgh"}`),
+		slices.Repeat(event("contentBlockDelta", `{"contentBlockIndex":0,"delta":{"text":" a few more words"},"p":"abcdefgh"}`), deltas),
+		event("contentBlockStop", `{"contentBlockIndex":0}`), event("messageStop", `{"stopReason":"end_turn"}`),
+		event("metadata", `{"usage":{"inputTokens":512,"outputTokens":180,"totalTokens":692},"metrics":{"latencyMs":900}}`))
+}
+
+// chatEvents are a gateway's, with text that differs each time and a timestamp that moves every 50 events.
+func chatEvents(deltas int) (events [][]byte) {
+	add := func(text, rest string) {
+		events = append(events, fmt.Appendf(nil, `data: {"id":"gen-1798290000-0123456789abcdefghij","object":"chat.completion.chunk","created":%d,`+
+			`"model":"anthropic/claude-opus-5","provider":"Anthropic","choices":[{"index":0,"delta":{"content":"%s","role":"assistant"},%s}`+"\n\n",
+			1798290000+len(events)/50, text, rest))
+	}
+	for words := strings.Fields(prose(8 * deltas)); len(events) < deltas; words = words[1:] {
+		add(" "+words[0]+" "+words[1], `"finish_reason":null,"native_finish_reason":null}]`)
+	}
+	add("", `"finish_reason":"stop","native_finish_reason":"end_turn"}],"usage":{"prompt_tokens":512,"completion_tokens":180}`)
+	return append(events, []byte("data: [DONE]\n\n"))
+}
+
+// workloads has the four calls with a target for allocations first.
 func workloads() []workload {
 	stream := streamStart + strings.Repeat(streamDelta, 1000) + streamEnd
 	events := bytes.SplitAfter([]byte(stream), []byte("\n\n"))
@@ -102,6 +128,9 @@ func workloads() []workload {
 		{"gzip-stream", messagesURL, questionOf(2 << 10), zipped, apiHeader("Content-Type", "text/event-stream", "Content-Encoding", "gzip")},
 		{"bedrock-stream", "http://api.invalid/model/us.anthropic.claude-opus-5-v1:0/invoke-with-response-stream", questionOf(2 << 10),
 			awsFrames(stream), http.Header{"Content-Type": {"application/vnd.amazon.eventstream"}}},
+		{"converse-stream", "http://api.invalid/model/us.anthropic.claude-opus-5-v1:0/converse-stream", questionOf(2 << 10),
+			converseEvents(1000), http.Header{"Content-Type": {"application/vnd.amazon.eventstream"}}},
+		{"chat-stream", chatURL, questionOf(2 << 10), chatEvents(1000), http.Header{"Content-Type": {"text/event-stream"}}},
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"testing/iotest"
 
@@ -128,6 +129,9 @@ func (s scenario) playAll(t *testing.T, sizes []int) {
 	for _, size := range sizes {
 		play("", plain, size)
 	}
+	if s.Response.Headers["content-encoding"] != "" {
+		return
+	}
 	for _, coding := range codings {
 		wire := compress(coding, plain, s.Response.End == "")
 		for _, size := range []int{1, 61, 1 << 20} {
@@ -147,12 +151,21 @@ func TestScenariosAtEveryChunkingAndCoding(t *testing.T) {
 	}
 }
 
+func TestWhatGoesWrongInTheField(t *testing.T) {
+	for _, s := range loadScenarios(t, "testdata/field.jsonl") {
+		if s.Request.Path == "/messages" || strings.Contains(strings.Join(s.Want, ""), `operation="other"`) {
+			s.Want = nil // Only the proxy counts these routes.
+		}
+		t.Run(s.ID, func(t *testing.T) { s.playAll(t, []int{1, 7, 1 << 20}) })
+	}
+}
+
 func TestRecordedTraffic(t *testing.T) {
 	dir := os.Getenv("CONFORMANCE_DIR")
 	if dir == "" {
 		t.Skip("CONFORMANCE_DIR does not point at the recordings")
 	}
-	for i, s := range loadScenarios(t, filepath.Join(dir, "recorded", "cases.jsonl")) {
+	for i, s := range append(loadScenarios(t, filepath.Join(dir, "recorded", "cases.jsonl")), loadScenarios(t, filepath.Join(dir, "recorded", "dialects.jsonl"))...) {
 		t.Run(fmt.Sprint(i, s.ID), func(t *testing.T) { s.playAll(t, []int{1, 7, 1 << 20}) })
 	}
 }

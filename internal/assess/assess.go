@@ -30,16 +30,20 @@ func (rules Rules) PriceTable() *pricing.Table {
 // Exchange judges and prices an HTTP attempt. The record must have its provider.
 func (rules Rules) Exchange(r *call.Record, x outcome.Exchange) {
 	verdict := outcome.Judge(x, rules.Billing)
-	r.Operation = x.Operation
+	if r.Operation = x.Operation; verdict.CacheWarm {
+		r.Operation = call.OpCacheWarm
+	}
 	r.Workspace, r.RequestID = call.CleanText(x.Head.Workspace), call.CleanText(x.Head.RequestID)
-	rules.write(r, &verdict, x.Asked, x.Message)
+	// On Bedrock's Messages route it is the body that names the model.
+	regional := x.Regional || r.Provider == call.ProviderBedrock && modelname.IsRegionalOnBedrock(x.Asked)
+	rules.write(r, &verdict, x.Asked, x.Message, regional)
 }
 
 // BatchItem judges and prices a line of batch results. The record must have its provider.
 func (rules Rules) BatchItem(r *call.Record, result wire.Result) {
 	verdict := outcome.JudgeResult(result, rules.Billing)
 	r.Operation, r.CustomID = call.OpBatchItem, call.CleanText(result.CustomID)
-	rules.write(r, &verdict, "", cmp.Or(result.Message, &wire.Message{}))
+	rules.write(r, &verdict, "", cmp.Or(result.Message, &wire.Message{}), false)
 }
 
 // Model names the model that an id stands for.
@@ -74,7 +78,7 @@ func (a *assessment) model(id string) call.Model {
 	return a.lastModel
 }
 
-func (rules Rules) write(r *call.Record, v *outcome.Verdict, asked string, m *wire.Message) {
+func (rules Rules) write(r *call.Record, v *outcome.Verdict, asked string, m *wire.Message, regional bool) {
 	a := assessment{Rules: rules, record: r}
 	r.Outcome, r.Error, r.StopReason, r.Anomaly = v.Outcome, v.Error, call.CleanText(v.StopReason), v.Anomaly
 	r.Error.Type = call.CleanText(r.Error.Type)
@@ -96,5 +100,7 @@ func (rules Rules) write(r *call.Record, v *outcome.Verdict, asked string, m *wi
 	if f := v.Fallback; f.Via != "" {
 		r.Fallback = call.Fallback{Model: a.model(f.Model), Via: f.Via, Result: f.Result}
 	}
-	a.writeAttempts(v, pricing.TermsOf(r.Provider, r.Operation, &m.Usage))
+	terms := pricing.TermsOf(r.Provider, r.Operation, &m.Usage)
+	terms.Regional = regional
+	a.writeAttempts(v, terms)
 }

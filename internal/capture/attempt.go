@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -73,9 +72,12 @@ func newAttempt(t *Transport, req *http.Request, route wire.Route) *attempt {
 // outgoing returns the request to send: a shallow copy, since the caller's must not change.
 func (a *attempt) outgoing(req *http.Request) *http.Request {
 	sent := req.WithContext(a)
+	if a.route.Dialect == wire.Chat {
+		a.request.onModel = a.modelFound
+	}
 	switch {
 	case a.route.Operation == call.OpBatches || req.Body == nil || req.Body == http.NoBody:
-	case a.identify && strings.HasSuffix(req.URL.Path, "/chat/completions"):
+	case a.identify && a.route.Dialect == wire.Chat:
 		a.request.attach(sent, identity.EverythingInChat, a.monitor)
 	case a.identify:
 		a.request.attach(sent, identity.Everything, a.monitor)
@@ -113,6 +115,7 @@ func (a *attempt) incoming(resp *http.Response, err error) *http.Response {
 		return resp
 	}
 
+	a.response.Dialect = a.route.Dialect
 	a.response.SetContentType(wire.First(resp.Header, "Content-Type"))
 	a.tap.open(&a.response, resp.Header, a.monitor)
 	switch {
@@ -128,7 +131,7 @@ func (a *attempt) incoming(resp *http.Response, err error) *http.Response {
 
 func (a *attempt) readRateLimits(header http.Header) {
 	var sent wire.RateLimits
-	if !sent.Read(header) {
+	if !sent.Read(header) || !a.knownAsClaude() {
 		return
 	}
 	for i := range sent {
@@ -182,6 +185,9 @@ func (a *attempt) endingOf(err error) outcome.Ending {
 	}
 	if errors.Is(err, errAbandoned) || errors.Is(err, context.Canceled) || errors.Is(a.Err(), context.Canceled) {
 		return outcome.Abandoned
+	}
+	if a.head.Status == 0 && isMalformed(err) {
+		return outcome.NotSent
 	}
 	var timeout interface{ Timeout() bool }
 	if errors.As(err, &timeout) && timeout.Timeout() {

@@ -31,12 +31,14 @@ func (a *attempt) finish(ending outcome.Ending) {
 	message := a.response.Message()
 	config.Exchange(r, outcome.Exchange{
 		Operation: a.route.Operation, Asked: a.asked(), MarkedFallback: isFallback(a.Context),
-		Head: a.head, Message: message, Ending: ending,
+		Head: a.head, Message: message, Ending: ending, Regional: a.route.Regional,
 	})
 	if message.Clipped {
 		a.monitor.StoppedReading(faultEntries)
 	}
-	a.deliver(r)
+	if a.counts(r, message.Model) {
+		a.deliver(r)
+	}
 	*a.scratch = scratch{}
 	scratches.Put(a.scratch)
 }

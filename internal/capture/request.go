@@ -21,6 +21,8 @@ type requestBody struct {
 	// found is the model, and complete is set once there is nothing more to learn.
 	found    atomic.Pointer[string]
 	complete atomic.Bool
+	// onModel, if set, is called when the model has been found.
+	onModel func()
 
 	mu      sync.Mutex
 	first   upload
@@ -94,6 +96,9 @@ func (u *uploadParser) Write(p []byte) (done bool) {
 	if u.model == "" && u.parser.Model != "" {
 		u.model = u.parser.Model
 		u.request.found.Store(&u.model)
+		if onModel := u.request.onModel; onModel != nil {
+			onModel()
+		}
 	}
 	return done
 }

@@ -61,7 +61,7 @@ func (a *attempt) innerEnded() {
 
 // showInFlight needs the lock of a.inner.
 func (a *attempt) showInFlight(show bool) {
-	if show && !a.shown {
+	if show = show && a.knownAsClaude(); show && !a.shown {
 		a.inFlight.Add(1)
 	} else if !show && a.shown {
 		a.inFlight.Add(-1)

@@ -71,9 +71,8 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		return t.base.RoundTrip(req)
 	}
 	route := wire.RouteOf(req.Method, req.URL)
-	if route.Operation == "" {
-		t.passUnread(req)
-		return t.base.RoundTrip(req)
+	if route.Operation == "" || route.LacksVersion && !t.isProxy() {
+		return t.passUnread(req, route)
 	}
 	route.Provider = cmp.Or(t.config.Provider, route.Provider)
 
@@ -91,18 +90,6 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		resp.Request = req
 	}
 	return a.incoming(resp, err), err
-}
-
-// passUnread counts through the proxy only: a Go program may use one client for all its traffic.
-func (t *Transport) passUnread(req *http.Request) {
-	if t.config.Source != call.FromProxy {
-		return
-	}
-	reason := "route"
-	if req.Method != http.MethodPost {
-		reason = "method"
-	}
-	t.config.Monitor(t.jobOf(req.Context())).PassedUnread(reason)
 }
 
 // CloseIdleConnections passes the call on to the base transport.

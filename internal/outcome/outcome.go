@@ -37,6 +37,8 @@ type Exchange struct {
 	Head           wire.Head
 	Message        *wire.Message
 	Ending         Ending
+	// Regional is set when the path is that of a cloud's regional endpoint. It changes only the price.
+	Regional bool
 }
 
 // A Verdict is what an exchange or a batch item counts as. Models are ids as sent.

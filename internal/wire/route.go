@@ -95,7 +95,7 @@ func bedrockRoute(rest string) Route {
 		return Route{}
 	}
 	if modelname.IsOtherVendorOnBedrock(model) {
-		return Route{OtherVendor: true}
+		return Route{Provider: call.ProviderBedrock, OtherVendor: true}
 	}
 	return route
 }

@@ -37,9 +37,9 @@ func TestRouteOf(t *testing.T) {
 		"POST /messages":                          {Operation: call.OpMessages, Provider: call.ProviderAnthropic, LacksVersion: true},
 		"POST " + strings.Replace(vertex, "global", "eu", 1) + "m:rawPredict": {Operation: call.OpMessages, Provider: call.ProviderVertex, Model: "m", Regional: true},
 
-		"POST /model/meta.llama3-v1:0/invoke":                                              {OtherVendor: true},
-		"POST /model/us.amazon.nova-pro-v1:0/converse-stream":                              {OtherVendor: true},
-		"POST /model/arn:aws:bedrock:us-east-1:111122223333:imported-model%2Fabc/converse": {OtherVendor: true},
+		"POST /model/meta.llama3-v1:0/invoke":                                              {Provider: call.ProviderBedrock, OtherVendor: true},
+		"POST /model/us.amazon.nova-pro-v1:0/converse-stream":                              {Provider: call.ProviderBedrock, OtherVendor: true},
+		"POST /model/arn:aws:bedrock:us-east-1:111122223333:imported-model%2Fabc/converse": {Provider: call.ProviderBedrock, OtherVendor: true},
 
 		"GET /v1/messages":             {},
 		"POST /v1/messages/other":      {},
