@@ -40,7 +40,7 @@ rules: $(TOOLS)/promtool
 	$(TOOLS)/promtool test rules $$(grep -rl --include='*.yaml' --include='*.yml' '^tests:' alerts)
 
 conformance: build
-	"$(CONFORMANCE_DIR)/check" bin/exporter "$(CONFORMANCE_DIR)/scenarios.jsonl" "$(CONFORMANCE_DIR)/recorded/cases.jsonl"
+	"$(CONFORMANCE_DIR)/check" bin/exporter "$(CONFORMANCE_DIR)"/*.jsonl "$(CONFORMANCE_DIR)"/*/*.jsonl
 
 tools: $(TOOLS)/otelcol $(TOOLS)/prometheus $(TOOLS)/promtool $(TOOLS)/victoria-logs
 

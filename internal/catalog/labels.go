@@ -38,7 +38,7 @@ var (
 	Provider = &Label{Name: "provider", Open: true, Help: "Who serves the call.",
 		Values: []string{"anthropic", "aws.bedrock", "gcp.vertex_ai", "azure.ai.inference"}}
 	Operation = &Label{Name: "operation", Help: "The kind of call. A batch item is one line of a results download.",
-		Values: []string{"messages", "batch_item", "batches", "count_tokens"}}
+		Values: []string{"messages", "cache_warm", "batch_item", "batches", "count_tokens", Other}}
 	Model = &Label{Name: "model", Open: true,
 		Help: "The model's family name: the one that ran on refusals, tokens, cost and server tools, else the one asked for."}
 	Workspace = &Label{Name: "workspace", Open: true, Help: "The anthropic-workspace-id response header, when it is sent."}
@@ -50,14 +50,17 @@ var (
 		Values: []string{
 			"invalid_request_error", "authentication_error", "billing_error", "permission_error", "not_found_error",
 			"conflict_error", "request_too_large", "rate_limit_error", "api_error", "timeout_error", "overloaded_error",
-			"connection_error", "timeout", "truncated", Unknown,
+			"connection_error", "timeout", "truncated", "malformed_request", Unknown,
 		}}
 	Status = &Label{Name: "status", Open: true, Help: "The HTTP status: 0 when no response came, 200 inside a stream or a batch.",
 		Values: []string{"0", "200", "400", "401", "402", "403", "404", "408", "409", "413", "429", "500", "502", "503", "504", "529"}}
-	Cause = &Label{Name: "cause", Help: "Which spend limit it is, or a 429 with no retry-after header. Absent otherwise.",
-		Values: []string{"tier_cap", "contract", "org_limit", "workspace_limit", "credit_balance", "billing", "no_retry_after"}}
+	Cause = &Label{Name: "cause", Help: "What is behind the error, where that decides what to do. Absent otherwise.",
+		Values: []string{
+			"tier_cap", "contract", "org_limit", "workspace_limit", "credit_balance", "extra_usage", "gateway_budget", "billing",
+			"plan_limit", "no_retry_after", "edge_challenge", "org_disabled",
+		}}
 	StopReason = &Label{Name: "stop_reason", Open: true, Help: "Why the model stopped.",
-		Values: []string{"end_turn", "max_tokens", "stop_sequence", "tool_use", "pause_turn", "refusal", "model_context_window_exceeded", "compaction"}}
+		Values: []string{"end_turn", "max_tokens", "stop_sequence", "tool_use", "pause_turn", "refusal", "model_context_window_exceeded", "compaction", "guardrail_intervened"}}
 	Category = &Label{Name: "category", Open: true, Help: "The refusal's category: none for null, unknown when the details are missing.",
 		Values: []string{"cyber", "cryptanalysis", "bio", "frontier_llm", "reasoning_extraction", "general_harms", "none", Unknown}}
 	Phase = &Label{Name: "phase", Help: "Whether the declining model had produced output.",
@@ -79,14 +82,15 @@ var (
 		Values: slices.Concat(TokenType.Values, []string{"web_search"})}
 	TokenKind = &Label{Name: "kind", Help: "What the tokens were spent on. Interrupted counts are a lower bound.",
 		Values: []string{"answer", "refused", "compaction", "advisor", "interrupted"}}
-	AnomalyKind = &Label{Name: "kind", Help: "An end_turn with no content, or a cut-off answer that ends in a tool call.",
-		Values: []string{"empty_end_turn", "truncated_tool_use"}}
+	AnomalyKind = &Label{Name: "kind", Help: "An end_turn with no content, a cut-off answer that ends in a tool call, a Bedrock guardrail's block, or no token counts.",
+		Values: []string{"empty_end_turn", "truncated_tool_use", "guardrail_intervened", "no_usage"}}
 	Tool = &Label{Name: "tool", Open: true, Help: "The server tool.",
 		Values: []string{"web_search", "web_fetch"}}
-	Resource = &Label{Name: "resource", Help: "What the rate limit counts.",
+	Resource = &Label{Name: "resource", Help: "What the rate limit counts. A subscription's quotas are in percent.",
 		Values: []string{
 			"requests", "tokens", "input_tokens", "output_tokens",
 			"priority_input_tokens", "priority_output_tokens", "fast_input_tokens", "fast_output_tokens",
+			"plan_5h", "plan_7d", "plan_7d_sonnet", "plan_7d_opus",
 		}}
 )
 
