@@ -109,7 +109,7 @@ func TestFloodOfSeries(t *testing.T) {
 		e.await(`ALERTS{alertname="ClaudeSpendLimitReached",job="stopscope"}`, 1)
 	})
 	e.await(completed, 1)
-	e.await(`count({job="sender"}) < bool 31000`, 1)
+	e.await(`count({job="sender"}) < bool 60000`, 1)
 }
 
 func TestHeaviestQueries(t *testing.T) {

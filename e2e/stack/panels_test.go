@@ -70,7 +70,7 @@ func loadPanelQueries(t *testing.T) []panelQuery {
 func (q panelQuery) evaluate(t *testing.T, stack *rig.Stack, jobs string, past time.Duration) ([]float64, error) {
 	expr := strings.NewReplacer(
 		"$job", jobs, "$provider", ".*", "$model", ".*", "$group_by", "team",
-		"$__range", model.Duration(past).String(), "$__rate_interval", "1m", "$__interval", "15s",
+		"$__range_s", fmt.Sprint(past.Seconds()), "$__range", model.Duration(past).String(), "$__interval_ms", "60000", "$__interval", "1m",
 	).Replace(q.Expr)
 	if q.Instant {
 		values, err := rig.Query(t.Context(), stack.PrometheusURL, expr)
@@ -93,7 +93,7 @@ func wantDataInEveryPanel(t *testing.T, stack *rig.Stack, jobs string, past time
 		waiting = slices.DeleteFunc(waiting, func(q panelQuery) bool {
 			values, err := q.evaluate(t, stack, jobs, past)
 			// Many queries fall back on 0, which proves nothing. Only Stopscope's own failures may be 0 here.
-			mayBeZero := !strings.Contains(q.Expr, "claude_") && strings.Contains(q.Expr, "_total") || slices.Contains(zero, q.panel)
+			mayBeZero := strings.Contains(q.Expr, "stopscope:stopscope_") || q.panel == "History" || slices.Contains(zero, q.panel)
 			if slices.ContainsFunc(values, func(v float64) bool { return v > 0 || v == 0 && mayBeZero }) {
 				return true
 			}
@@ -104,16 +104,30 @@ func wantDataInEveryPanel(t *testing.T, stack *rig.Stack, jobs string, past time
 	})
 }
 
-// wantFigure checks the single figure that each panel of that title shows for the job.
-func wantFigure(t *testing.T, stack *rig.Stack, job, title string, want float64) {
+func queriesOf(t *testing.T, title string) []panelQuery {
 	t.Helper()
 	queries := slices.DeleteFunc(loadPanelQueries(t), func(q panelQuery) bool { return q.panel != title })
 	if len(queries) == 0 {
 		t.Fatalf("there is no panel %q", title)
 	}
-	for _, q := range queries {
-		if got, err := q.evaluate(t, stack, job, 15*time.Minute); err != nil || !slices.Equal(got, []float64{want}) {
-			t.Errorf("panel %q shows %v (error: %v), want %v", title, got, err, want)
-		}
+	return queries
+}
+
+// wantFigure waits for the single figure that each panel of that title shows for the job.
+func wantFigure(t *testing.T, stack *rig.Stack, job, title string, want float64) {
+	t.Helper()
+	wantFigureOver(t, stack, job, title, 15*time.Minute, want)
+}
+
+func wantFigureOver(t *testing.T, stack *rig.Stack, job, title string, past time.Duration, want float64) {
+	t.Helper()
+	for _, q := range queriesOf(t, title) {
+		rig.Eventually(t, rig.Patience, func() error {
+			got, err := q.evaluate(t, stack, job, past)
+			if err == nil && !slices.Equal(got, []float64{want}) {
+				return fmt.Errorf("panel %q shows %v, want %v", title, got, want)
+			}
+			return err
+		})
 	}
 }

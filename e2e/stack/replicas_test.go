@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/stopscope/stopscope/e2e/internal/rig"
+	"github.com/stopscope/stopscope/internal/catalog"
 )
 
 const replicasJob = "replicas"
@@ -69,6 +70,13 @@ func TestReplicasSumExactlyThroughFaults(t *testing.T) {
 	wantNothing(t, stack.PrometheusURL, "absent(sum(last_over_time(stopscope_export_failures_total[1h])) > 0)")
 	wantAlert(t, stack, replicasJob, "ClaudeSpendLimitReached", "spend", func() {})
 	wantFigure(t, stack, replicasJob, "Spend-limit errors", 1)
+	var output float64
+	for series, tokens := range servedTotals(t, served, catalog.Tokens) {
+		if strings.Contains(series, `type="output"`) {
+			output += tokens
+		}
+	}
+	wantFigure(t, stack, replicasJob, "Output tokens", output)
 }
 
 // A balancer spreads calls over the replicas, and requires each answer to be just what the API sent.

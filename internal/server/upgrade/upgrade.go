@@ -42,11 +42,16 @@ func Run(ctx context.Context, dir *folder.Folder, db *tsdb.DB, log zerolog.Logge
 	}
 	var past *replay
 	var after int64
-	for _, block := range db.Blocks() {
-		first, last := max(after, block.MinTime()), block.MaxTime()-1
+	blocks := db.Blocks()
+	for i, block := range blocks {
+		// Whole hours, as far as the neighbours leave room, so that each can be rolled up.
+		first, last := max(after, rollup.Hour.Floor(block.MinTime())), block.MaxTime()-1
+		if i+1 < len(blocks) {
+			last = max(last, min(rollup.Hour.End(block.MaxTime()), blocks[i+1].MinTime())-1)
+		}
 		if past == nil {
 			log.Info().Msg("preparing the history for this release's dashboards, once; history and alerts wait, and calls do not")
-			past = newReplay(first)
+			past = newReplay(block.MinTime())
 		}
 		if first > last {
 			continue
