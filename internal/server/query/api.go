@@ -47,7 +47,7 @@ func NewEngine(log zerolog.Logger) *promql.Engine {
 func NewAPI(db *history.History, active func() []*rules.Alert, log zerolog.Logger) *API {
 	return &API{
 		db: db, active: active, engine: NewEngine(log), parser: parser.NewParser(parser.Options{}),
-		running: limits.NewGate(limits.MaxRunning), heavy: limits.NewGate(1),
+		running: limits.NewGate(limits.QueriesAtOnce()), heavy: limits.NewGate(1),
 	}
 }
 

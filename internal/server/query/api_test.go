@@ -32,7 +32,7 @@ func TestABusyStoreMakesQueriesWaitOnlySoLong(t *testing.T) {
 				t.Errorf("%s gave %d after %v, want %d after %v", path, got, time.Since(asked), code, wait)
 			}
 		}
-		for range limits.MaxRunning {
+		for range limits.QueriesAtOnce() {
 			_ = api.running.Enter(t.Context())
 		}
 		want("query?query=1&timeout=1h", 503, limits.QueryTimeout)
