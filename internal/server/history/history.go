@@ -224,7 +224,11 @@ func (h *History) openUpgraded(ctx context.Context, db *Handle) error {
 	if err == nil && !added {
 		return nil
 	}
-	if err := errors.Join(err, db.Close()); err != nil {
+	if err != nil && ctx.Err() == nil {
+		// Today's calls matter more than yesterday's.
+		h.faults.Note(trouble.Open, fmt.Sprintf("Dashboards leave out some older history: %v. The next start tries again.", err))
+	}
+	if err := db.Close(); err != nil {
 		return err
 	}
 	return h.open(db)

@@ -94,7 +94,7 @@ func (f *fleet) charge(j *job, weight float64) {
 }
 
 // meet remembers a process, starting from the last samples that the history has of it.
-func (f *fleet) meet(id processID, first sample, known []sample, mayPool bool, quota Quota) *process {
+func (f *fleet) meet(id processID, first sample, known []sample, isSender bool, quota Quota) *process {
 	j := f.jobs[id.job]
 	if j == nil {
 		j = &job{shared: map[uint64]*sharedSeries{}}
@@ -107,8 +107,8 @@ func (f *fleet) meet(id processID, first sample, known []sample, mayPool bool, q
 		stored = stored || !catalogued[s.labels.Get(model.MetricNameLabel)].neverPooled
 	}
 	// If only what is never pooled was stored, its counters were pooled, and their last values are gone.
-	p.joinedLate = !stored && (len(known) > 0 || first.start > 0 && first.t-first.start > newFor.Milliseconds())
-	p.pooled = mayPool && !stored && quota.pools(j.weight, f.weight)
+	p.joinedLate = isSender && !stored && (len(known) > 0 || first.start > 0 && first.t-first.start > newFor.Milliseconds())
+	p.pooled = isSender && !stored && quota.pools(j.weight, f.weight)
 	j.processes++
 	f.processes[id] = p
 	return p
