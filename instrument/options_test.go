@@ -167,6 +167,7 @@ func TestRateLimitGaugesGoStale(t *testing.T) {
 		if got := meters.Select("claude_ratelimit_remaining"); len(got) != 0 {
 			t.Errorf("remaining is still %v", got)
 		}
+		meters.Want(`claude_ratelimit_limit 0`)
 	})
 }
 

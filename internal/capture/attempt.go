@@ -29,6 +29,10 @@ type attempt struct {
 	retry     bool
 	start     time.Time
 
+	// conversation is set on Claude Code's calls.
+	conversation   string
+	followsRefusal bool
+
 	// over is set by whoever records or drops the attempt.
 	over     atomic.Bool
 	inFlight *atomic.Int64
@@ -63,6 +67,8 @@ func newAttempt(t *Transport, req *http.Request, route wire.Route) *attempt {
 	}
 	a.transport, a.start, a.identify = t, t.config.Now(), t.config.Identify != nil && t.config.Identify()
 	a.readCaller()
+	a.conversation = conversationOf(req.Header, route.Operation)
+	a.followsRefusal = isFallback(a.Context) || a.conversation != "" && a.group.refusals.retriedBy(a.conversation, req.ContentLength, a.start)
 	a.monitor = t.config.Monitor(a.caller.Job)
 	a.inFlight = a.monitor.InFlight(route.Provider, route.Operation)
 	a.showInFlight(true) // Nobody else has the attempt yet.

@@ -30,13 +30,16 @@ func (a *attempt) finish(ending outcome.Ending) {
 	}
 	message := a.response.Message()
 	config.Exchange(r, outcome.Exchange{
-		Operation: a.route.Operation, Asked: a.asked(), MarkedFallback: isFallback(a.Context),
+		Operation: a.route.Operation, Asked: a.asked(), MarkedFallback: a.followsRefusal,
 		Head: a.head, Message: message, Ending: ending, Regional: a.route.Regional,
 	})
 	if message.Clipped {
 		a.monitor.StoppedReading(faultEntries)
 	}
 	if a.counts(r, message.Model) {
+		if a.conversation != "" {
+			a.group.refusals.note(a.conversation, a.original.ContentLength, r, a.followsRefusal)
+		}
 		a.deliver(r)
 	}
 	*a.scratch = scratch{}

@@ -40,7 +40,10 @@ type Config struct {
 func Always() bool { return true }
 
 // A Group lets several transports count once what more than one of them sees. The zero value is ready.
-type Group struct{ batches batchMemory }
+type Group struct {
+	batches  batchMemory
+	refusals openRefusals
+}
 
 // A Transport observes the Claude calls that pass through it.
 type Transport struct {

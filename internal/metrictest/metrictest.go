@@ -34,9 +34,9 @@ type Meters struct {
 }
 
 // New returns an empty provider.
-func New(t testing.TB) *Meters {
+func New(t testing.TB, options ...sdkmetric.Option) *Meters {
 	reader := sdkmetric.NewManualReader()
-	m := &Meters{MeterProvider: sdkmetric.NewMeterProvider(sdkmetric.WithReader(reader)), reader: reader, t: t}
+	m := &Meters{MeterProvider: sdkmetric.NewMeterProvider(append(options, sdkmetric.WithReader(reader))...), reader: reader, t: t}
 	t.Cleanup(m.checkAgain)
 	return m
 }
@@ -117,18 +117,20 @@ func labelsOf(set attribute.Set) map[string]string {
 
 var matcher = regexp.MustCompile(`(\w+)="([^"]*)"`)
 
-func (s Series) matches(selector string) bool {
+func matching(selector string) func(Series) bool {
 	name, matchers, _ := strings.Cut(selector, "{")
-	return s.Name == name && !slices.ContainsFunc(matcher.FindAllStringSubmatch(matchers, -1), func(m []string) bool {
-		return s.Labels[m[1]] != m[2]
-	})
+	wanted := matcher.FindAllStringSubmatch(matchers, -1)
+	return func(s Series) bool {
+		return s.Name == name && !slices.ContainsFunc(wanted, func(m []string) bool { return s.Labels[m[1]] != m[2] })
+	}
 }
 
 // Select returns the series that match name{label="value"}. An empty value means an absent label.
 func (m *Meters) Select(selector string) []Series {
 	m.t.Helper()
-	m.checkNames(selector)
-	return slices.DeleteFunc(m.All(), func(s Series) bool { return !s.matches(selector) })
+	all, matches := m.All(), matching(selector)
+	m.checkNames(selector, all)
+	return slices.DeleteFunc(all, func(s Series) bool { return !matches(s) })
 }
 
 // Want waits until each line, `selector value`, holds for the sum of its series.
@@ -158,8 +160,9 @@ func (m *Meters) await(lines, exact []string) {
 	for deadline := time.Now().Add(10 * time.Second); len(problems) > 0 && time.Now().Before(deadline); problems = m.compare(lines, exact) {
 		time.Sleep(2 * time.Millisecond)
 	}
+	all := m.All()
 	for _, line := range lines {
-		m.checkNames(line[:strings.LastIndexByte(line, ' ')])
+		m.checkNames(line[:strings.LastIndexByte(line, ' ')], all)
 	}
 	if len(problems) > 0 {
 		m.t.Fatal("\n" + strings.Join(problems, "\n"))
@@ -182,7 +185,7 @@ func (m *Meters) checkAgain() {
 }
 
 // checkNames refuses a selector that could match nothing whatever was recorded, and so would hold at 0.
-func (m *Meters) checkNames(selector string) {
+func (m *Meters) checkNames(selector string, all []Series) {
 	m.t.Helper()
 	name, matchers, _ := strings.Cut(selector, "{")
 	at := slices.IndexFunc(catalog.Metrics, func(c *catalog.Metric) bool {
@@ -198,7 +201,7 @@ func (m *Meters) checkNames(selector string) {
 	for _, match := range matcher.FindAllStringSubmatch(matchers, -1) {
 		switch label, value := catalog.Metrics[at].Label(match[1]), match[2]; {
 		case value == "":
-		case label == nil && !slices.ContainsFunc(m.All(), func(s Series) bool { return s.Labels[match[1]] != "" }):
+		case label == nil && !slices.ContainsFunc(all, func(s Series) bool { return s.Labels[match[1]] != "" }):
 			m.t.Fatalf("%s: there is no label %s", selector, match[1])
 		case label != nil && !label.Open && !slices.Contains(label.Values, value):
 			m.t.Fatalf("%s: %s is never %q", selector, match[1], value)
@@ -215,9 +218,9 @@ func (m *Meters) compare(lines, exact []string) (problems []string) {
 		if err != nil {
 			m.t.Fatal(err)
 		}
-		got := 0.0
+		got, matches := 0.0, matching(line[:space])
 		for i, s := range all {
-			if s.matches(line[:space]) {
+			if matches(s) {
 				got, claimed[i] = got+s.Value, true
 			}
 		}

@@ -35,7 +35,7 @@ func Proxy(ctx context.Context, config Config, pc ProxyConfig) error {
 		return fmt.Errorf("--upstream: %w", errOwnAddress)
 	}
 	proxyURL := "http://" + reachableAt(listener.Addr())
-	b, err := startBackend(ctx, config, extras{proxyURL: proxyURL, otlp: true})
+	b, err := startBackend(ctx, config, extras{proxyURL: proxyURL, rules: pc.Observe.Rules, otlp: true})
 	if err != nil {
 		return err
 	}

@@ -12,8 +12,11 @@ import (
 
 	"github.com/stopscope/stopscope/alerts"
 	"github.com/stopscope/stopscope/dashboards"
+	"github.com/stopscope/stopscope/internal/assess"
+	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/capture"
 	"github.com/stopscope/stopscope/internal/catalog"
+	"github.com/stopscope/stopscope/internal/claudecode"
 	"github.com/stopscope/stopscope/internal/server/config"
 	"github.com/stopscope/stopscope/internal/server/explain"
 	"github.com/stopscope/stopscope/internal/server/notify"
@@ -40,6 +43,7 @@ type Config struct {
 // extras is what differs between the proxy's page and the demo's.
 type extras struct {
 	proxyURL string
+	rules    assess.Rules
 	demo     web.Demo
 	// otlp lets the OTEL_* variables turn on the export of the process's own metrics.
 	otlp bool
@@ -48,14 +52,15 @@ type extras struct {
 // A backend takes measurements and events, and shows them.
 type backend struct {
 	Config
-	url    string
-	ready  atomic.Bool
-	file   *config.Live
-	meters *meters
-	store  *store.Store
-	calls  calls
-	causes *explain.Watcher
-	events *web.EventLog
+	url        string
+	ready      atomic.Bool
+	file       *config.Live
+	meters     *meters
+	store      *store.Store
+	calls      calls
+	causes     *explain.Watcher
+	events     *web.EventLog
+	claudeCode *claudecode.Reader
 	// closers run last to first.
 	closers []func() error
 }
@@ -103,6 +108,7 @@ func startBackend(ctx context.Context, config Config, x extras) (_ *backend, err
 		return nil, err
 	}
 	b.closers = append(b.closers, b.meters.shutdown)
+	b.receiveLogs(mux, x.rules)
 
 	pageHandler, err := web.New(page)
 	if err != nil {
@@ -144,10 +150,15 @@ func (b *backend) openStore() error {
 	return nil
 }
 
+// sinks take a record after the metrics have.
+func (b *backend) sinks() []call.Sink {
+	return append(b.calls.sinks(), &events.Sink{Logger: &b.Logger, Handler: b.addEvent, Labels: b.Labels})
+}
+
 // observing completes a transport's settings with this process's sinks.
 func (b *backend) observing(config capture.Config) capture.Config {
 	config.Monitor, config.Job, config.Version = b.meters.Monitor, b.meters.job, b.meters.version
-	config.Sinks = append(b.calls.sinks(), &events.Sink{Logger: &b.Logger, Handler: b.addEvent, Labels: b.Labels})
+	config.Sinks = append(b.sinks(), b.claudeCode)
 	if len(b.calls.sinks()) > 0 {
 		config.Identify = capture.Always
 	}

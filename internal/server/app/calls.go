@@ -6,9 +6,6 @@ import (
 	"net/http"
 	"time"
 
-	"go.opentelemetry.io/collector/pdata/pcommon"
-	"go.opentelemetry.io/collector/pdata/plog"
-
 	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/catalog"
 	"github.com/stopscope/stopscope/internal/server/calllog"
@@ -36,8 +33,6 @@ type calls struct {
 	// sender is nil unless records are sent by OTLP.
 	sender  *otlp.Records
 	outlets []outlet
-	// onOtherLog, if it is set before the site is served, is shown the records at /v1/logs that are not Stopscope's.
-	onOtherLog func(context.Context, pcommon.Resource, plog.LogRecord)
 }
 
 type outlet interface {
@@ -58,7 +53,6 @@ func (b *backend) openCalls(ctx context.Context, mux *http.ServeMux, mayExport b
 		b.closers = append(b.closers, c.log.Close)
 		calllog.Mount(mux, c.log)
 	}
-	mux.Handle("POST /v1/logs", calllog.Receiver{Log: c.log, OnOther: c.showOtherLog, OnRefusal: b.noteRefusedLogs()}.Handler())
 	if mayExport {
 		if err := b.openSender(ctx); err != nil {
 			return err
@@ -99,12 +93,6 @@ func (b *backend) openSender(ctx context.Context) error {
 		b.closers = append(b.closers, func() error { return sender.Shutdown(ctx) })
 	}
 	return err
-}
-
-func (c *calls) showOtherLog(ctx context.Context, resource pcommon.Resource, record plog.LogRecord) {
-	if c.onOtherLog != nil {
-		c.onOtherLog(ctx, resource, record)
-	}
 }
 
 func (b *backend) noteRefusedLogs() func(error) {

@@ -27,6 +27,8 @@ type Receiver struct {
 	Log *Log
 	// OnOther, if set, is shown every other log record, which is valid until it returns. None of those is stored.
 	OnOther func(context.Context, pcommon.Resource, plog.LogRecord)
+	// OnCall, if set, is shown each of Stopscope's records.
+	OnCall call.SinkFunc
 	// OnRefusal is told of a request that was turned away, in whole or in part.
 	OnRefusal func(error)
 }
@@ -51,6 +53,9 @@ func (rc Receiver) receive(ctx context.Context, req plogotlp.ExportRequest) (otl
 		if err := rc.Log.Write(ctx, batch); err != nil {
 			return nil, errors.New("the call log cannot be written now")
 		}
+	}
+	for i := 0; rc.OnCall != nil && i < len(batch.Calls); i++ {
+		rc.OnCall(ctx, batch.Calls[i])
 	}
 	// These come after the write, which may fail and have the request sent again.
 	for resource, record := range logRecords(req.Logs()) {
