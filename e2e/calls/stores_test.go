@@ -20,7 +20,7 @@ import (
 )
 
 // stored counts a node's rows, copies and all.
-func stored(t *testing.T, base string) (n int) {
+func stored(t testing.TB, base string) (n int) {
 	resp, err := http.PostForm(base+"/select/logsql/query", url.Values{"query": {"* | stats count() n"}})
 	rig.Check(t, err)
 	defer resp.Body.Close()
@@ -32,7 +32,7 @@ func stored(t *testing.T, base string) (n int) {
 }
 
 // visibly makes a write wait until VictoriaLogs shows all of it.
-func visibly(t *testing.T, base string, write func(call.Batch)) func(call.Batch) {
+func visibly(t testing.TB, base string, write func(call.Batch)) func(call.Batch) {
 	return func(batch call.Batch) {
 		written := stored(t, base) + len(batch.Calls) + len(batch.Drops)
 		write(batch)
@@ -45,7 +45,7 @@ func visibly(t *testing.T, base string, write func(call.Batch)) func(call.Batch)
 	}
 }
 
-func open(t *testing.T, base string) *victoria.Store {
+func open(t testing.TB, base string) *victoria.Store {
 	store, err := victoria.Open(base)
 	rig.Check(t, err)
 	return store
@@ -73,7 +73,7 @@ func TestVictoriaLogsThroughTheCollector(t *testing.T) {
 func TestVictoriaLogsWrittenDirectlyAndAskedInParts(t *testing.T) {
 	_, base := rig.StartVictoriaLogs(t)
 	store := open(t, base)
-	store.MostToCount, store.MostToSift = 700, 150
+	store.MostToCount, store.MostToSift = 700, 400
 	logtest.Suite(t, visibly(t, base, func(batch call.Batch) { rig.Check(t, store.Write(t.Context(), batch)) }), store)
 }
 
@@ -86,7 +86,7 @@ func TestAClusterOfTwoStorageNodes(t *testing.T) {
 	logtest.Suite(t, func(batch call.Batch) {
 		// What is sent again takes the other route, so that some copies land on the other node.
 		senders[0](batch)
-		senders = senders[1:]
+		senders[0] = senders[1]
 	}, store)
 	if onA, onB := stored(t, a), stored(t, b); onA == 0 || onB == 0 {
 		t.Errorf("the nodes hold %d and %d rows", onA, onB)

@@ -142,4 +142,11 @@ func Suite(t *testing.T, write func(call.Batch), reader calllog.Reader) {
 			}
 		}
 	})
+	t.Run("a batch item that is read again later counts once, when it was first read", func(t *testing.T) {
+		again := calls[slices.IndexFunc(calls, func(r *call.Record) bool { return r.BatchID != "" })].Clone()
+		again.Time = again.Time.Add(day)
+		write(call.Batch{Calls: []*call.Record{again}})
+		CheckTotals(t, reader, calls, calllog.Selection{Filters: filters{"id": {again.ID, calls[500].ID}}}, calllog.Day)
+		CheckList(t, reader, calls, calllog.Selection{Filters: filters{"batch_id": {again.BatchID}}}, 100)
+	})
 }

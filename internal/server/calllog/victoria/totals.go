@@ -62,28 +62,26 @@ type tally struct {
 	groups calllog.Groups
 }
 
-// addRange takes copies out, which is slow, only in the parts of the range that have some.
+// addRange adds up the records that have no copies, and then the first of each that has.
 func (t *tally) addRange(ctx context.Context, from, to int64) error {
-	selected := t.filter.between(from, to) + t.sample
+	selected := t.filter.between(from, to)
 	var records, distinct, first, last int64
-	err := t.each(ctx, selected+" | stats count() records, min(_time) first, max(_time) last", func(l line) {
-		records, first, last = l.count("records"), l.time("first").UnixNano(), l.time("last").UnixNano()
+	survey := fmt.Sprintf(" | stats count() records, count_uniq_hash(id) limit %d ids, min(_time) first, max(_time) last", t.MostToCount)
+	err := t.each(ctx, selected+t.sample+survey, func(l line) {
+		records, distinct, first, last = l.count("records"), l.count("ids"), l.time("first").UnixNano(), l.time("last").UnixNano()
 	})
-	if err != nil || records == 0 {
+	switch {
+	case err != nil || records == 0:
 		return err
-	}
-	if records <= t.MostToCount {
-		err := t.each(ctx, selected+" | stats count() records, count_uniq_hash(id) ids", func(l line) { records, distinct = l.count("records"), l.count("ids") })
-		if err != nil {
+	case distinct == records:
+		return t.each(ctx, selected+t.sample+t.stats(), t.addLine)
+	case records <= t.MostToSift && records-distinct <= t.MostToSift/10 || first >= last:
+		copied := fmt.Sprintf(" id:in(%s%s | stats by (id, %s) count() n | filter n:>1 | fields id)", selected, t.sample, alwaysText)
+		kept := slices.Concat([]string{"_time", "id", "outcome", "refused", "truncated"}, usageFields, t.by)
+		if err := t.each(ctx, selected+" NOT"+copied+t.sample+t.stats(), t.addLine); err != nil {
 			return err
 		}
-	}
-	switch {
-	case distinct == records:
-		return t.each(ctx, selected+t.stats(), t.addLine)
-	case records <= t.MostToSift || first >= last:
-		kept := slices.Concat([]string{"_time", "id", "outcome", "refused", "truncated"}, usageFields, t.by)
-		return t.each(ctx, selected+" | fields "+quoted(kept)+" | first 1 by (_time) partition by (id)"+t.stats(), t.addLine)
+		return t.each(ctx, selected+copied+" | fields "+quoted(kept)+" | first 1 by (_time) partition by (id)"+t.stats(), t.addLine)
 	}
 	middle := first + (last-first)/2 + 1
 	if err := t.addRange(ctx, from, middle); err != nil {

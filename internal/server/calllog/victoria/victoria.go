@@ -42,7 +42,7 @@ func Open(address string) (*Store, error) {
 		return nil, errors.New("want the URL of VictoriaLogs, such as http://localhost:9428")
 	}
 	client := &http.Client{Transport: http.DefaultTransport.(*http.Transport).Clone()}
-	return &Store{base: base, client: client, MostToCount: 10_000_000, MostToSift: 200_000}, nil
+	return &Store{base: base, client: client, MostToCount: 10_000_000, MostToSift: 2_000_000}, nil
 }
 
 // Close implements calllog.Store.
