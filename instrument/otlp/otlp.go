@@ -11,6 +11,7 @@ package otlp
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 
@@ -25,7 +26,8 @@ import (
 // the program's name unless OTEL_SERVICE_NAME is set, and a random instance id.
 // If export is off, Setup leaves the global provider alone. It fails only on a
 // bad variable, never because the receiver cannot be reached. With
-// OTEL_LOGS_EXPORTER=otlp it also sends a record of each call: see [SetupRecords].
+// OTEL_LOGS_EXPORTER=otlp it also sends a record of each call: see [SetupRecords],
+// whose error it reports to [otel.Handle].
 //
 // Call shutdown before the program exits, or what happened since the last
 // export is lost. It flushes even if its context is already done, and gives up
@@ -35,10 +37,14 @@ func Setup(ctx context.Context) (shutdown func(context.Context) error, err error
 	if err != nil {
 		return nothing, err
 	}
-	stopRecords, recordsErr := SetupRecords(ctx, res)
+	// The variables for logs may be meant for the program's own, so they do not fail it.
+	stopRecords, err := SetupRecords(ctx, res)
+	if err != nil {
+		otel.Handle(fmt.Errorf("stopscope: call records are not sent: %w", err))
+	}
 	reader, err := otlp.Reader(ctx)
 	if reader == nil {
-		return stopRecords, errors.Join(err, recordsErr)
+		return stopRecords, err
 	}
 	provider := sdkmetric.NewMeterProvider(sdkmetric.WithResource(res), sdkmetric.WithReader(reader), sdkmetric.WithCardinalityLimit(metrics.RaisedSeriesLimit))
 	metrics.Of(provider, metrics.Config{SeriesLimit: metrics.RaisedSeriesLimit})
@@ -48,7 +54,7 @@ func Setup(ctx context.Context) (shutdown func(context.Context) error, err error
 		stopped := make(chan error, 1)
 		go func() { stopped <- stopRecords(ctx) }()
 		return errors.Join(provider.Shutdown(ctx), <-stopped)
-	}, recordsErr
+	}, nil
 }
 
 // NewReader returns the reader that [Setup] uses, for an application that builds

@@ -97,3 +97,9 @@ func TestAMisspeltUserSettingIsAnError(t *testing.T) {
 		t.Errorf("the error is %v", err)
 	}
 }
+
+func TestSetupSurvivesVariablesMeantForOtherLogs(t *testing.T) {
+	if sent := sentRecords(t, "OTEL_LOGS_EXPORTER=otlp", "OTEL_EXPORTER_OTLP_LOGS_PROTOCOL=http/json"); len(sent) > 0 {
+		t.Error(sent)
+	}
+}

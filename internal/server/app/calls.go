@@ -54,8 +54,9 @@ func (b *backend) openCalls(ctx context.Context, mux *http.ServeMux, mayExport b
 		calllog.Mount(mux, c.log)
 	}
 	if mayExport {
+		// The variables for logs may be meant for another program, so they do not stop the proxy.
 		if err := b.openSender(ctx); err != nil {
-			return err
+			b.Logger.Warn().Err(err).Msg("call records are not sent by OTLP")
 		}
 	}
 	// What is sent reaches VictoriaLogs through the Collector, and would be there twice.
