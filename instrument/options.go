@@ -3,6 +3,7 @@ package instrument
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"slices"
 
 	"github.com/rs/zerolog"
@@ -34,6 +35,11 @@ func WithMeterProvider(provider metric.MeterProvider) Option {
 // in the request's context, if there is one: see [zerolog.Ctx].
 func WithLogger(logger zerolog.Logger) Option {
 	return Option{func(c *settings) { c.events.Logger = &logger }}
+}
+
+// WithSlog logs each [Event] to logger, with the fields that [WithLogger] gives.
+func WithSlog(logger *slog.Logger) Option {
+	return Option{func(c *settings) { c.events.Slog = logger }}
 }
 
 // WithEventHandler calls handle for each [Event], with the request's context, which may

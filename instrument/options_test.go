@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"log/slog"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -82,6 +83,16 @@ func TestLoggerFromTheContext(t *testing.T) {
 	client, _ := observed(t, respond(200, text(refusal)))
 	ask(zerolog.New(&log).WithContext(t.Context()), t, client)
 	if !strings.Contains(log.String(), `"category":"cyber"`) {
+		t.Errorf("logged %q", log.String())
+	}
+}
+
+func TestSlog(t *testing.T) {
+	var log bytes.Buffer
+	client, _ := observed(t, respond(429, text(spendLimit)), instrument.WithSlog(slog.New(slog.NewTextHandler(&log, nil))))
+	ask(t.Context(), t, client)
+	const want = ` level=ERROR msg="a spend limit is reached" event=spend_limit provider=anthropic operation=messages model=claude-opus-5 type=rate_limit_error cause=tier_cap status=429` + "\n"
+	if !strings.HasSuffix(log.String(), want) {
 		t.Errorf("logged %q", log.String())
 	}
 }

@@ -5,8 +5,8 @@
 //	client := &http.Client{Transport: instrument.NewTransport(nil)}
 //
 // It counts the Messages, Message Batches and token-counting calls of the Claude
-// API, Amazon Bedrock, Vertex AI and Microsoft Foundry. Bedrock's Converse API
-// and all other traffic pass through uncounted.
+// API, Amazon Bedrock, Vertex AI and Microsoft Foundry. It also reads Bedrock's Converse
+// API, and chat completions with a Claude model. All other traffic passes through uncounted.
 //
 // Prompts, completions and keys are never kept, logged or put in a label.
 // Package instrument/otlp sets up export.

@@ -14,6 +14,7 @@ type batchReportCommand struct {
 	Results []string `arg:"" optional:"" help:"Results files, batch ids (msgbatch_…), or - for standard input, which is the default."`
 
 	Format          string        `default:"table" enum:"table,json" help:"One of ${enum}."`
+	List            []string      `env:"-" enum:"refused,truncated,failed" placeholder:"KIND" help:"Print the custom_id of each such result instead of the report: ${enum}. Failed is any that has no answer."`
 	MaxRefusalShare *float64      `placeholder:"SHARE" help:"Exit with status 3 if more than this share of the results, such as 0.05, are refusals."`
 	OTLP            bool          `name:"otlp" help:"Also export the counts to OTEL_EXPORTER_OTLP_ENDPOINT, and each result's record if OTEL_LOGS_EXPORTER is otlp."`
 	Bill            billFlags     `embed:""`
@@ -33,6 +34,7 @@ func (c *batchReportCommand) Run(ctx context.Context) error {
 		return err
 	}
 	reporter := batch.NewReporter(rules, note)
+	reporter.List.Kinds = c.List
 	if c.OTLP {
 		if reporter.Export, err = batch.NewExport(ctx); err != nil {
 			return fmt.Errorf("--otlp: %w", err)
@@ -42,9 +44,12 @@ func (c *batchReportCommand) Run(ctx context.Context) error {
 		return err
 	}
 	report := reporter.Report()
-	write := report.WriteTable
+	write, writeJSON := report.WriteTable, report.WriteJSON
+	if len(c.List) > 0 {
+		write, writeJSON = reporter.List.WriteLines, reporter.List.WriteJSON
+	}
 	if c.Format == "json" {
-		write = report.WriteJSON
+		write = writeJSON
 	}
 	if err := write(os.Stdout); err != nil {
 		return err

@@ -16,7 +16,8 @@ type batchRetryCommand struct {
 	Results  string `required:"" placeholder:"FILE" help:"Their results: a file, a batch id (msgbatch_…), or - for standard input."`
 	Model    string `required:"" placeholder:"MODEL" help:"The model to send the refused requests to."`
 
-	IncludeReasoningExtraction bool `help:"Retry reasoning_extraction refusals too. They usually need a new prompt instead."`
+	IncludeReasoningExtraction bool   `help:"Retry reasoning_extraction refusals too. They usually need a new prompt instead."`
+	Prices                     string `placeholder:"FILE" help:"YAML or JSON file that overrides or extends the list prices, for the estimate."`
 	// No variable may turn a dry run into a paid one.
 	Submit bool          `env:"-" help:"Create the batch and print its id, instead of printing its body."`
 	API    batchAPIFlags `embed:""`
@@ -75,6 +76,9 @@ func (c *batchRetryCommand) build(ctx context.Context) (body *batch.Body, err er
 		return nil, errors.New("--requests takes a file: the API does not give a batch's requests back")
 	}
 	retry := batch.Retry{Model: c.Model, ReasoningExtraction: c.IncludeReasoningExtraction, Note: note}
+	if retry.Rules, err = (billFlags{Prices: c.Prices}).load(); err != nil {
+		return nil, err
+	}
 	if err := c.API.withResults(ctx, c.Results, retry.ReadResults); err != nil {
 		return nil, err
 	}
@@ -82,5 +86,8 @@ func (c *batchRetryCommand) build(ctx context.Context) (body *batch.Body, err er
 		body, err = retry.Build(in)
 		return err
 	})
+	if err == nil && body.Requests() > 0 {
+		note(retry.Cost())
+	}
 	return body, err
 }

@@ -23,6 +23,8 @@ type Report struct {
 	Duplicates   int64   `json:"duplicates"`
 	// Unreadable counts the items of an unknown type, and those that succeeded with no stop reason.
 	Unreadable int64 `json:"unreadable"`
+	// UnreadableCounts counts the items with a token count that is no whole number from 0 up, and is left out.
+	UnreadableCounts int64 `json:"unreadable_counts,omitempty"`
 
 	Results      Counts `json:"results"`
 	Errors       Counts `json:"errors"`
@@ -60,6 +62,8 @@ type ModelUsage struct {
 type Reporter struct {
 	// Export, if set, records each item too.
 	Export *Export
+	// List takes the ids of the kinds that it names.
+	List List
 
 	rules  assess.Rules
 	note   func(string)
@@ -88,7 +92,7 @@ var idInName = regexp.MustCompile(`msgbatch_[0-9A-Za-z]{20,}`)
 
 // Add counts the results of one batch. After an error the reporter holds a part of them, and must be dropped.
 func (rp *Reporter) Add(ctx context.Context, in Input) error {
-	var unreadable idList
+	var unreadable, miscounted idList
 	// The file does not name its batch, but a download does, and so does the name that the Console gives a file.
 	batchID := idInName.FindString(in.Name)
 	repeats, err := readResults(in, idSet{}, rp.note, func(result wire.Result) error {
@@ -99,6 +103,10 @@ func (rp *Reporter) Add(ctx context.Context, in Input) error {
 		}
 		rp.report.Results[rp.resultType(result.Type)]++
 		rp.count(&r)
+		rp.List.add(result.CustomID, &r)
+		if result.Message.UnreadableCount {
+			miscounted.add(r.CustomID, func() int { return result.Line })
+		}
 		if rp.Export != nil {
 			if r.ID = call.IDOf(batchID, result.CustomID); batchID == "" {
 				r.ID = call.NewID(r.Time)
@@ -113,6 +121,10 @@ func (rp *Reporter) Add(ctx context.Context, in Input) error {
 	if unreadable.count > 0 {
 		rp.note(fmt.Sprintf("%s: %s with an unknown type or no stop reason: %s", in.Name, counted(unreadable.count, "result"), unreadable))
 	}
+	if miscounted.count > 0 {
+		rp.note(fmt.Sprintf("%s: the tokens and the cost are too low, as a token count cannot be read in %s: %s", in.Name, counted(miscounted.count, "result"), miscounted))
+	}
+	rp.report.UnreadableCounts += int64(miscounted.count)
 	rp.report.Duplicates += int64(repeats)
 	rp.report.Unreadable += int64(unreadable.count)
 	return nil

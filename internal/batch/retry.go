@@ -7,9 +7,9 @@ import (
 	"net"
 	"slices"
 
+	"github.com/stopscope/stopscope/internal/assess"
 	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/modelname"
-	"github.com/stopscope/stopscope/internal/outcome"
 	"github.com/stopscope/stopscope/internal/wire"
 )
 
@@ -26,6 +26,8 @@ type Retry struct {
 	Model string
 	// ReasoningExtraction includes the refusals of that category, which call for a new prompt instead.
 	ReasoningExtraction bool
+	// Rules has the prices for the estimate.
+	Rules assess.Rules
 	// Note is told what was left out, and anything odd in the input.
 	Note func(string)
 
@@ -33,6 +35,7 @@ type Retry struct {
 	refused []string
 	// answered has the id of every result.
 	answered idSet
+	estimate estimate
 }
 
 // ReadResults finds the refused items.
@@ -41,14 +44,17 @@ func (r *Retry) ReadResults(in Input) error {
 	sameModel, unfinished, family := 0, 0, modelname.Family(r.Model)
 	r.answered = idSet{}
 	_, err := readResults(in, r.answered, r.Note, func(result wire.Result) error {
-		v := outcome.JudgeResult(result, outcome.Billing{})
+		v := call.Record{Provider: call.ProviderAnthropic}
+		r.Rules.BatchItem(&v, result)
 		if v.Outcome != call.Completed {
 			unfinished++
+		} else if v.StopReason != call.StopRefusal {
+			r.estimate.addAnswer(&v)
 		}
 		if v.StopReason != call.StopRefusal {
 			return nil
 		}
-		decline := v.Declines[len(v.Declines)-1]
+		decline := lastDecline(&v)
 		if decline.Category == "reasoning_extraction" && !r.ReasoningExtraction {
 			leftOut.add(result.CustomID, nil)
 			return nil
@@ -56,10 +62,11 @@ func (r *Retry) ReadResults(in Input) error {
 		if len(r.refused) == maxRequests {
 			return fmt.Errorf("%s: more requests were refused than the 100,000 that one batch may have; %s", in.Name, splitAdvice)
 		}
-		if modelname.Family(decline.Model) == family {
+		if decline.Model.Name == family {
 			sameModel++
 		}
 		r.refused = append(r.refused, result.CustomID)
+		r.estimate.prompts = append(r.estimate.prompts, decline.Tokens.Prompt())
 		return nil
 	})
 	if err != nil {
@@ -76,6 +83,23 @@ func (r *Retry) ReadResults(in Input) error {
 		r.Note(fmt.Sprintf("%s is the model that refused %s, and is likely to refuse again", r.Model, counted(sameModel, "request")))
 	}
 	return nil
+}
+
+func lastDecline(r *call.Record) (last *call.Attempt) {
+	for i := range r.Attempts {
+		if r.Attempts[i].Declined() {
+			last = &r.Attempts[i]
+		}
+	}
+	return last
+}
+
+// Cost says in a sentence what the retry will cost, or that its model may be a typo.
+func (r *Retry) Cost() string {
+	if !r.Rules.Model(call.ProviderAnthropic, r.Model).Listed {
+		return fmt.Sprintf("warning: %s is not in the price table; if it is mistyped, every request of the retry will fail", r.Model)
+	}
+	return r.estimate.describe(r.Model, r.Rules.PriceTable())
 }
 
 // Build joins the refused items to their requests. It returns a whole body or none,

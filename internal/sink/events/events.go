@@ -5,6 +5,7 @@ package events
 import (
 	"cmp"
 	"context"
+	"log/slog"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -58,8 +59,9 @@ type Event struct {
 
 // A Sink finds the events in records. Every field may be left out.
 type Sink struct {
-	// Logger is by default the one in the call's context.
+	// Without a Logger or a Slog, events go to the zerolog logger in the call's context.
 	Logger  *zerolog.Logger
+	Slog    *slog.Logger
 	Handler func(context.Context, Event)
 	// Labels names the labels that events carry.
 	Labels []string
@@ -103,7 +105,12 @@ func (s *Sink) publish(ctx context.Context, job string, e Event) {
 	if span := trace.SpanFromContext(ctx); span.IsRecording() {
 		span.AddEvent("claude."+e.Kind, trace.WithTimestamp(e.Time), trace.WithAttributes(fields...))
 	}
-	logEvent(cmp.Or(s.Logger, zerolog.Ctx(ctx)), e, fields)
+	if s.Slog != nil {
+		slogEvent(ctx, s.Slog, e, fields)
+	}
+	if s.Logger != nil || s.Slog == nil {
+		logEvent(cmp.Or(s.Logger, zerolog.Ctx(ctx)), e, fields)
+	}
 	if s.Handler != nil {
 		s.Handler(ctx, e)
 	}

@@ -1,14 +1,30 @@
 package events
 
 import (
+	"context"
+	"log/slog"
+
 	"github.com/rs/zerolog"
 	"go.opentelemetry.io/otel/attribute"
 )
 
-func logEvent(logger *zerolog.Logger, e Event, fields []attribute.KeyValue) {
-	level, message := zerolog.WarnLevel, "a model declined"
+var messages = map[string]string{KindRefusal: "a model declined", KindSpendLimit: "a spend limit is reached"}
+
+func slogEvent(ctx context.Context, logger *slog.Logger, e Event, fields []attribute.KeyValue) {
+	level, attributes := slog.LevelWarn, []slog.Attr{slog.String("event", e.Kind)}
 	if e.Kind == KindSpendLimit {
-		level, message = zerolog.ErrorLevel, "a spend limit is reached"
+		level = slog.LevelError
+	}
+	for _, f := range fields {
+		attributes = append(attributes, slog.Any(string(f.Key), f.Value.AsInterface()))
+	}
+	logger.LogAttrs(ctx, level, messages[e.Kind], attributes...)
+}
+
+func logEvent(logger *zerolog.Logger, e Event, fields []attribute.KeyValue) {
+	level := zerolog.WarnLevel
+	if e.Kind == KindSpendLimit {
+		level = zerolog.ErrorLevel
 	}
 	line := logger.WithLevel(level).Str("event", e.Kind)
 	for _, f := range fields {
@@ -18,7 +34,7 @@ func logEvent(logger *zerolog.Logger, e Event, fields []attribute.KeyValue) {
 			line.Str(string(f.Key), f.Value.AsString())
 		}
 	}
-	line.Msg(message)
+	line.Msg(messages[e.Kind])
 }
 
 // fieldsOf names an event's fields as the metrics name their labels.

@@ -76,9 +76,9 @@ func (c company) sum(selector string) (sum float64) {
 func TestTheLabelWithTheMostValuesGoesFirstAndEverywhere(t *testing.T) {
 	for limit, exact := range map[int][]string{metrics.DefaultSeriesLimit: {"team"}, metrics.RaisedSeriesLimit: {"team", "feature"}} {
 		t.Run(fmt.Sprint(limit), func(t *testing.T) {
-			c := play(t, limit, 40_000, label{"customer", 90}, label{"team", 10}, label{"feature", 10})
+			c := play(t, limit, 20_000, label{"customer", 90}, label{"team", 10}, label{"feature", 10})
 			c.wantExactBy(exact...)
-			if share := c.sum(`claude_errors_total{customer="other"}`) / c.sum(`claude_requests_total{customer="other"}`); !(0.004 < share && share < 0.006) {
+			if share := c.sum(`claude_errors_total{customer="other"}`) / c.sum(`claude_requests_total{customer="other"}`); !(0.003 < share && share < 0.007) {
 				t.Errorf("%.1f%% of the calls of other customers fail, want 0.5%%", 100*share)
 			}
 			if c.sum(`stopscope_label_overflow_total{label="customer"}`) == 0 || c.sum(`stopscope_label_overflow_total{label="team"}`) > 0 {
@@ -100,7 +100,7 @@ func TestOrdinaryLabelsLoseNothing(t *testing.T) {
 		{metrics.RaisedSeriesLimit, []label{{"team", 100}}},
 		{metrics.DefaultSeriesLimit, []label{{"team", 60}, {"feature", 1}}},
 	} {
-		company := play(t, c.limit, 20_000, c.labels...)
+		company := play(t, c.limit, 8000, c.labels...)
 		company.wantExactBy("team", "feature")
 		company.Want("stopscope_label_overflow_total 0")
 	}

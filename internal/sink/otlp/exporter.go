@@ -23,17 +23,17 @@ func Exporter(ctx context.Context) (sdkmetric.Exporter, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &patient{Exporter: otlp}, nil
+	return &awaitingReceiver{Exporter: otlp}, nil
 }
 
-type patient struct {
+type awaitingReceiver struct {
 	sdkmetric.Exporter
 	begun atomic.Bool
 }
 
-func (p *patient) Export(ctx context.Context, rm *metricdata.ResourceMetrics) error {
+func (p *awaitingReceiver) Export(ctx context.Context, rm *metricdata.ResourceMetrics) error {
 	if p.begun.Swap(true) {
 		return p.Exporter.Export(ctx, rm)
 	}
-	return insist(ctx, p.Exporter, rm, startTimeout)
+	return exportUntilTaken(ctx, p.Exporter, rm, startTimeout)
 }

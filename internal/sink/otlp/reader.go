@@ -113,15 +113,15 @@ func (s *sender) Export(ctx context.Context, rm *metricdata.ResourceMetrics) err
 		s.failures.Add(1)
 		return err
 	}
-	if insist(ctx, s.Exporter, rm, flushTimeout) != nil {
+	if exportUntilTaken(ctx, s.Exporter, rm, flushTimeout) != nil {
 		return fmt.Errorf("the last OTLP export was lost: %w", err)
 	}
 	return nil
 }
 
-// insist repeats an export whatever its error. The SDK does not repeat one whose connection was refused.
+// exportUntilTaken repeats an export whatever its error. The SDK does not repeat one whose connection was refused.
 // It returns the first error, since the last may say only that time ran out.
-func insist(ctx context.Context, e sdkmetric.Exporter, rm *metricdata.ResourceMetrics, limit time.Duration) error {
+func exportUntilTaken(ctx context.Context, e sdkmetric.Exporter, rm *metricdata.ResourceMetrics, limit time.Duration) error {
 	var first error
 	export := func() (struct{}, error) {
 		err := e.Export(ctx, rm)
