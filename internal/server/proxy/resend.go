@@ -15,6 +15,9 @@ const (
 	// maxCopy and maxCopies bound what is kept for resending: of one request, and of all together.
 	maxCopy   = 1 << 20
 	maxCopies = 32 << 20
+	// maxSmall is the size of a connection's own buffer. A body that fits, and comes in
+	// one piece, is sent from memory, which lets net/http write it together with its head.
+	maxSmall = 4 << 10
 	// maxPiece leaves most of the 512 KiB that HTTP/2 sets aside for each upload untouched, and so not resident.
 	maxPiece = 32 << 10
 )
@@ -34,7 +37,21 @@ func (r resender) RoundTrip(req *http.Request) (*http.Response, error) {
 	if req.Body == nil {
 		return r.base.RoundTrip(req)
 	}
-	body, sent := &replayableBody{source: req.Body, store: r.copies}, *req
+	sent, source := *req, io.Reader(req.Body)
+	if size := req.ContentLength; 0 < size && size <= maxSmall && req.Header["Expect"] == nil {
+		text := make([]byte, size)
+		n, err := io.ReadAtLeast(source, text, 1)
+		if err != nil {
+			return nil, err
+		}
+		if n == len(text) {
+			sent.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(text)), nil }
+			sent.Body, _ = sent.GetBody()
+			return r.base.RoundTrip(&sent)
+		}
+		source = io.MultiReader(bytes.NewReader(text[:n]), source)
+	}
+	body := &replayableBody{source: source, store: r.copies}
 	body.copy.givenUp = req.ContentLength > maxCopy
 	sent.Body, sent.GetBody = attemptReader{body, 0}, body.replay
 	resp, err := r.base.RoundTrip(&sent)

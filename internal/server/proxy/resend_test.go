@@ -30,9 +30,10 @@ func TestCallsOutliveTheUpstreamsRetiredConnections(t *testing.T) {
 	var calling sync.WaitGroup
 	for range callers {
 		calling.Go(func() {
-			for range calls {
-				sent := strings.Repeat(rand.Text(), 1000)
+			for i := range calls {
+				sent := strings.Repeat(rand.Text(), 10+i%2*1000)
 				req := must(http.NewRequest(http.MethodPost, upstream.URL, struct{ io.Reader }{strings.NewReader(sent)}))
+				req.ContentLength = int64(len(sent))
 				resp, err := resender{upstream.Client().Transport, copies}.RoundTrip(req)
 				if err != nil {
 					t.Error(err)

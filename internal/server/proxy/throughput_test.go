@@ -1,3 +1,5 @@
+//go:build unix
+
 package proxy
 
 import (
@@ -7,6 +9,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -43,10 +46,10 @@ func BenchmarkThroughput(b *testing.B) {
 				_ = http.NewResponseController(w).EnableFullDuplex() // Else it breaks a stream now and then.
 				plain.ServeHTTP(w, r)
 			})).URL}
-			var spent [2]time.Duration
+			var spent, worked [2]time.Duration
 			for b.Loop() {
 				for i, front := range fronts {
-					start := time.Now()
+					start, before := time.Now(), processorTime()
 					var calling sync.WaitGroup
 					for range callers {
 						calling.Go(func() {
@@ -59,6 +62,7 @@ func BenchmarkThroughput(b *testing.B) {
 					}
 					calling.Wait()
 					spent[i] += time.Since(start)
+					worked[i] += processorTime() - before
 				}
 			}
 			calls := float64(b.N * callers * callsPerTurn)
@@ -66,6 +70,13 @@ func BenchmarkThroughput(b *testing.B) {
 			b.ReportMetric(calls/spent[0].Seconds(), "ours-calls/s")
 			b.ReportMetric(calls/spent[1].Seconds(), "plain-calls/s")
 			b.ReportMetric(100*spent[1].Seconds()/spent[0].Seconds(), "%-of-plain")
+			b.ReportMetric(100*worked[1].Seconds()/worked[0].Seconds(), "%-of-plain-by-CPU") // Steadier on a busy machine.
 		})
 	}
+}
+
+func processorTime() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
