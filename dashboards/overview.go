@@ -54,8 +54,8 @@ func overviewBoard(q queries) board {
 				"Label values recorded as other, and bodies that were passed on without being read in full.",
 				"Query "+catalog.LabelOverflow.Prom()+" and "+catalog.ReadLimits.Prom()+" for the reason. Keep ids out of declared labels."),
 			figure("Delivery failures", unitCount, selfColour,
-				totalOf(q, catalog.ExportFailures, catalog.NotificationFailures, catalog.StorageFailures)).says(
-				"Failed OTLP exports, alert notices and writes to the embedded store.",
+				totalOf(q, catalog.ExportFailures, catalog.NotificationFailures, catalog.StorageFailures, catalog.DroppedRecords)).says(
+				"Failed OTLP exports, alert notices and writes to the embedded store, and call records that were dropped.",
 				"Read the process's log, which names the receiver and the cause."),
 		)),
 	}}
