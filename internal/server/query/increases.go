@@ -47,7 +47,7 @@ func (q rollupQuerier) Select(ctx context.Context, sorted bool, hints *storage.S
 	// Sum holds one series' chunks at a time, so the blocks have nothing to charge.
 	unbudgeted := context.WithValue(ctx, budgetKey{}, nil)
 	sums, err := windows.Sum(unbudgeted, q.db, matchers[i].Value, slices.Delete(slices.Clone(matchers), i, i+1), func(ls labels.Labels) error {
-		return budget.charge(ctx, budget.pointsOf(hints, float64(ls.ByteSize()))+float64(windows.Count)*pointBytes)
+		return budget.charge(ctx, budget.pointsOf(hints, ls)+float64(windows.Count)*pointBytes)
 	})
 	if err != nil {
 		return storage.ErrSeriesSet(err)

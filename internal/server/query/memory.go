@@ -5,8 +5,10 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"strings"
 	"time"
 
+	"github.com/prometheus/common/model"
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql/parser"
 	"github.com/prometheus/prometheus/storage"
@@ -77,12 +79,12 @@ func (m *memoryBudget) fanOut() float64 {
 // A budgetedQuerier charges the context's memoryBudget, if it has one, for each series that it selects.
 type budgetedQuerier struct {
 	storage.Querier
-	cost func(m *memoryBudget, hints *storage.SelectHints, labelBytes float64) float64
+	cost func(m *memoryBudget, hints *storage.SelectHints, ls labels.Labels) float64
 }
 
 // pointsOf is what the engine will hold of one more series.
-func (m *memoryBudget) pointsOf(hints *storage.SelectHints, labelBytes float64) float64 {
-	steps := 1.0
+func (m *memoryBudget) pointsOf(hints *storage.SelectHints, ls labels.Labels) float64 {
+	steps, labelBytes := 1.0, float64(ls.ByteSize())
 	if hints.Step > 0 {
 		window := cmp.Or(hints.Range, lookback.Milliseconds())
 		steps += max(0, float64(hints.End)-float64(hints.Start)-float64(window)) / float64(hints.Step)
@@ -110,10 +112,18 @@ func BlockQuerier(b tsdb.BlockReader, mint, maxt int64) (storage.Querier, error)
 		meta.MinTime, meta.MaxTime = head.MinTime(), time.Now().UnixMilli()
 	}
 	span := max(0, float64(min(maxt, meta.MaxTime))-float64(max(mint, meta.MinTime)))
-	chunks := span / float64(history.SamplesPerChunk*usualInterval.Milliseconds())
-	return budgetedQuerier{q, func(_ *memoryBudget, _ *storage.SelectHints, labelBytes float64) float64 {
-		return seriesBytes + labelBytes + chunks*chunkRefBytes
+	return budgetedQuerier{q, func(_ *memoryBudget, _ *storage.SelectHints, ls labels.Labels) float64 {
+		chunks := span / float64(history.SamplesPerChunk*intervalOf(ls).Milliseconds())
+		return seriesBytes + float64(ls.ByteSize()) + chunks*chunkRefBytes
 	}}, nil
+}
+
+// intervalOf is the usual time between a series' samples. A job's rate limits get one a minute.
+func intervalOf(ls labels.Labels) time.Duration {
+	if strings.HasPrefix(ls.Get(model.MetricNameLabel), "stopscope:claude_ratelimit_") {
+		return time.Minute
+	}
+	return usualInterval
 }
 
 func (q budgetedQuerier) Select(ctx context.Context, sorted bool, hints *storage.SelectHints, matchers ...*labels.Matcher) storage.SeriesSet {
@@ -123,7 +133,7 @@ func (q budgetedQuerier) Select(ctx context.Context, sorted bool, hints *storage
 		return set
 	}
 	return &budgetedSet{SeriesSet: set, charge: func(s storage.Series) error {
-		return m.charge(ctx, q.cost(m, hints, float64(s.Labels().ByteSize())))
+		return m.charge(ctx, q.cost(m, hints, s.Labels()))
 	}}
 }
 
