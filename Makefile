@@ -34,6 +34,7 @@ lint:
 generate:
 	go run ./cmd/exporter generate
 	go test ./alerts ./internal/catalog -update
+	go test ./cmd/exporter -run Reference -update
 
 rules: $(TOOLS)/promtool
 	$(TOOLS)/promtool check rules --lint-fatal alerts/rules.yaml
@@ -65,7 +66,7 @@ bench:
 
 FUZZTIME ?= 10m
 fuzz:
-	set -e; for package in ./internal/jsonscan ./internal/wire; do \
+	set -e; for package in ./internal/jsonscan ./internal/identity ./internal/wire; do \
 		for name in $$(go test -list '^Fuzz' $$package | grep '^Fuzz'); do \
 			go test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 5s $$package; \
 		done; \

@@ -35,16 +35,7 @@ type secondSignal <-chan struct{}
 
 func main() {
 	ctx, hurry := watchSignals()
-	var flags commandLine
-	parser := kong.Must(&flags,
-		kong.Name("exporter"),
-		kong.Description("Stopscope counts the errors and the stop reasons of Claude API calls, and keeps them apart."),
-		kong.DefaultEnvars("STOPSCOPE"),
-		kong.Vars{"version": buildinfo.Version()},
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
-		kong.BindTo(ctx, (*context.Context)(nil)),
-		kong.Bind(hurry),
-	)
+	parser := newParser(&commandLine{}, kong.BindTo(ctx, (*context.Context)(nil)), kong.Bind(hurry))
 	command, err := parser.Parse(os.Args[1:])
 	if err != nil {
 		fail(err, 2)
@@ -52,6 +43,16 @@ func main() {
 	if err := command.Run(); err != nil {
 		fail(err, 1)
 	}
+}
+
+func newParser(flags *commandLine, more ...kong.Option) *kong.Kong {
+	return kong.Must(flags, append(more,
+		kong.Name("exporter"),
+		kong.Description("Stopscope counts the errors and the stop reasons of Claude API calls, and keeps them apart."),
+		kong.DefaultEnvars("STOPSCOPE"),
+		kong.Vars{"version": buildinfo.Version()},
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
+	)...)
 }
 
 func fail(err error, status int) {
