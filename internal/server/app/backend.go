@@ -59,14 +59,13 @@ type backend struct {
 	store      *store.Store
 	calls      calls
 	causes     *explain.Watcher
-	events     *web.EventLog
 	claudeCode *claudecode.Reader
 	// closers run last to first.
 	closers []func() error
 }
 
 func startBackend(ctx context.Context, config Config, x extras) (_ *backend, err error) {
-	b := &backend{Config: config, events: web.NewEventLog()}
+	b := &backend{Config: config}
 	defer func() {
 		if err != nil {
 			b.close()
@@ -89,7 +88,7 @@ func startBackend(ctx context.Context, config Config, x extras) (_ *backend, err
 	if b.meters, err = prepareMeters(ctx, x.otlp, config.Logger); err != nil {
 		return nil, err
 	}
-	page := web.Config{Dashboards: boards, ProxyURL: x.proxyURL, Events: b.events, Demo: x.demo}
+	page := web.Config{Dashboards: boards, ProxyURL: x.proxyURL, Demo: x.demo}
 	mux := http.NewServeMux()
 	if config.Storage != nil {
 		if err := b.openStore(); err != nil {
@@ -103,6 +102,7 @@ func startBackend(ctx context.Context, config Config, x extras) (_ *backend, err
 		return nil, err
 	}
 	b.explainCalls(mux)
+	b.describeTo(&page)
 	page.Trouble = func() []string { return append(b.trouble(), b.file.Trouble()...) }
 	if err := b.meters.start(ctx, b.store, config.Labels); err != nil {
 		return nil, err
@@ -152,7 +152,7 @@ func (b *backend) openStore() error {
 
 // sinks take a record after the metrics have.
 func (b *backend) sinks() []call.Sink {
-	return append(b.calls.sinks(), &events.Sink{Logger: &b.Logger, Handler: b.addEvent, Labels: b.Labels})
+	return append(b.calls.sinks(), &events.Sink{Logger: &b.Logger, Labels: b.Labels})
 }
 
 // observing completes a transport's settings with this process's sinks.
@@ -163,18 +163,6 @@ func (b *backend) observing(config capture.Config) capture.Config {
 		config.Identify = capture.Always
 	}
 	return config
-}
-
-func (b *backend) addEvent(_ context.Context, e events.Event) {
-	b.events.Add(pageEvent(e))
-}
-
-func pageEvent(e events.Event) web.Event {
-	return web.Event{
-		Time: e.Time, Kind: e.Kind, Provider: e.Provider, Operation: e.Operation, Model: e.Model, Workspace: e.Workspace,
-		Category: e.Category, Phase: e.Phase, Billed: e.Billed, Result: e.Result, Cause: e.Cause, Status: e.Status,
-		RequestID: e.RequestID, TraceID: e.TraceID, Labels: e.Labels,
-	}
 }
 
 func (b *backend) close() {

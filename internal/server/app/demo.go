@@ -8,9 +8,9 @@ import (
 
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 
+	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/server/store"
 	"github.com/stopscope/stopscope/internal/sim/demo"
-	"github.com/stopscope/stopscope/internal/sink/events"
 	"github.com/stopscope/stopscope/internal/sink/otlp"
 )
 
@@ -26,8 +26,8 @@ func Demo(ctx context.Context, config Config, export bool) error {
 
 	var b *backend
 	play := demo.New(demo.Config{
-		Logger:  config.Logger,
-		OnEvent: func(ctx context.Context, e events.Event) { b.addEvent(ctx, e) },
+		Logger: config.Logger,
+		Sink:   call.SinkFunc(func(ctx context.Context, r *call.Record) { b.calls.patient().Record(ctx, r) }),
 		Exporters: func(ctx context.Context) ([]sdkmetric.Exporter, error) {
 			own, err := b.store.Exporter(ctx)
 			if err != nil || !export {

@@ -1,9 +1,9 @@
 // Package web serves the exporter's page: the generated Grafana dashboards,
-// drawn in the browser, with alerts, events and runbooks beside them.
+// drawn in the browser, with alerts, the call log and the manual beside them.
 package web
 
 import (
-	"bytes"
+	"context"
 	"embed"
 	"encoding/json"
 	"errors"
@@ -21,8 +21,12 @@ type Config struct {
 	Dashboards map[string][]byte
 	// ProxyURL is what clients set ANTHROPIC_BASE_URL to.
 	ProxyURL string
-	// Events may be nil.
-	Events *EventLog
+	// History and Calls say whether the query API and the call log's are mounted.
+	History, Calls bool
+	// RunbookURL is empty if the page's own runbooks are the ones to use.
+	RunbookURL string
+	// Halted says why the figures and alerts are not live, or returns "". It may be nil.
+	Halted func(context.Context) string
 	// Trouble returns sentences for a banner. It may be nil.
 	Trouble func() []string
 	// Demo is nil outside the demo.
@@ -41,6 +45,10 @@ type Incident struct {
 	Title       string `json:"title"`
 	Description string `json:"description"`
 	Active      bool   `json:"active"`
+	// Scripted is set while it is being played without having been asked for.
+	Scripted bool `json:"scripted"`
+	// Next is when the script next plays it.
+	Next time.Time `json:"next"`
 }
 
 //go:embed assets
@@ -72,16 +80,12 @@ func New(cfg Config) (http.Handler, error) {
 		return nil, errors.New("the page needs at least one dashboard")
 	}
 
-	runbooks, err := renderRunbooks()
-	if err != nil {
-		return nil, fmt.Errorf("runbooks: %w", err)
-	}
-
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /runbooks", func(w http.ResponseWriter, r *http.Request) {
-		http.ServeContent(w, r, "runbooks.html", time.Time{}, bytes.NewReader(runbooks))
-	})
-	mux.HandleFunc("GET /{$}", servePage)
+	mux.HandleFunc("GET /runbooks", func(w http.ResponseWriter, _ *http.Request) { serveManual(w, "runbooks") })
+	mux.HandleFunc("GET /docs/{page}", func(w http.ResponseWriter, r *http.Request) { serveManual(w, r.PathValue("page")) })
+	for _, view := range []string{"/{$}", "/calls", "/breakdown"} {
+		mux.HandleFunc("GET "+view, servePage)
+	}
 	mux.HandleFunc("GET /d/{uid}", s.known(servePage))
 	mux.HandleFunc("GET /assets/{file}", serveAsset)
 	mux.HandleFunc("GET /ui/dashboards/{uid}", s.known(func(w http.ResponseWriter, r *http.Request) {
@@ -136,17 +140,22 @@ type status struct {
 	ProxyURL  string     `json:"proxyUrl"`
 	Simulated bool       `json:"simulated"`
 	Trouble   []string   `json:"trouble,omitempty"`
-	Events    []Event    `json:"events,omitempty"`
+	History bool `json:"history"`
+	Calls bool `json:"calls"`
+	RunbookURL string `json:"runbookUrl,omitempty"`
+	Halted string `json:"halted,omitempty"`
 	Incidents []Incident `json:"incidents,omitempty"`
 }
 
-func (s *server) serveStatus(w http.ResponseWriter, _ *http.Request) {
-	st := status{Now: time.Now().UnixMilli(), ProxyURL: s.ProxyURL, Simulated: s.Demo != nil}
+func (s *server) serveStatus(w http.ResponseWriter, r *http.Request) {
+	st := status{
+		Now: time.Now().UnixMilli(), ProxyURL: s.ProxyURL, Simulated: s.Demo != nil, History: s.History, Calls: s.Calls, RunbookURL: s.RunbookURL,
+	}
 	if s.Trouble != nil {
 		st.Trouble = s.Trouble()
 	}
-	if s.Events != nil {
-		st.Events = s.Events.latest()
+	if s.Halted != nil {
+		st.Halted = s.Halted(r.Context())
 	}
 	if s.Demo != nil {
 		st.Incidents = s.Demo.Incidents()

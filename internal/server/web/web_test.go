@@ -1,7 +1,6 @@
 package web_test
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -12,7 +11,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stopscope/stopscope/dashboards"
 	"github.com/stopscope/stopscope/internal/server/web"
@@ -48,6 +46,9 @@ func TestRoutes(t *testing.T) {
 	for route, want := range map[string]string{
 		"GET /":                                   "200 text/html",
 		"GET /d/stopscope-cost":                   "200 text/html",
+		"GET /calls":                              "200 text/html",
+		"GET /breakdown":                          "200 text/html",
+		"GET /docs/nothing":                       "404 text/plain",
 		"GET /runbooks":                           "200 text/html",
 		"GET /assets/main.js":                     "200 text/javascript",
 		"GET /ui/dashboards/stopscope-cost":       "200 application/json",
@@ -121,22 +122,24 @@ func TestEveryAlertHasItsRunbookAndColour(t *testing.T) {
 	}
 }
 
-func TestAFloodOfOneKindLeavesTheOtherEvents(t *testing.T) {
-	log, start := web.NewEventLog(), time.Now()
-	log.Add(web.Event{Time: start, Kind: "spend_limit", RequestID: "spend"})
-	log.Add(web.Event{Time: start.Add(time.Millisecond), Kind: "refusal", RequestID: "live"})
-	for i := range 1000 {
-		log.Add(web.Event{Time: start.Add(time.Duration(i+1) * time.Second), Kind: "refusal", Operation: "batch_item", RequestID: fmt.Sprint(i)})
-	}
-	var status struct{ Events []web.Event }
-	check(t, json.Unmarshal([]byte(get(newPage(t, web.Config{Events: log}), "/ui/status")), &status))
-	if len(status.Events) != 102 {
-		t.Fatalf("got %d events, want 102", len(status.Events))
-	}
-	for i, want := range map[int]string{0: "999", 99: "900", 100: "live", 101: "spend"} {
-		if got := status.Events[i].RequestID; got != want {
-			t.Errorf("event %d is %s, want %s", i, got, want)
+func TestEveryLinkOfTheManualOpens(t *testing.T) {
+	page := newPage(t, web.Config{})
+	reached := []string{"/runbooks"}
+	for i := 0; i < len(reached); i++ {
+		w := ask(page, http.MethodGet, reached[i])
+		if w.Code != http.StatusOK {
+			t.Errorf("%s: status %d", reached[i], w.Code)
 		}
+		for _, link := range captured(`<a href="([^"#]+)`, w.Body.String()) {
+			if !strings.HasPrefix(link, "http") && !strings.HasPrefix(link, "/") {
+				t.Errorf("%s links to %s, which leads nowhere", reached[i], link)
+			} else if strings.HasPrefix(link, "/docs/") && !slices.Contains(reached, link) {
+				reached = append(reached, link)
+			}
+		}
+	}
+	if !slices.Contains(reached, "/docs/alerts") {
+		t.Errorf("the runbooks lead only to %v", reached)
 	}
 }
 

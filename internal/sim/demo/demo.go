@@ -14,8 +14,8 @@ import (
 	"github.com/rs/zerolog"
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 
+	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/server/web"
-	"github.com/stopscope/stopscope/internal/sink/events"
 )
 
 // History is how far back [Demo.Backfill] writes.
@@ -32,12 +32,12 @@ const (
 	longestCatchUp = 5 * time.Minute
 )
 
-// Config says where the demo's metrics and events go.
+// Config says where the demo's metrics and records go.
 type Config struct {
 	// Exporters is called once for each service. The demo adds the zeros of push.WithZeros, and shuts them down.
 	Exporters func(context.Context) ([]sdkmetric.Exporter, error)
-	// OnEvent may be nil. It is called from several goroutines.
-	OnEvent func(context.Context, events.Event)
+	// Sink may be nil. It is called from several goroutines, and may wait.
+	Sink call.Sink
 	Logger  zerolog.Logger
 }
 
@@ -105,7 +105,8 @@ func (d *Demo) Run(ctx context.Context) error {
 func (d *Demo) Incidents() []web.Incident {
 	list := make([]web.Incident, len(cycle))
 	for i, c := range cycle {
-		list[i] = web.Incident{Name: c.name, Title: c.title, Description: c.description, Active: d.schedule.playing(c.incident, wallClock())}
+		list[i] = web.Incident{Name: c.name, Title: c.title, Description: c.description}
+		list[i].Active, list[i].Scripted, list[i].Next = d.schedule.state(c, wallClock())
 	}
 	return list
 }
@@ -142,8 +143,8 @@ func (d *Demo) playUntil(ctx context.Context, until time.Time) error {
 func (d *Demo) announce(before []web.Incident) []web.Incident {
 	now := d.Incidents()
 	for _, incident := range now {
-		if incident.Active && !slices.Contains(before, incident) {
-			d.cfg.Logger.Info().Str("incident", incident.Name).Msg(incident.Description)
+		if incident.Active && !slices.ContainsFunc(before, func(i web.Incident) bool { return i.Active && i.Name == incident.Name }) {
+			d.cfg.Logger.Info().Str("incident", incident.Name).Bool("scripted", incident.Scripted).Msg(incident.Description)
 		}
 	}
 	return now

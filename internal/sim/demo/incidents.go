@@ -13,6 +13,8 @@ type incident struct {
 	lasts                    time.Duration
 	// alter changes each live call's conditions. It must not write to their slices, which are shared.
 	alter func(*workload)
+	// canary is the share of the calls that a new release takes. If it is set, only those calls are altered.
+	canary float64
 	// batch describes the items of a batch whose results are read as the incident begins.
 	batch *sim.Mix
 }
@@ -47,10 +49,10 @@ var past = []cue{
 
 var (
 	refusalSpike = &incident{
-		name: "refusal-spike", title: "Refusal spike", job: reviewJob, lasts: 5 * time.Minute,
-		description: "A prompt change makes the model decline code reviews. Every refusal is an HTTP 200, so the error rate stays flat.",
+		name: "refusal-spike", title: "Refusal spike", job: reviewJob, lasts: 5 * time.Minute, canary: 0.6,
+		description: "A canary release changes the prompt, and the model declines its code reviews. Every refusal is an HTTP 200, so the error rate stays flat.",
 		alter: func(w *workload) {
-			w.Refused, w.Categories = 0.6, []sim.Chance[string]{{Value: "cyber", Of: 0.9}, {Value: "general_harms", Of: 0.08}}
+			w.Refused, w.Categories = 0.8, []sim.Chance[string]{{Value: "cyber", Of: 0.9}, {Value: "general_harms", Of: 0.08}}
 		},
 	}
 	overload = &incident{

@@ -18,7 +18,7 @@ const (
 
 // A profile describes a service on a good day.
 type profile struct {
-	job, team, workspace string
+	job, team, workspace, client string
 	workloads            []workload
 	// batch describes the items of the batches that the service reads, if it reads any.
 	batch *sim.Mix
@@ -40,13 +40,13 @@ type workload struct {
 }
 
 var profiles = []profile{
-	{job: supportJob, team: "support", workspace: "wrkspc_demo_support", workloads: []workload{
+	{job: supportJob, team: "support", workspace: "wrkspc_demo_support", client: "Anthropic/JS 0.90.0", workloads: []workload{
 		{feature: "chat", perMinute: 50, firstChunk: 600 * time.Millisecond, headroom: 0.6, retryOn: &sim.Opus,
 			Mix: ordinary(sim.Mix{Model: sim.Sonnet, Prompt: 6000, Answer: 250, Streamed: 1, Cached: 0.9, EmptyAnswer: 0.004})},
 		{feature: "triage", perMinute: 20, firstChunk: 300 * time.Millisecond, headroom: 0.8,
 			Mix: ordinary(sim.Mix{Model: sim.Haiku, Prompt: 900, Answer: 40})},
 	}},
-	{job: reviewJob, team: "platform", workspace: "wrkspc_demo_platform", workloads: []workload{
+	{job: reviewJob, team: "platform", workspace: "wrkspc_demo_platform", client: "Anthropic/Go 1.40.0", workloads: []workload{
 		{feature: "review", perMinute: 55, firstChunk: 1500 * time.Millisecond, headroom: 0.5,
 			Mix: ordinary(sim.Mix{
 				Model: sim.Fable, Fallbacks: []sim.Model{sim.Opus}, Prompt: 9000, Answer: 350, Streamed: 0.8, Cached: 0.95,
@@ -55,13 +55,13 @@ var profiles = []profile{
 		{feature: "autofix", perMinute: 15, firstChunk: 900 * time.Millisecond, headroom: 0.7,
 			Mix: ordinary(sim.Mix{Model: sim.Sonnet, Prompt: 7000, Answer: 500, Streamed: 1, Cached: 0.8, Advised: 0.05})},
 	}},
-	{job: researchJob, team: "research", workspace: "wrkspc_demo_research", workloads: []workload{
+	{job: researchJob, team: "research", workspace: "wrkspc_demo_research", client: "Anthropic/Python 0.96.0", workloads: []workload{
 		{feature: "search", perMinute: 18, firstChunk: 1200 * time.Millisecond, headroom: 0.7,
 			Mix: ordinary(sim.Mix{Model: sim.Sonnet, Prompt: 12000, Answer: 800, Streamed: 1, Cached: 0.4, Searching: 0.6})},
 		{feature: "model-trial", past: true, perMinute: 1, firstChunk: 2 * time.Second, headroom: 0.9,
 			Mix: sim.Mix{Model: sim.Preview, Prompt: 2000, Answer: 600}},
 	}},
-	{job: documentsJob, team: "data", workspace: documentsWorkspace, workloads: []workload{
+	{job: documentsJob, team: "data", workspace: documentsWorkspace, client: "Anthropic/Python 0.94.1", workloads: []workload{
 		{feature: "extraction", perMinute: 25, firstChunk: 400 * time.Millisecond, headroom: 0.4,
 			Mix: ordinary(sim.Mix{Model: sim.Haiku, Prompt: 5000, Answer: 300, Cached: 0.3})},
 	}, batch: &sim.Mix{

@@ -11,6 +11,8 @@ import (
 type episode struct {
 	*incident
 	from time.Time
+	// asked is set if it was started by hand.
+	asked bool
 }
 
 func (e episode) until() time.Time { return e.from.Add(e.lasts) }
@@ -36,7 +38,7 @@ func (s *schedule) begin(start time.Time) {
 
 func (s *schedule) plan(cues []cue, origin time.Time) {
 	for _, c := range cues {
-		s.episodes = append(s.episodes, episode{c.incident, origin.Add(c.at)})
+		s.episodes = append(s.episodes, episode{incident: c.incident, from: origin.Add(c.at)})
 	}
 }
 
@@ -55,10 +57,19 @@ func (s *schedule) advance(until time.Time) ([]episode, bool) {
 	return slices.Clone(s.episodes), true
 }
 
-func (s *schedule) playing(i *incident, now time.Time) bool {
+// state says whether a cue's incident is being played, whether only by the script, and when the script next plays it.
+func (s *schedule) state(c cue, now time.Time) (active, scripted bool, next time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.covers(i, now)
+	next, asked := s.nextCycle.Add(c.at), false
+	for _, e := range s.episodes {
+		if e.incident == c.incident && e.covers(now) {
+			active, asked = true, asked || e.asked
+		} else if e.incident == c.incident && !e.asked && e.from.After(now) {
+			next = e.from
+		}
+	}
+	return active, active && !asked, next
 }
 
 func (s *schedule) covers(i *incident, t time.Time) bool {
@@ -74,6 +85,6 @@ func (s *schedule) add(i *incident, now time.Time) error {
 	if s.covers(i, now) {
 		return errors.New("that incident is being played already")
 	}
-	s.episodes = append(s.episodes, episode{i, now})
+	s.episodes = append(s.episodes, episode{i, now, true})
 	return nil
 }

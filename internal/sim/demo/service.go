@@ -8,12 +8,9 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/rs/zerolog"
-
 	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/capture"
 	"github.com/stopscope/stopscope/internal/sim"
-	"github.com/stopscope/stopscope/internal/sink/events"
 	"github.com/stopscope/stopscope/internal/sink/metrics"
 )
 
@@ -39,6 +36,8 @@ type service struct {
 	born      time.Time
 	phase     float64
 	episodes  []episode
+	// releases lists the episodes that have brought a release so far.
+	releases []episode
 }
 
 func newService(ctx context.Context, cfg Config, p profile, seed uint64, born time.Time) (*service, error) {
@@ -48,11 +47,13 @@ func newService(ctx context.Context, cfg Config, p profile, seed uint64, born ti
 	}
 	s := &service{profile: p, meters: m, random: rand.New(rand.NewPCG(1, seed)), born: born, phase: float64(seed)}
 	monitor := metrics.New(m.provider, metrics.Config{Now: s.now}).Declaring(Labels)
-	s.transport = capture.New(sim.Memory{Now: s.now}, capture.Config{
+	watching := capture.Config{
 		Monitor: func(string) call.Monitor { return monitor }, Job: p.job, Labels: Labels, Now: s.now,
-		// The page lists the events. In the log, hundreds of them would bury its address.
-		Sinks: []call.Sink{&events.Sink{Logger: new(zerolog.Nop()), Handler: cfg.OnEvent, Labels: Labels}},
-	})
+	}
+	if cfg.Sink != nil {
+		watching.Sinks, watching.Identify = []call.Sink{cfg.Sink}, capture.Always
+	}
+	s.transport = capture.New(sim.Memory{Now: s.now}, watching)
 	s.runUntil(born)
 	for _, w := range p.workloads {
 		w.Workspace = p.workspace
@@ -86,7 +87,7 @@ func (s *service) keepCalling(w workload) {
 	minutes := s.random.ExpFloat64() / (w.perMinute * (1 + 0.2*s.swell()))
 	s.after(time.Duration(minutes*float64(time.Minute)), func() {
 		if !w.past || time.Since(s.now()) > 10*time.Minute {
-			s.call(w, 0, false)
+			s.call(w, s.newCaller(w.feature), 0, false)
 			s.keepCalling(w)
 		}
 	})
@@ -100,16 +101,16 @@ func (s *service) keepReadingBatches() {
 }
 
 func (s *service) readBatch(items *sim.Mix) {
-	if body := s.send(items.DrawBatch(s.random, batchItems), "classification"); body != nil {
+	if body := s.send(items.DrawBatch(s.random, batchItems), caller{feature: "classification", release: usualRelease}); body != nil {
 		drain(body)
 	}
 }
 
 // call makes one attempt, and then does what a caller on an official SDK would.
-func (s *service) call(usual workload, retry int, afterRefusal bool) {
+func (s *service) call(usual workload, by caller, retry int, afterRefusal bool) {
 	w := usual
 	for _, e := range s.episodes {
-		if e.job == s.job && e.alter != nil && e.covers(s.now()) {
+		if e.job == s.job && e.alter != nil && e.covers(s.now()) && (e.canary == 0 || by.release != usualRelease) {
 			e.alter(&w)
 		}
 	}
@@ -119,13 +120,13 @@ func (s *service) call(usual workload, retry int, afterRefusal bool) {
 	c := w.Draw(s.random)
 	c.Retry, c.Redeems, c.Limits = retry, afterRefusal, s.limits(w)
 
-	body := s.send(c, w.feature)
+	body := s.send(c, by)
 	if body == nil || c.Rejected() {
 		if body != nil {
 			drain(body)
 		}
 		if retry < maxRetries && (body == nil || c.Failure.Retried()) {
-			s.after(firstRetry<<retry, func() { s.call(usual, retry+1, afterRefusal) })
+			s.after(firstRetry<<retry, func() { s.call(usual, by, retry+1, afterRefusal) })
 		}
 		return
 	}
@@ -141,15 +142,14 @@ func (s *service) call(usual workload, retry int, afterRefusal bool) {
 		}
 		drain(body)
 		if c.Refused() && w.retryOn != nil && !afterRefusal {
-			s.call(usual, 0, true)
+			s.call(usual, by, 0, true)
 		}
 	})
 }
 
 // send returns nil if no response came. The transport has counted that, which is all that the demo wants of it.
-func (s *service) send(c sim.Call, feature string) io.ReadCloser {
-	ctx := capture.WithLabel(capture.WithLabel(context.Background(), "team", s.team), "feature", feature)
-	req, err := c.Request(sim.WithCall(ctx, c), sim.Origin)
+func (s *service) send(c sim.Call, by caller) io.ReadCloser {
+	req, err := s.request(c, by)
 	if err != nil {
 		return nil
 	}

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/stopscope/stopscope/dashboards"
-	"github.com/stopscope/stopscope/internal/sink/events"
+	"github.com/stopscope/stopscope/internal/call"
 )
 
 var length = flag.Duration("length", 8*time.Minute, "how much simulated time TestTheStory plays")
@@ -28,12 +28,15 @@ var alertOf = map[*incident]alert{
 func TestTheStory(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var kinds sync.Map
-		s := newStage(t, Config{OnEvent: func(_ context.Context, e events.Event) {
-			if age := time.Since(e.Time); age < 0 || age > History || e.RequestID == "" || e.Labels["team"] == "" || e.Labels["feature"] == "" {
-				t.Errorf("an event lacks its simulated time, request id or labels: %+v", e)
+		s := newStage(t, Config{Sink: call.SinkFunc(func(_ context.Context, r *call.Record) {
+			lacks := func(field string) bool { return r.Text(field) == "" }
+			if age := time.Since(r.Time); age < 0 || age > History || slices.ContainsFunc([]string{"id", "job", "version", "key", "label.team"}, lacks) ||
+				r.Operation == call.OpMessages && slices.ContainsFunc([]string{"user", "prompt", "client"}, lacks) {
+				t.Errorf("a record lacks its simulated time, or who made the call: %+v", r)
 			}
-			kinds.Store(e.Kind, true)
-		}})
+			kinds.Store(r.StopReason+r.Error.Class, true)
+			kinds.Store(r.Version, true)
+		})})
 		start := time.Now()
 		play(t, s.Demo, History)
 
@@ -45,9 +48,9 @@ func TestTheStory(t *testing.T) {
 		if len(errorRate) < 30 || slices.Max(errorRate) > 0.02 {
 			t.Errorf("the error rate should be flat up to and through the spike: %.3f", errorRate)
 		}
-		for _, kind := range []string{"refusal", "spend_limit"} {
+		for _, kind := range []string{"refusal", "spend_limit", "v41", "v42"} {
 			if _, ok := kinds.Load(kind); !ok {
-				t.Errorf("the history has no %s event", kind)
+				t.Errorf("the history has no call of %s", kind)
 			}
 		}
 		s.wantDataInEveryPanel()
@@ -55,7 +58,7 @@ func TestTheStory(t *testing.T) {
 		var due []episode
 		for origin := start.Add(-headStart); origin.Before(start.Add(*length)); origin = origin.Add(cycleLength) {
 			for _, c := range cycle {
-				due = append(due, episode{c.incident, origin.Add(c.at)})
+				due = append(due, episode{incident: c.incident, from: origin.Add(c.at)})
 			}
 		}
 		s.wantAlerts(due, start.Add(*length))
@@ -70,16 +73,23 @@ func TestIncidentsStartByHand(t *testing.T) {
 		if err := s.Start("earthquake"); err == nil {
 			t.Error("an unknown incident started")
 		}
-		due := []episode{{refusalSpike, time.Now().Add(-headStart)}}
+		due := []episode{{incident: refusalSpike, from: time.Now().Add(-headStart)}}
 		for i, c := range cycle {
 			if running := c.incident == refusalSpike; s.Incidents()[i].Active != running {
 				t.Errorf("before it is started, %+v", s.Incidents()[i])
 			} else if !running {
 				check(t, s.Start(c.name))
-				due = append(due, episode{c.incident, time.Now()})
+				due = append(due, episode{incident: c.incident, from: time.Now()})
 			}
 			if err := s.Start(c.name); err == nil || !s.Incidents()[i].Active {
 				t.Errorf("%s should be active, and not start twice", c.name)
+			}
+			next := time.Now().Add(c.at - headStart - time.Second)
+			if c.incident == refusalSpike {
+				next = next.Add(cycleLength)
+			}
+			if got := s.Incidents()[i]; got.Scripted != (c.incident == refusalSpike) || !got.Next.Equal(next) {
+				t.Errorf("got %+v; want only the spike to be scripted, and the next at %v", got, next)
 			}
 		}
 		// The cycle's own overload begins after two minutes.

@@ -5,16 +5,24 @@ export const params = () => new URLSearchParams(location.search);
 export const dashboardUID = () => /^\/d\/([^/]+)$/.exec(location.pathname)?.[1] ?? "stopscope-overview";
 
 /**
- * Sets parameters, or removes those with no values, as a step that Back undoes.
+ * The address with parameters set, or removed where they have no values.
  * @param {Record<string, string[]>} changes
  */
-export function navigate(changes) {
+export function changed(changes) {
   const url = new URL(location.href);
   for (const [name, values] of Object.entries(changes)) {
     url.searchParams.delete(name);
     for (const value of values) url.searchParams.append(name, value);
   }
-  history.pushState(null, "", url);
+  return url.pathname + url.search;
+}
+
+/**
+ * Changes the address, as a step that Back undoes.
+ * @param {Record<string, string[]>} changes
+ */
+export function navigate(changes) {
+  history.pushState(null, "", changed(changes));
   dispatchEvent(new PopStateEvent("popstate"));
 }
 

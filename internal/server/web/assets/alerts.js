@@ -1,13 +1,12 @@
 // The alerts that are firing now, whatever the time range and filters.
+// A bar of fixed height names them. The list below it changes its height only when the reader asks, so the page never jumps.
 
+/** @import { Child } from "./dom.js" */
 /** @import { Alert } from "./types.js" */
 
-import { el, update } from "./dom.js";
+import { button, el, update } from "./dom.js";
 import { age } from "./format.js";
-
-/** @type {(alertname: string, text: string) => HTMLElement} */
-export const runbookLink = (alertname, text) =>
-  el("a", { href: `/runbooks#${encodeURIComponent(alertname.toLowerCase())}`, "data-key": alertname }, text);
+import { runbookLink } from "./runbooks.js";
 
 /**
  * Pages come first. The watchdog always fires, and has no severity.
@@ -20,13 +19,23 @@ export function firing(alerts) {
 }
 
 /**
- * The rule's link may name Grafana or another host. The same dashboard is here too.
- * @param {Alert} alert
+ * An annotation's link may name Grafana or another host. The same view is here too.
+ * @type {(text: string, pattern: RegExp, address: string | undefined) => Child}
  */
-function dashboardLink({ annotations }) {
-  const path = /\/d\/stopscope-[a-z]+(\?.*)?$/.exec(annotations.dashboard_url ?? "")?.[0];
-  return path && el("a", { href: path, "data-key": path }, "Dashboard");
+function ownLink(text, pattern, address = "") {
+  const path = pattern.exec(address)?.[0];
+  return path && el("a", { href: path, "data-key": path }, text);
 }
+
+/** @type {((alert: Alert) => Child)[]} What can be done about an alert. */
+const actions = [
+  ({ annotations }) => ownLink("Calls", /\/calls\?.*$/, annotations.calls_url),
+  ({ annotations }) => ownLink("Dashboard", /\/d\/stopscope-[a-z]+(\?.*)?$/, annotations.dashboard_url),
+  ({ labels }) => runbookLink(labels.alertname, "Runbook"),
+];
+
+/** @param {Alert} alert */
+const keyOf = ({ labels }) => JSON.stringify(labels);
 
 /**
  * @param {Alert} alert
@@ -35,22 +44,67 @@ function dashboardLink({ annotations }) {
 function row(alert, now) {
   const { alertname, severity, layer, ...others } = alert.labels;
   const where = Object.entries(others).map(([name, value]) => `${name} ${value}`);
-  return el("li", { class: "alert", "data-layer": layer },
+  return el("li", { class: "alert", "data-layer": layer, "data-alert": keyOf(alert) },
     el("div", {},
       el("p", { class: "head" },
         el("strong", {}, alertname),
         el("span", { class: severity === "critical" ? "severity critical" : "severity" }, severity),
         el("span", { class: "quiet" }, [`${layer} layer`, ...where, `for ${age(now - Date.parse(alert.activeAt))}`].join(" · "))),
-      el("p", {}, alert.annotations.summary)),
-    el("p", { class: "links" }, dashboardLink(alert), runbookLink(alertname, "Runbook")));
+      el("p", {}, alert.annotations.summary),
+      alert.annotations.likely_cause && el("p", { class: "cause" }, alert.annotations.likely_cause)),
+    el("p", { class: "links" }, ...actions.map((action) => action(alert))));
 }
 
-/**
- * @param {HTMLElement} node
- * @param {Alert[] | undefined} alerts Undefined when they could not be read, which must not look like calm.
- * @param {number} now
- */
-export function showAlerts(node, alerts, now) {
-  if (alerts?.length) update(node, el("ul", {}, ...alerts.map((alert) => row(alert, now))));
-  else update(node, alerts && el("p", { class: "calm" }, "No alert is firing."));
+/** @param {HTMLElement} parent */
+export function createAlerts(parent) {
+  const state = el("p", { class: "state", role: "status" }), names = el("div", { class: "names" });
+  const list = el("ul", { id: "alert-list", hidden: true });
+  const toggle = button({ class: "toggle", "aria-controls": list.id }, () => fit(list.hidden || isCutOff()));
+  parent.append(el("div", { class: "bar" }, state, names, toggle), list);
+  /** @type {Alert[] | undefined} */
+  let shown;
+
+  const isCutOff = () => list.scrollHeight > list.clientHeight + 1;
+
+  /** @param {boolean} open */
+  function fit(open) {
+    list.hidden = !open;
+    list.style.height = "";
+    if (open) list.style.height = `${list.getBoundingClientRect().height}px`;
+    label();
+  }
+
+  function label() {
+    toggle.hidden = list.hidden && !shown?.length;
+    toggle.ariaExpanded = String(!list.hidden);
+    update(toggle, list.hidden ? "Details" : isCutOff() ? "Show all" : "Hide");
+  }
+
+  /** @param {Alert} alert */
+  const name = (alert) => button({ "data-layer": alert.labels.layer, "data-key": keyOf(alert) }, () => {
+    fit(true);
+    list.querySelector(`[data-alert="${CSS.escape(keyOf(alert))}"]`)?.scrollIntoView({ block: "nearest" });
+  }, el("strong", {}, alert.labels.alertname), alert.labels.job && ` ${alert.labels.job}`);
+
+  let width = innerWidth;
+  addEventListener("resize", () => width !== (width = innerWidth) && fit(!list.hidden));
+
+  return {
+    /**
+     * @param {Alert[] | undefined} alerts Undefined keeps those on show.
+     * @param {number} now
+     * @param {string} doubt Why the alerts may be out of date, which must not look like calm.
+     */
+    show(alerts, now, doubt) {
+      const first = shown === undefined;
+      shown = alerts ?? shown;
+      const all = shown ?? [];
+      state.className = doubt ? "state unknown" : all.length ? "state firing" : "state calm";
+      update(state, doubt ? `Alerts are not known: ${doubt}.` : all.length ? `${all.length} firing` : "No alert is firing.");
+      update(names, ...all.map(name));
+      update(list, ...all.map((alert) => row(alert, now)));
+      if (first && all.length && matchMedia("(width >= 760px)").matches) fit(true);
+      else label();
+    },
+  };
 }

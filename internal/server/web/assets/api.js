@@ -1,14 +1,13 @@
-// Talks to the exporter: Prometheus's query API, and the page's own routes.
+// Talks to the exporter: Prometheus's query API, the call log's, and the page's own routes.
 
-/** @import { Alert, Dashboard, Grid, Labels, Range, Result, Status } from "./types.js" */
+/** @import { Alert, Call, Coverage, Dashboard, Explanation, Filter, Grid, Labels, Range, Result, Row, Status, Sums } from "./types.js" */
 
 // The store runs this many. More would only take the connections that a click needs.
 const queriesAtOnce = 4;
-// Longer than the store's own limit on a query, so that its message arrives first.
-const patience = 40_000;
-
-/** The query API is not there at all when storage is disabled. */
-export class NotFound extends Error {}
+// Longer than the stores' own limits on a query, so that their messages arrive first.
+const patience = 65_000;
+// The status takes no work, so an exporter that is slow to give it is as good as gone.
+const briefPatience = 10_000;
 
 let running = 0;
 /** @type {(() => void)[]} */
@@ -19,13 +18,13 @@ const waiting = [];
  * @param {RequestInit} init
  */
 async function request(path, init = {}) {
-  const signal = AbortSignal.any([AbortSignal.timeout(patience), ...(init.signal ? [init.signal] : [])]);
+  const signal = AbortSignal.any([AbortSignal.timeout(path === "/ui/status" ? briefPatience : patience), ...(init.signal ? [init.signal] : [])]);
   // The origin leaves out any user and password in the page's address, which fetch refuses.
   const response = await fetch(location.origin + path, { ...init, signal });
   if (response.ok) return response;
   const isJSON = response.headers.get("Content-Type")?.startsWith("application/json");
   const text = isJSON ? (await response.json()).error : (await response.text()).trim().slice(0, 200);
-  throw new (response.status === 404 ? NotFound : Error)(text || `HTTP ${response.status}`);
+  throw new Error(text || `HTTP ${response.status}`);
 }
 
 /**
@@ -87,6 +86,21 @@ export function labelValues(label, selector, { from, to }, signal) {
 
 /** @type {(signal: AbortSignal) => Promise<Alert[]>} */
 export const alerts = async (signal) => (await (await request("/api/v1/alerts", { signal })).json()).data.alerts;
+
+/** @type {(route: string, query: Filter[], signal: AbortSignal) => Promise<Response>} */
+const askLog = (route, query, signal) => request(`/api/v1/calls${route}?${new URLSearchParams(query)}`, { signal });
+
+/** @type {(query: Filter[], signal: AbortSignal) => Promise<{calls: Call[], next: string, coverage: Coverage}>} */
+export const calls = async (query, signal) => (await askLog("", query, signal)).json();
+
+/** @type {(query: Filter[], signal: AbortSignal) => Promise<{rows: Row[], total: Sums, coverage: Coverage}>} */
+export const totals = async (query, signal) => (await askLog("/totals", query, signal)).json();
+
+/** @type {(query: Filter[], signal: AbortSignal) => Promise<Explanation>} */
+export const explain = async (query, signal) => (await askLog("/explain", query, signal)).json();
+
+/** @type {(signal: AbortSignal) => Promise<{filters: string[], by: string[]}>} */
+export const fields = async (signal) => (await askLog("/fields", [["from", "now-35d"]], signal)).json();
 
 /** @type {(signal?: AbortSignal) => Promise<Status>} */
 export const status = async (signal) => (await request("/ui/status", { signal })).json();

@@ -12,6 +12,8 @@ import { bandsOf, bars, line } from "./shapes.js";
 /** @param {Series} series */
 const sum = ({ values }) => values.reduce((/** @type {number} */ total, value) => total + (value ?? 0), 0);
 
+const fewEntries = 8;
+
 /** @type {(panel: Panel, body: HTMLElement) => Draw} */
 export function chart(panel, body) {
   const field = panel.fieldConfig.defaults;
@@ -29,6 +31,7 @@ export function chart(panel, body) {
   let data;
   /** @type {string | undefined} The one series that the reader picked in the legend. */
   let picked;
+  let listsAll = false;
 
   /**
    * A legend gives the total of counts, and the latest of any other value.
@@ -47,7 +50,11 @@ export function chart(panel, body) {
     if (!data) return;
     const { grid, range, series } = data;
     if (!series.some(({ name }) => name === picked)) picked = undefined;
-    update(legend, ...series.map(entry));
+    const more = series.length > fewEntries + 1 && button({ class: "more", "data-key": "more entries" }, () => {
+      listsAll = !listsAll;
+      draw();
+    }, listsAll ? "Fewer" : `${series.length - fewEntries} more`);
+    update(legend, el("span", { class: "caption" }, counts ? "Total:" : "Latest:"), ...series.slice(0, more && !listsAll ? fewEntries : undefined).map(entry), more);
     const size = plot.getBoundingClientRect();
     if (size.width === 0) return;
 

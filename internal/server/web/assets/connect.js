@@ -4,19 +4,28 @@ import { copyButton, el, update } from "./dom.js";
 
 /**
  * @param {string} proxy
+ * @param {string} job
  * @returns {[title: string, note: string, code: string][]}
  */
-const recipes = (proxy) => [
-  ["Claude Code", "The official SDKs read the first variable too. The second keeps tool search on behind a proxy.",
-    `export ANTHROPIC_BASE_URL=${proxy}\nexport ENABLE_TOOL_SEARCH=true\nclaude`],
-  ["Python", "The key stays with your program. The proxy passes it on and keeps nothing.",
-    `import anthropic\n\nclient = anthropic.Anthropic(base_url="${proxy}")`],
+const recipes = (proxy, job, base = `${proxy}/job/${job}`) => [
+  ["Python", "The key stays with your program. All of Anthropic's SDKs also read this address from ANTHROPIC_BASE_URL.",
+    `import anthropic\n\nclient = anthropic.Anthropic(\n    base_url="${base}",\n)`],
   ["TypeScript", "Streams pass through event by event.",
-    `import Anthropic from "@anthropic-ai/sdk";\n\nconst client = new Anthropic({ baseURL: "${proxy}" });`],
+    `import Anthropic from "@anthropic-ai/sdk";\n\nconst client = new Anthropic({\n  baseURL: "${base}",\n});`],
+  ["Vercel AI SDK", "It needs /v1 at the end.", `export ANTHROPIC_BASE_URL=${base}/v1`],
+  ["OpenAI's SDKs", "For Claude's Chat Completions endpoint. They need /v1 too.", `export OPENAI_BASE_URL=${base}/v1`],
+  ["Claude Code", "The second variable keeps tool search on behind a proxy.",
+    `export ANTHROPIC_BASE_URL=${base}\nexport ENABLE_TOOL_SEARCH=true\nclaude`],
+  ["Claude Code, without the proxy", "It reports its own calls, on any platform or plan. Use this or the proxy, not both.",
+    "export CLAUDE_CODE_ENABLE_TELEMETRY=1\nexport OTEL_LOGS_EXPORTER=otlp\nexport OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf\n" +
+    `export OTEL_EXPORTER_OTLP_ENDPOINT=${location.origin}\nclaude`],
   ["Go", "Through the proxy, as in the other languages.",
-    `client := anthropic.NewClient(\n\toption.WithBaseURL("${proxy}"),\n)`],
-  ["Go, without the proxy", `Wrap the transport, and run with OTEL_EXPORTER_OTLP_ENDPOINT=${location.origin}. This also works with Bedrock and Vertex AI.`,
-    `import (
+    `client := anthropic.NewClient(\n\toption.WithBaseURL("${base}"),\n)`],
+  ["Any other client", "Headers name the job too, and say which release and user a call is from.",
+    `POST ${proxy}/v1/messages\nStopscope-Job: ${job}\nStopscope-Version: v42\nStopscope-User: customer-1207`],
+  ["Go, without the proxy", "Wrap the transport. This also works with Bedrock and Vertex AI.",
+    `// Run with OTEL_SERVICE_NAME=${job} OTEL_LOGS_EXPORTER=otlp OTEL_EXPORTER_OTLP_ENDPOINT=${location.origin}
+import (
 \t"github.com/stopscope/stopscope/instrument"
 \t"github.com/stopscope/stopscope/instrument/otlp"
 )
@@ -42,19 +51,34 @@ const reachable = (proxyUrl) => proxyUrl.replace(/\/\/(0\.0\.0\.0|\[::\])?:/, `/
 
 /**
  * @param {HTMLElement} parent
- * @param {{proxyUrl: string, simulated: boolean}} status
- * @param {boolean} waiting
+ * @returns {(status: {proxyUrl: string, simulated: boolean}, waiting: boolean) => void}
  */
-export function showConnect(parent, { proxyUrl, simulated }, waiting) {
-  update(parent,
-    el("h1", {}, waiting ? "Waiting for the first call" : "Connect a program"),
-    el("p", { class: "quiet" },
-      simulated && "This is the demo: run exporter serve for real calls. ",
-      waiting && "The dashboards open by themselves about ten seconds after it. ",
-      "Prompts, answers and keys are never stored."),
-    el("div", { class: "recipes" }, ...recipes(reachable(proxyUrl || "http://127.0.0.1:4380")).map(([title, note, code]) =>
+export function createConnect(parent) {
+  const intro = el("div"), cards = el("div", { class: "recipes" }), name = el("input", { placeholder: "my-service", maxlength: 64, spellcheck: "false" });
+  parent.append(intro, el("label", { class: "job" }, el("strong", {}, "Your service's name"), name,
+    el("span", { class: "quiet" }, "It becomes the job, which has its own figures and alerts.")), cards,
+    el("p", { class: "quiet" }, "For Bedrock, Vertex AI and Foundry, see ", el("a", { href: "/docs/proxy" }, "the proxy's manual"), "."));
+  let proxy = "";
+
+  function showRecipes() {
+    // What is left needs no quoting in a URL, a shell or a string.
+    const job = name.value.trim().replace(/[^\w.-]+/g, "-") || name.placeholder;
+    update(cards, ...recipes(proxy, job).map(([title, note, code]) =>
       el("section", { class: "card" },
         el("header", {}, el("h2", {}, title), copyButton(`Copy the code for ${title}`, code)),
         el("p", { class: "quiet" }, note),
-        el("pre", {}, el("code", {}, code))))));
+        el("pre", {}, el("code", {}, code)))));
+  }
+  name.addEventListener("input", showRecipes);
+
+  return ({ proxyUrl, simulated }, waiting) => {
+    update(intro,
+      el("h1", {}, waiting ? "Waiting for the first call" : "Connect a program"),
+      el("p", { class: "quiet" },
+        simulated && "This is the demo: run exporter serve for real calls. ",
+        waiting && "The dashboards open by themselves about ten seconds after it. ",
+        "Prompts, answers and keys are never stored."));
+    proxy = reachable(proxyUrl || "http://127.0.0.1:4380");
+    showRecipes();
+  };
 }

@@ -12,7 +12,7 @@ import { minute } from "./time.js";
 /** @typedef {{bands: Band[], grid: Grid, range: Range, frame: Axes}} Drawing */
 /** @typedef {{counts: boolean, stacked: boolean, paint: (name: string) => string | undefined, format: (value: number) => string}} Style */
 
-const mostRows = 10, leastDrag = 8;
+const mostRows = 10, leastDrag = { mouse: 8, finger: 24 };
 
 /** @typedef {{plot: HTMLElement, time: number}} Spot */
 /** @type {Spot | undefined} Every chart marks this time, so that layers can be compared. */
@@ -105,16 +105,16 @@ export function attachCursor(plot, canvas, style) {
 
   plot.addEventListener("pointermove", follow);
   plot.addEventListener("pointerdown", (event) => {
-    if (event.pointerType === "mouse" && event.button === 0) {
+    if (event.isPrimary && event.button === 0) {
       plot.setPointerCapture(event.pointerId);
       drag = { from: pixelOf(event), to: pixelOf(event) };
     }
     follow(event);
   });
-  plot.addEventListener("pointerup", () => {
+  plot.addEventListener("pointerup", ({ pointerType }) => {
     const ended = drag;
     drag = undefined;
-    if (!drawing || !ended || Math.abs(ended.to - ended.from) < leastDrag) return;
+    if (!drawing || !ended || Math.abs(ended.to - ended.from) < leastDrag[pointerType === "mouse" ? "mouse" : "finger"]) return show();
     const [from, to] = [ended.from, ended.to].map(drawing.frame.timeAt).map(Math.round).sort((a, b) => a - b);
     navigate({ from: [String(Math.min(from, to - minute))], to: [String(to)] });
   });

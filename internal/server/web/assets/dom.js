@@ -56,7 +56,7 @@ export function button(attributes, onClick, ...children) {
  */
 export const table = (headings, rows) =>
   el("table", {},
-    el("thead", {}, el("tr", {}, ...headings.map((heading) => el("th", { scope: "col" }, heading)))),
+    el("thead", {}, el("tr", {}, ...headings.map((heading) => el("th", { scope: "col", "data-heading": heading }, heading)))),
     el("tbody", {}, ...rows.map((cells) => el("tr", {}, ...cells.map((cell, i) => el("td", { "data-heading": headings[i] }, cell))))));
 
 /** @param {string} id */

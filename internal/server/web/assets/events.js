@@ -1,91 +1,84 @@
-// The latest refusals and spend-limit errors, with the request ids that lead to the calls.
+// The latest refusals and spend-limit errors of a dashboard's range and filters, from the call log.
 
-/** @import { Child } from "./dom.js" */
-/** @import { CallEvent, Dashboard, Labels, Range } from "./types.js" */
+/** @import { Columns } from "./calltable.js" */
+/** @import { Call, Dashboard, Filter, Range } from "./types.js" */
 
-import { copyButton, el, table, update } from "./dom.js";
-import { moment } from "./format.js";
-import { chosen, source } from "./variables.js";
+import * as api from "./api.js";
+import { identifier, labelsOf, opener, showCalls } from "./calltable.js";
+import { el, update } from "./dom.js";
+import { callsLink, caveat, timeParams, within } from "./selection.js";
+import { asFilters } from "./variables.js";
 
-/** @typedef {Record<string, (event: CallEvent) => Child>} Columns */
+const listed = 50;
 
-const scopeNote = "From calls that passed through this exporter since it started. The job filter does not apply.";
+/** @param {Call} call */
+const firstDecline = ({ attempts }) => attempts.find(({ result }) => result);
 
-/** @type {(label: string, id: string | undefined) => Child} */
-const identifier = (label, id) => id && el("span", { class: "id" }, el("code", {}, id), copyButton(`Copy the ${label}`, id));
-
-/** @type {(own: Columns) => Columns} */
-const columns = (own) => ({
-  Time: ({ time }) => el("time", { datetime: time }, moment(Date.parse(time))),
-  Model: ({ model }) => model,
-  ...own,
-  Labels: ({ labels = {} }) => Object.entries(labels).map(([name, value]) => `${name}: ${value}`).join(", "),
-  "Request id": ({ requestId }) => identifier("request id", requestId),
-  "Trace id": ({ traceId }) => identifier("trace id", traceId),
-});
-
-/** @type {{kind: string, title: string, layer: string, on: string[], columns: Columns}[]} */
+/** @type {{filter: Filter, title: string, layer: string, on: string[], columns: Columns}[]} */
 const lists = [{
-  kind: "refusal", title: "Latest refusals", layer: "model", on: ["stopscope-overview", "stopscope-refusals"],
-  columns: columns({
+  filter: ["refused", "true"], title: "Latest refusals", layer: "model", on: ["stopscope-overview", "stopscope-refusals"],
+  columns: {
     Category: ({ category }) => category,
-    Phase: ({ phase }) => phase,
-    Billed: ({ billed }) => billed,
-    Result: ({ result, operation }) => (operation === "batch_item" ? "in a batch" : result),
-  }),
+    Phase: (call) => firstDecline(call)?.phase,
+    Billed: (call) => firstDecline(call)?.billed,
+    Result: (call) => (call.operation === "batch_item" ? "in a batch" : call.fallback || firstDecline(call)?.result),
+  },
 }, {
-  kind: "spend_limit", title: "Latest spend-limit errors", layer: "spend", on: ["stopscope-overview", "stopscope-errors"],
-  columns: columns({
+  filter: ["error_class", "spend_limit"], title: "Latest spend-limit errors", layer: "spend", on: ["stopscope-overview", "stopscope-errors"],
+  columns: {
     Cause: ({ cause }) => cause,
-    Status: ({ status }) => (status ? String(status) : undefined),
+    Status: ({ status }) => status > 0 && String(status),
     Workspace: ({ workspace }) => workspace,
-  }),
+  },
 }];
 
 /**
  * @param {Dashboard} dashboard
- * @param {Range} range
- * @returns {(event: CallEvent) => boolean}
+ * @param {(typeof lists)[number]} list
  */
-function matcher(dashboard, { from, to }) {
-  const filters = dashboard.templating.list.filter(({ type, name }) => type === "query" && name !== "job")
-    .map((variable) => ({ label: source(variable).label, values: chosen(variable) }));
-  return ({ time, provider = "", model = "", labels }) => {
-    /** @type {Labels} */
-    const all = { ...labels, provider, model };
-    return Date.parse(time) >= from && Date.parse(time) <= to && filters.every(({ label, values }) => !values.length || values.includes(all[label]));
+function createList(dashboard, { filter, title, layer, columns: own }) {
+  const link = el("a", {}, title), note = el("div"), body = el("div", { class: "body" });
+  const inLog = () => [...timeParams(), ...asFilters(dashboard), filter];
+  /** @type {Columns} */
+  const columns = {
+    Time: (call) => opener(call, callsLink([...inLog(), ["call", call.id]])),
+    Job: ({ job }) => job,
+    Model: ({ model }) => model,
+    ...own,
+    Labels: labelsOf,
+    "Request id": (call) => identifier("request id", call.request_id || call.batch_id),
+    "Trace id": (call) => identifier("trace id", call.trace_id),
+  };
+  return {
+    node: el("section", { class: "card events calls", "data-layer": layer }, el("header", {}, el("h3", {}, link)), note, body),
+    show: () => link.setAttribute("href", callsLink(inLog())),
+    /** @type {(range: Range, signal: AbortSignal) => Promise<void>} */
+    async load(range, signal) {
+      try {
+        const { calls, coverage } = await api.calls([...within(range), ...asFilters(dashboard), filter, ["limit", String(listed)]], signal);
+        update(note, caveat(coverage));
+        if (calls.length) showCalls(body, calls, columns);
+        else update(body, el("p", { class: "quiet" }, "None in this range"));
+      } catch (error) {
+        if (signal.aborted) return;
+        update(note);
+        update(body, el("p", {}, `The log could not be read: ${api.reason(error)}`));
+      }
+    },
   };
 }
 
-/**
- * @param {CallEvent[]} events
- * @param {Columns} all
- */
-function tableOf(events, all) {
-  const used = Object.entries(all).filter(([, cell]) => events.some(cell));
-  return table(used.map(([heading]) => heading), events.map((event) => used.map(([, cell]) => cell(event))));
-}
-
-/**
- * @param {HTMLElement} parent
- * @param {Dashboard} dashboard
- * @returns {(events: CallEvent[], range: Range) => void}
- */
-export function createEvents(parent, dashboard) {
-  const shown = lists.filter(({ on }) => on.includes(dashboard.uid)).map((list) => {
-    const body = el("div", { class: "body" });
-    parent.append(el("section", { class: "card events", "data-layer": list.layer },
-      el("header", {}, el("h3", {}, list.title)), body));
-    return { ...list, body };
-  });
-  if (shown.length) parent.prepend(el("h2", {}, "Events"), el("p", { class: "quiet" }, scopeNote));
-  return (events, range) => {
-    const matching = events.filter(matcher(dashboard, range)), selection = getSelection();
-    for (const { kind, columns, body } of shown) {
-      // New rows must not take away an id that the reader is selecting.
-      if (selection && !selection.isCollapsed && body.contains(selection.anchorNode)) continue;
-      const own = matching.filter((event) => event.kind === kind);
-      update(body, own.length ? tableOf(own, columns) : el("p", { class: "quiet" }, "None in this range"));
-    }
+/** @param {Dashboard} dashboard */
+export function createEvents(dashboard) {
+  const shown = lists.filter(({ on }) => on.includes(dashboard.uid)).map((list) => createList(dashboard, list));
+  const node = el("div", { id: "events", hidden: true }, el("h2", {}, "Events"), ...shown.map((list) => list.node));
+  return {
+    node,
+    show: () => shown.forEach((list) => list.show()),
+    /** @type {(range: Range, logged: boolean, signal: AbortSignal) => Promise<unknown>} */
+    async load(range, logged, signal) {
+      node.hidden = !logged || !shown.length;
+      return logged && Promise.all(shown.map((list) => list.load(range, signal)));
+    },
   };
 }

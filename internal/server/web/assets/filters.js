@@ -5,6 +5,7 @@
 import { navigate } from "./address.js";
 import { labelValues, reason } from "./api.js";
 import { button, el, update } from "./dom.js";
+import { orNotSet } from "./format.js";
 import { menu } from "./menu.js";
 import { choices, chosen, expand, source } from "./variables.js";
 
@@ -16,6 +17,8 @@ export function createFilter(variable) {
   const node = menu("control", el("summary", {}, el("span", { class: "label" }, variable.label), current), list);
   node.dataset.variable = variable.name;
   let values = single ? choices(variable) : [];
+  // Every series has a job and a provider.
+  const unset = single || ["job", "provider"].includes(variable.name) ? [] : [""];
 
   /** @param {string} value */
   function toggle(value) {
@@ -26,13 +29,13 @@ export function createFilter(variable) {
 
   function show() {
     const now = chosen(variable);
-    update(current, now.length > 2 ? `${now.length} chosen` : now.join(", ") || "All");
+    update(current, now.length > 2 ? `${now.length} chosen` : now.map(orNotSet).join(", ") || "All");
     node.classList.toggle("narrowed", !single && now.length > 0);
     /** @type {(key: string, pressed: boolean) => Record<string, string>} */
     const option = (key, pressed) => ({ "data-key": key, "aria-pressed": String(pressed) });
     update(list,
       !single && button(option("all", now.length === 0), () => navigate({ [parameter]: [] }), "All"),
-      ...[...new Set([...values, ...now])].map((value) => button(option(`=${value}`, now.includes(value)), () => toggle(value), value)));
+      ...[...new Set([...values, ...now, ...unset])].map((value) => button(option(`=${value}`, now.includes(value)), () => toggle(value), orNotSet(value))));
   }
 
   return {

@@ -54,3 +54,6 @@ export function age(span) {
   if (span < 2 * hour) return `${Math.floor(span / minute)} min`;
   return span < 2 * day ? `${Math.floor(span / hour)} h` : `${Math.floor(span / day)} days`;
 }
+
+/** @param {string} value */
+export const orNotSet = (value) => value || "(not set)";

@@ -1,22 +1,28 @@
 // Starts the page and keeps it fresh.
 
-/** @import { Dashboard } from "./types.js" */
+/** @import { Dashboard, Status } from "./types.js" */
 
 import { dashboardUID } from "./address.js";
-import { firing, showAlerts } from "./alerts.js";
+import { createAlerts, firing } from "./alerts.js";
 import * as api from "./api.js";
-import { createBoard } from "./board.js";
-import { showConnect } from "./connect.js";
+import { createConnect } from "./connect.js";
 import { createDemo } from "./demo.js";
 import { byId, el, update } from "./dom.js";
 import { moment } from "./format.js";
+import { useRunbooks } from "./runbooks.js";
 import { day, second } from "./time.js";
+import { createView, showTabs } from "./views.js";
 
 /** How soon to look again while waiting for the first call, or for the exporter. */
 const retryAfter = 3 * second;
+/** How often to check on the exporter and its alerts, however rarely the view is refreshed. */
+const checkEvery = 10 * second;
 
-const storageOff = "This exporter runs with --storage.disabled, so it has no dashboards or alerts of its own. " +
-  "Its metrics are at /metrics, and wherever it sends them by OTLP.";
+const lacking = {
+  history: "This exporter runs with --storage.disabled, so it has no dashboards or alerts of its own. " +
+    "Its metrics are at /metrics, and wherever it sends them by OTLP.",
+  calls: "This exporter keeps no log of calls. It needs its data folder, without --calls.disabled, or --calls.url.",
+};
 
 /**
  * A failure counts as yes, since the panels then say what is wrong.
@@ -25,80 +31,114 @@ const storageOff = "This exporter runs with --storage.disabled, so it has no das
 const anyTraffic = (now, signal) =>
   api.labelValues("job", "claude_requests_total", { from: 0, to: now + day }, signal).then((jobs) => jobs.length > 0, () => !signal.aborted);
 
-/** @param {string[]} sentences */
-const showTrouble = (sentences) => update(byId("trouble"), ...sentences.map((text) => el("p", { class: "banner" }, text)));
+/** @param {(string | false | undefined)[]} sentences */
+const showTrouble = (sentences) => update(byId("trouble"), ...sentences.map((text) => !!text && el("p", { class: "banner" }, text)));
 
 /** @param {Dashboard} dashboard */
 function run(dashboard) {
-  const name = dashboard.title.replace("Stopscope / ", "");
-  const board = createBoard(dashboard), showDemo = createDemo(byId("demo"), refresh);
-  let current = new AbortController(), timer = 0, updatedAt = 0, hadTraffic = false;
+  const view = createView(dashboard), alertList = createAlerts(byId("alerts"));
+  const showDemo = createDemo(byId("demo"), () => refresh(true)), showConnect = createConnect(byId("connecting"));
+  /** @type {Status | undefined} */
+  let status;
+  let current = new AbortController(), timer = 0, hadTraffic = false;
+  // The page goes by the clock that stamped the samples.
+  let clockAhead = 0, loadedAt = 0, dueAt = 0, loadedFor = "";
+
+  /** The controls and links follow the address at once, whether or not the exporter answers. */
+  function follow() {
+    const connecting = !byId("connecting").hidden;
+    showTabs(dashboard, connecting ? "" : view.path);
+    return view.show(Date.now() + clockAhead, status?.simulated ?? false);
+  }
 
   /**
    * Returns the time until the next refresh.
+   * @param {boolean} forced Loads the view even if it is not due.
    * @param {AbortSignal} signal
    */
-  async function load(signal) {
-    const status = await api.status(signal);
-    const { range, faults, refreshAfter } = board.show(status);
-    byId("simulated").hidden = byId("demo").hidden = !status.simulated;
-    showDemo(status.incidents ?? []);
+  async function load(forced, signal) {
+    const { now, simulated, history, halted, trouble = [], incidents = [] } = (status = await api.status(signal));
+    clockAhead = now - Date.now();
+    useRunbooks(status.runbookUrl);
+    byId("simulated").hidden = byId("demo").hidden = !simulated;
+    showDemo(incidents, now);
 
-    let stored = true;
-    const alerts = await api.alerts(signal).then(firing, (error) => {
-      stored = !(error instanceof api.NotFound);
-      faults.push(stored ? `Alerts cannot be read: ${api.reason(error)}` : storageOff);
-      return undefined;
-    });
-    if (alerts) hadTraffic ||= await anyTraffic(status.now, signal);
+    let unread = "";
+    const alerts = history ? await api.alerts(signal).then(firing, (error) => void (unread = `Alerts cannot be read: ${api.reason(error)}`)) : undefined;
+    if (alerts && view.needs === "history") hadTraffic ||= await anyTraffic(now, signal);
     signal.throwIfAborted();
-    const waiting = alerts !== undefined && !hadTraffic;
-    const connecting = waiting || !stored || location.hash === "#connect";
-    showTrouble([...(status.trouble ?? []), ...faults]);
-    showAlerts(byId("alerts"), connecting && !alerts?.length ? undefined : alerts, status.now);
-    document.title = `${alerts?.length ? `(${alerts.length} firing) ` : ""}${name} · Stopscope${status.simulated ? " (simulated)" : ""}`;
-    board.showTabs(connecting ? "" : `/d/${dashboard.uid}`);
+    const waiting = alerts !== undefined && view.needs === "history" && !hadTraffic;
+    const connecting = waiting || !status[view.needs] || location.hash === "#connect";
     byId("board").hidden = byId("heading").hidden = connecting;
     byId("connecting").hidden = !connecting;
+    const { faults, refreshAfter } = follow();
+    showTrouble([halted && `What you see is not live: ${halted}.`, ...trouble, ...faults, unread, !status[view.needs] && lacking[view.needs]]);
+    byId("alerts").hidden = !history || (connecting && !alerts?.length);
+    alertList.show(alerts ?? [], now, halted ?? (unread && "they cannot be read"));
+    document.body.classList.toggle("stale", !!halted);
+    const state = halted || unread ? "(not live) " : alerts?.length ? `(${alerts.length} firing) ` : "";
+    document.title = `${state}${view.name} · Stopscope${simulated ? " (simulated)" : ""}`;
 
-    if (connecting) showConnect(byId("connecting"), status, waiting);
-    else await board.load(range, signal);
-    signal.throwIfAborted();
-    updatedAt = status.now;
-    update(byId("updated"), `Updated at ${moment(updatedAt)}. Times are in ${Intl.DateTimeFormat().resolvedOptions().timeZone}.`);
-    return waiting ? retryAfter : refreshAfter;
+    if (connecting) showConnect(status, waiting);
+    else if (forced || now >= dueAt) {
+      await view.load(status, signal);
+      signal.throwIfAborted();
+      [loadedAt, loadedFor] = [now, location.search];
+      // Counted from the end of a load, so that a slow store is never asked twice at once.
+      dueAt = Date.now() + clockAhead + refreshAfter - second / 2;
+      byId("board").classList.remove("outdated");
+      update(byId("updated"), `Updated at ${moment(now)}. Times are in ${Intl.DateTimeFormat().resolvedOptions().timeZone}.`);
+    }
+    return waiting || halted ? retryAfter : Math.min(refreshAfter, checkEvery);
   }
 
-  async function refresh() {
+  /** @param {unknown} error */
+  function showLost(error) {
+    // Figures of another range or filter must not stand under these controls.
+    const outdated = loadedFor !== location.search || !loadedAt;
+    byId("board").classList.toggle("outdated", outdated);
+    document.body.classList.add("stale");
+    document.title = `(not live) ${view.name} · Stopscope`;
+    alertList.show(undefined, Date.now() + clockAhead, "the exporter does not answer");
+    showTrouble([`The exporter does not answer: ${api.reason(error)}.${outdated ? "" : ` What you see is from ${moment(loadedAt)}.`}`]);
+    dueAt = 0;
+  }
+
+  /** @param {boolean} forced */
+  async function refresh(forced) {
     current.abort();
     clearTimeout(timer);
     const { signal } = (current = new AbortController());
     let wait = retryAfter;
     try {
-      wait = await load(signal);
-      document.body.classList.remove("stale");
+      wait = await load(forced, signal);
     } catch (error) {
       if (signal.aborted) return;
-      document.body.classList.add("stale");
-      showTrouble([`The exporter does not answer: ${api.reason(error)}.${updatedAt ? ` What you see is from ${moment(updatedAt)}.` : ""}`]);
+      showLost(error);
     }
     byId("board").ariaBusy = "false";
-    // Counted from the end of a load, so that a slow store is never asked twice at once.
-    if (wait <= day) timer = setTimeout(refreshWhenSeen, wait);
-  }
-
-  function refreshWhenSeen() {
-    if (document.hidden) document.addEventListener("visibilitychange", refresh, { once: true });
-    else refresh();
+    timer = setTimeout(() => document.hidden || refresh(false), wait);
   }
 
   function reload() {
     byId("board").ariaBusy = "true";
-    refresh();
+    follow();
+    refresh(true);
   }
-  board.showTabs(`/d/${dashboard.uid}`);
+  document.addEventListener("visibilitychange", () => document.hidden || refresh(byId("board").ariaBusy === "true"));
   addEventListener("popstate", reload);
   reload();
 }
 
-api.dashboard(dashboardUID()).then(run).catch((error) => showTrouble([`The dashboard could not be opened: ${api.reason(error)}`]));
+function start() {
+  api.dashboard(dashboardUID()).then(run, (error) => {
+    showTrouble([`The exporter does not answer: ${api.reason(error)}. The page keeps trying.`]);
+    setTimeout(start, retryAfter);
+  });
+}
+
+byId("skip").addEventListener("click", (event) => {
+  event.preventDefault();
+  byId("board").focus();
+});
+start();

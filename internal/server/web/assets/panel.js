@@ -30,14 +30,17 @@ export function createPanel(panel) {
 
   return {
     node,
+    /** @param {Map<string, string>} variables */
+    show(variables) {
+      update(title, expand(panel.title, variables));
+      if (links) title.setAttribute("href", keepingView(links[0].url));
+    },
     /**
      * @param {Range} range
      * @param {Map<string, string>} variables
      * @param {AbortSignal} signal
      */
     async load(range, variables, signal) {
-      update(title, expand(panel.title, variables));
-      if (links) title.setAttribute("href", keepingView(links[0].url));
       try {
         const data = await loadSeries(panel, range, variables, signal);
         if (signal.aborted) return;

@@ -1,4 +1,4 @@
-// The menus for the time range and for how often the page refreshes.
+// Menus of one choice, such as those for the time range and for how often the page refreshes.
 
 /** @import { Range } from "./types.js" */
 
@@ -8,10 +8,31 @@ import { moment } from "./format.js";
 import { menu } from "./menu.js";
 import { minute, parseRange } from "./time.js";
 
-const spans = new Map([
-  ["now-5m", "5 minutes"], ["now-15m", "15 minutes"], ["now-30m", "30 minutes"], ["now-1h", "hour"], ["now-3h", "3 hours"],
-  ["now-6h", "6 hours"], ["now-24h", "24 hours"], ["now-3d", "3 days"], ["now-7d", "7 days"], ["now-15d", "15 days"],
-].map(([from, text]) => [from, `Last ${text}`]));
+const spans = ["5m", "15m", "30m", "1h", "3h", "6h", "24h", "3d", "7d", "15d"];
+
+/** @type {Record<string, string>} */
+const unitNames = { s: "second", m: "minute", h: "hour", d: "day", w: "week", M: "month", y: "year" };
+
+/**
+ * Names a range that runs up to now, or returns undefined.
+ * @param {{from: string, to: string}} text
+ */
+function lastSpan({ from, to }) {
+  const [, count, unit] = (to === "now" && /^now-(\d+)(\w)$/.exec(from)) || [];
+  return count && (count === "1" ? `Last ${unitNames[unit]}` : `Last ${count} ${unitNames[unit]}s`);
+}
+
+/**
+ * Ranges by their from and to, with a space between.
+ * @param {boolean} monthly
+ */
+function presets(monthly) {
+  const last = [...spans, ...(monthly ? ["30d", "90d"] : [])].map((span) => ({ from: `now-${span}`, to: "now" }));
+  const all = new Map(last.map((text) => [`${text.from} now`, lastSpan(text) ?? ""])), today = new Date();
+  /** @param {number} back */
+  const month = (back) => new Date(Date.UTC(today.getUTCFullYear(), today.getUTCMonth() - back)).toISOString();
+  return monthly ? all.set(`${month(0)} now`, "This month (UTC)").set(`${month(1)} ${month(0)}`, "Last month (UTC)") : all;
+}
 
 const refreshes = new Map([["off", "Off"], ["5s", "5 s"], ["10s", "10 s"], ["30s", "30 s"], ["1m", "1 min"], ["5m", "5 min"]]);
 
@@ -22,7 +43,7 @@ const refreshes = new Map([["off", "Off"], ["5s", "5 s"], ["10s", "10 s"], ["30s
  * @param {(value: string) => Record<string, string[]>} paramsFor
  * @param {HTMLElement[]} more
  */
-function picker(name, label, options, paramsFor, ...more) {
+export function picker(name, label, options, paramsFor, ...more) {
   const current = el("span", { class: "current" });
   const summary = el("summary", {}, el("span", { class: "label" }, label), current);
   const list = el("div", { class: "options", role: "group", "aria-label": label });
@@ -45,26 +66,30 @@ function picker(name, label, options, paramsFor, ...more) {
 export const createRefreshPicker = () => picker("refresh", "Refresh", refreshes, (value) => ({ refresh: [value] }));
 
 /** @param {number} time */
-const localText = (time) => new Date(time - new Date(time).getTimezoneOffset() * minute).toISOString().slice(0, 16);
+const localText = (time) => new Date(time - new Date(time).getTimezoneOffset() * minute).toISOString().slice(0, 19);
 
-export function createRangePicker() {
-  const [from, to] = [0, 1].map(() => el("input", { type: "datetime-local", required: true }));
+/** @param {boolean} monthly */
+export function createRangePicker(monthly) {
+  const [from, to] = [0, 1].map(() => el("input", { type: "datetime-local", step: 1, required: true }));
   const form = el("form", {}, el("label", {}, "From", from), el("label", {}, "To", to), el("button", { class: "action" }, "Apply"));
-  const { node, show, choose } = picker("range", "Time", spans, (value) => ({ from: [value], to: ["now"] }), form);
+  const { node, show, choose } = picker("range", "Time", presets(monthly), (value) => {
+    const [start, end] = value.split(" ");
+    return { from: [start], to: [end], cursor: [] };
+  }, form);
 
   const typed = () => parseRange({ from: from.value, to: to.value }, Date.now());
   form.addEventListener("input", () => to.setCustomValidity(typed() ? "" : "Choose an end after the start, between 2000 and a year from now."));
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     const range = typed();
-    if (range) choose({ from: [String(range.from)], to: [String(range.to)] });
+    if (range) choose({ from: [String(range.from)], to: [String(range.to)], cursor: [] });
   });
 
   return {
     node,
-    /** @type {(text: {from: string, to: string}, range: Range) => void} */
-    show(text, range) {
-      show(text.to === "now" ? text.from : "", `${moment(range.from)} to ${text.to === "now" ? "now" : moment(range.to)}`);
+    /** @type {(text: {from: string, to: string}, range: Range, label?: string) => void} */
+    show(text, range, label) {
+      show(label ?? `${text.from} ${text.to}`, label ?? lastSpan(text) ?? `${moment(range.from)} to ${text.to === "now" ? "now" : moment(range.to)}`);
       if (node.open) return;
       [from.value, to.value] = [localText(range.from), localText(range.to)];
       to.setCustomValidity("");

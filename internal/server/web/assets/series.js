@@ -3,6 +3,7 @@
 /** @import { Grid, Panel, PanelData, Range, Result } from "./types.js" */
 
 import { evaluate } from "./api.js";
+import { orNotSet } from "./format.js";
 import { barGrid, lineGrid, parseDuration, roundStep } from "./time.js";
 import { expand } from "./variables.js";
 
@@ -53,7 +54,7 @@ export async function loadSeries(panel, range, variables, signal) {
     ])), times, signal);
     return (await (counts ? countBars(ask, grid, range) : ask(grid, step))).map((result) => {
       const labels = new Map(Object.entries(result.labels));
-      return { ...result, name: expand(legendFormat, variables).replace(/{{(\w+)}}/g, (_, label) => labels.get(label) ?? "(not set)") };
+      return { ...result, name: expand(legendFormat, variables).replace(/{{(\w+)}}/g, (_, label) => orNotSet(labels.get(label) ?? "")) };
     });
   }));
   return { grid, range, series: answers.flat().filter(({ values }) => values.some((value) => value !== null)) };

@@ -2,18 +2,18 @@
 
 /** @import { Draw, Panel } from "./types.js" */
 
-import { runbookLink } from "./alerts.js";
 import { painter } from "./colours.js";
 import { el, table, update } from "./dom.js";
 import { formatter } from "./format.js";
+import { runbookLink } from "./runbooks.js";
 
 /** @type {(panel: Panel, body: HTMLElement) => Draw} */
 export function figure(panel, body) {
   const { unit, thresholds } = panel.fieldConfig.defaults;
   const threshold = thresholds?.steps[1]?.value ?? Infinity;
   return ({ series }) => {
-    const value = series[0]?.values[0] ?? 0;
-    update(body, series.length > 0 && el("p", { class: value >= threshold ? "value raised" : "value" }, formatter(unit)(value)));
+    const value = series[0]?.values[0] ?? 0, text = formatter(unit)(value);
+    update(body, series.length > 0 && el("p", { class: value >= threshold ? "value raised" : "value", "--length": text.length }, text));
   };
 }
 

@@ -60,35 +60,52 @@
 /** @typedef {(data: PanelData) => void} Draw */
 
 /** @typedef {{state: string, activeAt: string, labels: Labels, annotations: Labels}} Alert */
-/** @typedef {{name: string, title: string, description: string, active: boolean}} Incident */
-
-/**
- * @typedef {object} CallEvent
- * @property {string} time
- * @property {"refusal" | "spend_limit"} kind
- * @property {string} [provider]
- * @property {string} [operation]
- * @property {string} [model]
- * @property {string} [workspace]
- * @property {string} [category]
- * @property {string} [phase]
- * @property {string} [billed]
- * @property {string} [result]
- * @property {string} [cause]
- * @property {number} [status]
- * @property {string} [requestId]
- * @property {string} [traceId]
- * @property {Labels} [labels]
- */
+/** @typedef {{name: string, title: string, description: string, active: boolean, scripted: boolean, next: string}} Incident */
 
 /**
  * @typedef {object} Status
  * @property {number} now
  * @property {string} proxyUrl
  * @property {boolean} simulated
+ * @property {boolean} history Whether there are dashboards and alerts.
+ * @property {boolean} calls Whether there is a call log.
+ * @property {string} [runbookUrl]
+ * @property {string} [halted] Why nothing on the page is live.
  * @property {string[]} [trouble]
- * @property {CallEvent[]} [events]
  * @property {Incident[]} [incidents]
  */
+
+/**
+ * @typedef {object} View What stands below the alerts.
+ * @property {string} name
+ * @property {string} path
+ * @property {"history" | "calls"} needs
+ * @property {(now: number, simulated: boolean) => {faults: string[], refreshAfter: number}} show Makes the controls follow the address.
+ * @property {(status: Status, signal: AbortSignal) => Promise<void>} load
+ */
+
+/** @typedef {[field: string, value: string]} Filter A field that ends in ! must not have the value. */
+/** @typedef {{from: string, to: string, partial: boolean, dropped: number, waiting?: number, folded: boolean}} Coverage */
+
+/**
+ * @typedef {Record<"input_tokens" | "output_tokens" | "cache_read_tokens" | "cache_write_5m_tokens" | "cache_write_1h_tokens" |
+ *   "unpriced_tokens" | "cost_usd", number>} Usage
+ */
+
+/**
+ * @typedef {Usage & Record<"model" | "kind" | "billed", string> & Partial<Record<"category" | "phase" | "result", string>> &
+ *   {tools?: {name: string, requests: number}[]}} Attempt
+ */
+
+/**
+ * @typedef {Usage & Record<"status" | "declines" | "duration_ms" | "first_chunk_ms", number> & {truncated: boolean, attempts: Attempt[]} &
+ *   Record<"id" | "time" | "job" | "version" | "user" | "workspace" | "model" | "operation" | "outcome" | "stop_reason" | "error_class" |
+ *   "error_type" | "cause" | "category" | "fallback" | "request_id" | "trace_id" | "batch_id" | "custom_id", string>} Call
+ */
+
+/** @typedef {Usage & Record<"calls" | "completed" | "errors" | "refusals" | "truncated", number>} Sums */
+/** @typedef {Sums & Record<string, string | number>} Row It also has the value of each field that it is grouped by. */
+/** @typedef {{summary: string, filters: Record<string, string[]>}} Cause */
+/** @typedef {{summary: string, causes: Cause[], partial: boolean, before_from: string, from: string}} Explanation */
 
 export {};

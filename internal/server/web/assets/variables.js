@@ -1,15 +1,15 @@
 // A dashboard's variables: what the reader chose, and how that enters a query.
 
-/** @import { Dashboard, Variable } from "./types.js" */
+/** @import { Dashboard, Filter, Variable } from "./types.js" */
 
 import { params } from "./address.js";
 
 /**
- * The values chosen for a variable. For a filter, none means all.
+ * The values chosen for a variable. For a filter, none means all, and "" the series that lack the label.
  * @param {Variable} variable
  */
 export function chosen(variable) {
-  const values = params().getAll(`var-${variable.name}`).filter(Boolean);
+  const values = params().getAll(`var-${variable.name}`);
   if (variable.type !== "custom") return values.includes("$__all") ? [] : values;
   // This one stands in a query without quotes, so it can only be a label's name.
   return [values.find((value) => /^[a-zA-Z_]\w*$/.test(value)) ?? choices(variable)[0]];
@@ -26,6 +26,22 @@ export function source(variable) {
   const [, selector, label] = /^label_values\((.*), (\w+)\)$/s.exec(variable.query) ?? [];
   return { selector, label };
 }
+
+/**
+ * The field of the call log that a filter is on.
+ * @param {Variable} variable
+ */
+export function fieldOf(variable) {
+  const { label } = source(variable);
+  return ["job", "provider", "model"].includes(label) ? label : `label.${label.toLowerCase()}`;
+}
+
+/**
+ * What the reader chose, as filters on the call log.
+ * @type {(dashboard: Dashboard) => Filter[]}
+ */
+export const asFilters = (dashboard) => dashboard.templating.list.filter(({ type }) => type === "query")
+  .flatMap((variable) => chosen(variable).map((value) => /** @type {Filter} */ ([fieldOf(variable), value])));
 
 /**
  * A pattern that matches only these values, for the inside of a PromQL string.

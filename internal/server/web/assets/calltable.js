@@ -1,0 +1,61 @@
+// A table of calls that stays fresh without disturbing its reader.
+
+/** @import { Child } from "./dom.js" */
+/** @import { Call } from "./types.js" */
+
+import { copyButton, el, table, update } from "./dom.js";
+import { formatter, moment } from "./format.js";
+
+/** @typedef {Record<string, (call: Call) => Child>} Columns */
+
+/** @type {Record<string, string>} */
+const layerOfClass = { infrastructure: "infrastructure", spend_limit: "spend" };
+
+/** @type {(label: string, id: string) => Child} */
+export const identifier = (label, id) => id && el("span", { class: "id" }, el("code", {}, id), copyButton(`Copy the ${label}`, id));
+
+/** @param {Call} call */
+export const labelsOf = (call) => Object.entries(call).filter(([name, value]) => name.startsWith("label.") && value)
+  .map(([name, value]) => `${name.slice("label.".length)}: ${value}`).join(", ");
+
+/** @param {Call} call */
+export function result(call) {
+  /** @type {(layer: string, ...words: (string | number | false)[]) => HTMLElement} */
+  const marked = (layer, ...words) => el("span", { class: "layer", "data-layer": layer }, words.filter(Boolean).join(" "));
+  if (call.outcome === "error") return marked(layerOfClass[call.error_class] ?? "client", call.status !== 200 && call.status, call.error_type || call.error_class);
+  if (call.declines) return marked("model", call.fallback === "rescued" ? "rescued" : "refused", call.category && `(${call.category})`);
+  return call.truncated ? marked("model", `cut off (${call.stop_reason})`) : call.stop_reason || call.outcome;
+}
+
+/** @type {(call: Call) => string} */
+export const costOf = ({ cost_usd, unpriced_tokens }) =>
+  (unpriced_tokens && !cost_usd ? "no price" : `${formatter("currencyUSD")(cost_usd)}${unpriced_tokens ? " or more" : ""}`);
+
+/**
+ * The time of a call, as a link that opens it.
+ * @type {(call: Call, href: string) => HTMLElement}
+ */
+export const opener = ({ id, time }, href) =>
+  el("a", { href, class: "open", "data-key": id }, el("time", { datetime: time }, moment(Date.parse(time))));
+
+/**
+ * Rows that are still wanted stay as they are, so that text which the reader has selected stays selected.
+ * @param {HTMLElement} parent
+ * @param {Call[]} calls
+ * @param {Columns} columns Those that no call has a value for are left out.
+ */
+export function showCalls(parent, calls, columns) {
+  const used = Object.entries(columns).filter(([, cell]) => calls.some(cell));
+  const next = table(used.map(([heading]) => heading), calls.map((call) => used.map(([, cell]) => cell(call))));
+  const rows = [...next.tBodies[0].rows], shown = parent.querySelector("table");
+  rows.forEach((row, i) => (row.dataset.id = calls[i].id));
+  if (!shown?.tHead?.isEqualNode(next.tHead)) return update(parent, next);
+
+  const body = shown.tBodies[0], wanted = new Map(rows.map((row) => [row.dataset.id, row]));
+  for (const row of [...body.rows]) {
+    const fresh = wanted.get(row.dataset.id);
+    if (!fresh) row.remove();
+    else if (!fresh.cells[0].isEqualNode(row.cells[0])) update(row.cells[0], ...fresh.cells[0].childNodes);
+  }
+  rows.forEach((row, i) => body.rows[i]?.dataset.id === row.dataset.id || body.insertBefore(row, body.rows[i] ?? null));
+}
