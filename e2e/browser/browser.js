@@ -25,9 +25,10 @@ after(() => browser.close());
  * Opens a page for one test. Any error in the console, dialog or request to another origin fails that test.
  * @param {TestContext} t
  * @param {string} path
- * @param {BrowserContextOptions & {expected?: RegExp}} options Expected matches the errors that the test causes.
+ * @param {BrowserContextOptions & {expected?: RegExp, prepare?: (page: Page) => Promise<unknown>}} options
+ *   Expected matches the errors that the test causes. Prepare runs before the page loads.
  */
-export async function open(t, path, { expected, ...options } = {}) {
+export async function open(t, path, { expected, prepare, ...options } = {}) {
   const url = new URL(path, base);
   const page = await browser.newPage({ viewport: { width: 1440, height: 900 }, baseURL: url.origin, ...options });
   page.setDefaultTimeout(patience);
@@ -41,6 +42,7 @@ export async function open(t, path, { expected, ...options } = {}) {
     await page.close();
     assert.deepEqual(faults.filter((fault) => !expected?.test(fault)), []);
   });
+  await prepare?.(page);
   await page.goto(url.href);
   await settled(page);
   return page;
@@ -97,4 +99,22 @@ export async function choose(page, label, option) {
 export async function assertFitsTheScreen(page) {
   const width = await page.evaluate(() => document.documentElement.scrollWidth);
   assert.equal(width, page.viewportSize()?.width, `${page.url()} scrolls sideways`);
+}
+
+/** A range that has ended, so that its figures stand still. It holds all of the demo's history. */
+export const past = () => `from=${Date.now() - 3 * 3600_000}&to=${Date.now() - 20_000}&refresh=off`;
+
+/** @param {number[]} values */
+export const sum = (values) => values.reduce((total, value) => total + value, 0);
+
+/** @type {(within: import("playwright-core").Locator, heading: string) => Promise<string[]>} */
+export const column = (within, heading) => within.locator(`tbody [data-heading="${heading}"]`).allTextContents();
+
+/**
+ * Opens the list of alerts, which is closed if none was firing when the page loaded.
+ * @type {(page: Page, name: string) => Promise<import("playwright-core").Locator>}
+ */
+export async function firingAlert(page, name) {
+  await page.locator("#alerts .names button", { hasText: name }).first().click();
+  return page.locator(".alert", { hasText: name }).first();
 }

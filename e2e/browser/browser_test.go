@@ -1,6 +1,6 @@
 //go:build e2e
 
-// Package browser_test starts exporters, and runs the tests in *.test.js against their pages in headless Chromium.
+// Package browser_test starts exporters, and runs the tests in *.test.js against their pages in headless Chromium and Firefox.
 package browser_test
 
 import (
@@ -42,11 +42,13 @@ func echoAPI(w http.ResponseWriter, r *http.Request) {
 func TestPage(t *testing.T) {
 	chromium, err := exec.LookPath("chromium")
 	rig.Check(t, err)
+	firefox, err := exec.LookPath("firefox-esr")
+	rig.Check(t, err)
 	binary, err := rig.BuildExporter(t.TempDir())
 	rig.Check(t, err)
 	run(t, nil, "npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund")
 	test := func(t *testing.T, file string, env ...string) {
-		run(t, append(env, "CHROMIUM="+chromium), "node", "--test", "--test-reporter=spec", file)
+		run(t, append(env, "CHROMIUM="+chromium, "FIREFOX="+firefox), "node", "--test", "--test-reporter=spec", file)
 	}
 
 	t.Run("types", func(t *testing.T) {
@@ -57,13 +59,17 @@ func TestPage(t *testing.T) {
 	t.Run("demo", func(t *testing.T) {
 		web := rig.FreeAddress(t)
 		rig.StartServer(t, "http://"+web+"/-/ready", nil, binary, "demo", "--web.listen-address="+web)
-		test(t, "demo.test.js", "PAGE_URL=http://"+web)
+		// The first needs the demo as it starts.
+		for _, name := range []string{"demo", "calls", "faults", "firefox"} {
+			t.Run(name, func(t *testing.T) { test(t, name+".test.js", "PAGE_URL=http://"+web) })
+		}
 	})
 	t.Run("serve", func(t *testing.T) {
 		api := httptest.NewServer(http.HandlerFunc(echoAPI))
 		defer api.Close()
-		exporter := rig.StartExporter(t, binary, api.URL, "STOPSCOPE_LABEL=team")
+		const runbooks = "https://wiki.example/claude"
+		exporter := rig.StartExporter(t, binary, api.URL, "STOPSCOPE_LABEL=team", "STOPSCOPE_ALERT_RUNBOOK_URL="+runbooks)
 		bare := rig.StartExporter(t, binary, api.URL, "STOPSCOPE_STORAGE_DISABLED=true")
-		test(t, "serve.test.js", "PAGE_URL="+exporter.WebURL, "PROXY_URL="+exporter.ProxyURL, "NO_STORAGE_URL="+bare.WebURL)
+		test(t, "serve.test.js", "PAGE_URL="+exporter.WebURL, "PROXY_URL="+exporter.ProxyURL, "NO_STORAGE_URL="+bare.WebURL, "RUNBOOK_URL="+runbooks)
 	})
 }

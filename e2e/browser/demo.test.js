@@ -2,34 +2,54 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { address, assertFitsTheScreen, base, card, choose, dashboards, eventually, names, numbers, open, phone, settled } from "./browser.js";
-
-/** A range that has ended, so that its figures stand still. It holds all of the demo's history. */
-const past = () => `from=${Date.now() - 3 * 3600_000}&to=${Date.now() - 20_000}&refresh=off`;
-
-/** @param {number[]} values */
-const sum = (values) => values.reduce((total, value) => total + value, 0);
+import {
+  address, assertFitsTheScreen, base, card, choose, column, dashboards, eventually, firingAlert, names, numbers, open, past, phone, settled, sum,
+} from "./browser.js";
 
 test("a refusal spike fires, and leads to its runbook", async (t) => {
   const page = await open(t, "/");
   assert.ok(await page.locator("#simulated").isVisible());
-  const alert = page.locator(".alert", { hasText: "ClaudeRefusalSpike" }).first();
-  await alert.waitFor();
+  const alert = await firingAlert(page, "ClaudeRefusalSpike");
   assert.match(await page.title(), /^\(\d+ firing\) Overview/);
   assert.equal(await page.locator(".alert", { hasText: "StopscopeWatchdog" }).count(), 0);
   assert.match(await card(page, "Latest refusals").locator("code").first().innerText(), /^(req|msgbatch)_/);
   await alert.getByRole("link", { name: "Runbook" }).click();
   assert.equal(await page.locator("h2:target").innerText(), "ClaudeRefusalSpike");
+  await page.locator("article").getByRole("link", { name: "Alerts", exact: true }).first().click();
+  await page.waitForURL("/docs/alerts");
+  await page.getByRole("heading", { level: 1, name: "Alerts" }).waitFor();
+});
+
+test("a firing alert leads to its cause, to those calls, and to what each model did", async (t) => {
+  const page = await open(t, "/");
+  const alert = await firingAlert(page, "ClaudeRefusalSpike");
+  assert.match(await alert.locator(".cause").innerText(), /extra refusals come from version v42 of demo-code-review \(with prompt \w+\), first seen/);
+  await alert.getByRole("link", { name: "Calls" }).click();
+  await page.waitForURL(/\/calls\?/);
+  await settled(page);
+  const list = page.getByRole("region", { name: "Calls" });
+  assert.deepEqual(new Set(await column(list, "Version")), new Set(["v42"]));
+  assert.deepEqual((await column(list, "Result")).filter((text) => !/^(refused|rescued)/.test(text)), []);
+
+  await list.getByText("rescued (cyber)").first().click();
+  const attempts = page.getByRole("dialog").locator(".attempts");
+  await attempts.waitFor();
+  assert.deepEqual((await column(attempts, "Result")).map((text) => text.split(" ")[0]).slice(0, 2), ["refused", "answer"]);
+  assert.match((await column(attempts, "Cost"))[1], /^\$\d/);
+  assert.match((await column(attempts, "Output"))[1], /^[1-9]/);
 });
 
 // Early, before the demo plays one by itself.
 test("a button starts a spend limit", async (t) => {
   const page = await open(t, `/?from=${Date.now() - 1000}&to=now`);
   const start = page.locator("#demo").getByRole("button", { name: /spend limit/i });
+  assert.match(await page.locator("#demo .script").innerText(), /^The script (is playing .+, and )?starts .+ in \d+ (s|min)\.$/);
   await start.click();
-  await start.getByText("running").waitFor();
+  await page.locator('#demo [aria-pressed="true"]', { hasText: "Spend limit" }).waitFor();
+  assert.match(await page.locator("#demo .note").innerText(), /^You started Spend limit/);
+  assert.doesNotMatch(await page.locator("#demo .script").innerText(), /playing[^,]*Spend limit/);
   await card(page, "Latest spend-limit errors").locator("code").first().waitFor();
-  await page.locator('.alert[data-layer="spend"]').first().waitFor();
+  await firingAlert(page, "ClaudeSpendLimitReached");
 });
 
 for (const path of dashboards) {
@@ -77,7 +97,7 @@ test("filters narrow the panels, and live in the address", async (t) => {
 
   await choose(page, "Team", teams[0]);
   assert.deepEqual(await numbers(page, "Refusals"), [counts[0]]);
-  for (const labels of await card(page, "Latest refusals").locator('td[data-heading="Labels"]').allTextContents()) {
+  for (const labels of await column(card(page, "Latest refusals"), "Labels")) {
     assert.ok(labels.includes(`team: ${teams[0]}`), labels);
   }
   await choose(page, "Team", teams[1]);
@@ -120,8 +140,8 @@ test("a chart shows values on hover, and the time range follows the menu and a d
   assert.equal(Math.round((Number(searchParams.get("to")) - Number(searchParams.get("from"))) / 60_000), 5);
 
   await page.locator(".range summary").click();
-  await page.getByLabel("From", { exact: true }).fill("2020-01-01T10:00");
-  await page.getByLabel("To", { exact: true }).fill("2020-01-01T11:00");
+  await page.getByLabel("From", { exact: true }).fill("2020-01-01T10:00:30");
+  await page.getByLabel("To", { exact: true }).fill("2020-01-01T11:00:30");
   await page.getByRole("button", { name: "Apply" }).click();
   await settled(page);
   assert.deepEqual(await numbers(page, "Estimated cost"), [0]);

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { assertFitsTheScreen, base, card, choose, dashboards, eventually, names, numbers, open, phone, settled } from "./browser.js";
+import { assertFitsTheScreen, base, card, choose, dashboards, eventually, firingAlert, names, numbers, open, phone, settled } from "./browser.js";
 
 const proxy = process.env.PROXY_URL ?? "";
 
@@ -51,9 +51,14 @@ async function report(job, counters, value) {
 test("it shows how to connect, until the first refusal shows as one", async (t) => {
   const page = await open(t, "/", phone);
   await page.getByRole("heading", { name: "Waiting for the first call" }).waitFor();
-  for (const name of ["Go", "Python", "TypeScript", "Claude Code"]) {
+  await page.getByLabel("Your service's name").fill("check out");
+  const job = `${proxy}/job/check-out`;
+  for (const [name, line] of Object.entries({
+    Go: `"${job}"`, Python: `"${job}"`, TypeScript: `"${job}"`, "Claude Code": `=${job}\n`, "Vercel AI SDK": `ANTHROPIC_BASE_URL=${job}/v1`,
+    "Claude Code, without the proxy": `OTEL_EXPORTER_OTLP_ENDPOINT=${base}\n`, "Any other client": "Stopscope-Job: check-out\n",
+  })) {
     const recipe = page.locator(".card", { has: page.getByRole("heading", { name, exact: true }) });
-    assert.ok((await recipe.locator("pre").innerText()).includes(proxy), name);
+    assert.ok((await recipe.locator("pre").innerText()).includes(line), name);
   }
   assert.ok(await page.locator("#simulated").isHidden());
   await assertFitsTheScreen(page);
@@ -90,18 +95,59 @@ test("events, alerts and trouble stay text", async (t) => {
   assert.equal((await postOTLP(markup)).status, 400);
 
   const page = await open(t, "/?refresh=5s");
-  assert.equal(await card(page, "Latest refusals").locator("code").first().textContent(), markup);
+  await eventually(async () => assert.equal(await card(page, "Latest refusals").locator("code").first().textContent(), markup));
   await page.locator(".banner", { hasText: "An OTLP request was refused" }).waitFor();
-  const alert = page.locator(".alert", { hasText: "ClaudeSpendLimitReached" });
+  const alert = await firingAlert(page, "ClaudeSpendLimitReached");
   await alert.getByText(`in workspace ${markup}`).waitFor();
   await card(page, "Alerts in this range").getByText(markup).first().waitFor();
   assert.equal(await page.locator("main img").count(), 0);
 
+  const runbooks = process.env.RUNBOOK_URL;
+  assert.equal(await alert.getByRole("link", { name: "Runbook" }).getAttribute("href"), `${runbooks}#claudespendlimitreached`);
+  assert.equal(await page.getByRole("link", { name: "Runbooks" }).getAttribute("href"), runbooks);
   await alert.getByRole("link", { name: "Dashboard" }).click();
   await page.waitForURL(/stopscope-errors/);
   await settled(page);
   assert.equal(await page.locator('[data-variable="job"] .current').textContent(), markup);
   assert.deepEqual(await numbers(page, "Spend-limit errors"), [1]);
+});
+
+test("a call's fields stay text in the list, the call, its filters and the breakdown", async (t) => {
+  const page = await open(t, `/calls?${new URLSearchParams({ request_id: markup })}`);
+  await page.locator("a.open").click();
+  await page.getByRole("dialog").getByRole("button", { name: markup }).first().click();
+  await page.getByRole("button", { name: `Remove the filter: label.team is ${markup}` }).waitFor();
+  await page.goto("/breakdown?by=label.team");
+  await page.getByRole("link", { name: markup }).click();
+  await page.locator("td code", { hasText: markup }).waitFor();
+  assert.equal(await page.locator("main img").count(), 0);
+});
+
+test("the calls that lack a label can be chosen", async (t) => {
+  await refusedCall("", "req_teamless", "cyber");
+  const page = await open(t, "/d/stopscope-refusals?refresh=5s&var-job=stopscope");
+  await choose(page, "Team", "(not set)");
+  await eventually(async () => {
+    assert.deepEqual(await names(page, "Refusals by team"), ["(not set)"]);
+    assert.deepEqual(await card(page, "Latest refusals").locator("code").allTextContents(), ["req_teamless"]);
+  });
+});
+
+test("an event list goes on after a click in it, and looks past newer events", async (t) => {
+  const page = await open(t, "/?refresh=5s"), list = card(page, "Latest refusals");
+  await list.getByText("req_first").click();
+  const before = Date.now();
+  await refusedCall("search", "req_after_click", "cyber");
+  await list.getByText("req_after_click").waitFor();
+  assert.equal(await page.evaluate(() => String(getSelection())), "req_first");
+
+  for (let i = 0; i < 120; i++) await refusedCall("flood", `req_flood_${i}`, "cyber");
+  await list.getByText("req_flood_119").waitFor();
+  await page.goto(`/?from=${before - 3600_000}&to=${before}`);
+  await list.getByText("req_first").waitFor();
+  assert.match(await list.locator(".caveat").innerText(), /^Partial\. The log covers only/);
+  await page.goto("/?var-job=another");
+  await list.getByText("None in this range").waitFor();
 });
 
 test("a bad address and long labels break no dashboard", async (t) => {
@@ -124,8 +170,10 @@ test("a failing store does not look like calm", async (t) => {
 });
 
 test("with storage disabled it says so, and still has the runbooks", async (t) => {
-  const page = await open(t, process.env.NO_STORAGE_URL ?? "", { expected: /404/ });
+  const page = await open(t, process.env.NO_STORAGE_URL ?? "");
   await page.locator(".banner", { hasText: "--storage.disabled" }).waitFor();
+  await page.getByRole("link", { name: "Calls", exact: true }).click();
+  await page.locator(".banner", { hasText: "keeps no log of calls" }).waitFor();
   await page.getByRole("link", { name: "Runbooks" }).click();
   await page.getByRole("heading", { name: "ClaudeSpendLimitReached" }).waitFor();
 });

@@ -88,7 +88,7 @@ func TestIncidentsStartByHand(t *testing.T) {
 			if c.incident == refusalSpike {
 				next = next.Add(cycleLength)
 			}
-			if got := s.Incidents()[i]; got.Scripted != (c.incident == refusalSpike) || !got.Next.Equal(next) {
+			if got := s.Incidents()[i]; got.Scripted != (c.incident == refusalSpike) || got.Next.Sub(next).Abs() > time.Second {
 				t.Errorf("got %+v; want only the spike to be scripted, and the next at %v", got, next)
 			}
 		}

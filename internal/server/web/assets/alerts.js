@@ -51,26 +51,35 @@ function row(alert, now) {
         el("span", { class: severity === "critical" ? "severity critical" : "severity" }, severity),
         el("span", { class: "quiet" }, [`${layer} layer`, ...where, `for ${age(now - Date.parse(alert.activeAt))}`].join(" · "))),
       el("p", {}, alert.annotations.summary),
-      alert.annotations.likely_cause && el("p", { class: "cause" }, alert.annotations.likely_cause)),
+      alert.annotations.likely_cause && el("p", { class: "cause" }, el("strong", {}, "Likely cause: "), alert.annotations.likely_cause)),
     el("p", { class: "links" }, ...actions.map((action) => action(alert))));
 }
+
+const hiddenKey = "stopscope-hidden-alerts";
 
 /** @param {HTMLElement} parent */
 export function createAlerts(parent) {
   const state = el("p", { class: "state", role: "status" }), names = el("div", { class: "names" });
   const list = el("ul", { id: "alert-list", hidden: true });
-  const toggle = button({ class: "toggle", "aria-controls": list.id }, () => fit(list.hidden || isCutOff()));
+  const toggle = button({ class: "toggle", "aria-controls": list.id }, () => {
+    fit(list.hidden || isCutOff());
+    // Each view is a page of its own, and the same alerts stay hidden on the next.
+    sessionStorage.setItem(hiddenKey, list.hidden ? (shown ?? []).map(keyOf).join() : "");
+  });
   parent.append(el("div", { class: "bar" }, state, names, toggle), list);
   /** @type {Alert[] | undefined} */
   let shown;
 
   const isCutOff = () => list.scrollHeight > list.clientHeight + 1;
 
-  /** @param {boolean} open */
-  function fit(open) {
+  /**
+   * @param {boolean} open
+   * @param {number} tallest
+   */
+  function fit(open, tallest = Infinity) {
     list.hidden = !open;
     list.style.height = "";
-    if (open) list.style.height = `${list.getBoundingClientRect().height}px`;
+    if (open) list.style.height = `${Math.min(tallest, list.getBoundingClientRect().height)}px`;
     label();
   }
 
@@ -103,7 +112,8 @@ export function createAlerts(parent) {
       update(state, doubt ? `Alerts are not known: ${doubt}.` : all.length ? `${all.length} firing` : "No alert is firing.");
       update(names, ...all.map(name));
       update(list, ...all.map((alert) => row(alert, now)));
-      if (first && all.length && matchMedia("(width >= 760px)").matches) fit(true);
+      const news = first && all.length > 0 && sessionStorage.getItem(hiddenKey) !== all.map(keyOf).join();
+      if (news && matchMedia("(width >= 760px)").matches) fit(true, innerHeight / 3);
       else label();
     },
   };

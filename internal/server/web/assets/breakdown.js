@@ -28,7 +28,7 @@ const measures = [
   { name: "refusals", heading: "Refusals", unit: "percentunit", of: ({ refusals, completed }) => per(refusals, completed), about: "Share of completed calls, rescued or not" },
   { name: "truncated", heading: "Cut off", unit: "percentunit", of: ({ truncated, completed }) => per(truncated, completed), about: "Share of completed calls" },
   { name: "cost", heading: "Cost", unit: "currencyUSD", of: ({ cost_usd }) => cost_usd },
-  { name: "each", heading: "Cost per call", unit: "currencyUSD", of: ({ cost_usd, calls }) => per(cost_usd, calls) },
+  { name: "each", heading: "Cost per call", unit: "perCall", of: ({ cost_usd, calls }) => per(cost_usd, calls) },
 ];
 
 const grouping = () => [...new Set((params().get("by") || "job").split(","))].slice(0, 2);
@@ -47,10 +47,23 @@ function filtersFor(row, by, range) {
   return [...times, ...filtersOf(params()).filter(([field]) => !by.includes(field)), ...own];
 }
 
-/** @type {(names: Child[], by: string[], sums: Sums, total: Sums) => HTMLElement} */
-const line = (names, by, sums, total) => el("tr", {},
+/**
+ * Writes each row's cost so that they add up to the total as it is written: the cents left over go to the largest remainders.
+ * @type {(rows: Sums[], total: Sums) => Map<Sums, string>}
+ */
+function inCents(rows, total) {
+  if (total.cost_usd < 1) return new Map();
+  const parts = rows.map((row) => ({ row, cents: Math.floor(100 * row.cost_usd), over: (100 * row.cost_usd) % 1 })).sort((a, b) => b.over - a.over);
+  const whole = Math.round(100 * total.cost_usd), left = whole - parts.reduce((sum, { cents }) => sum + cents, 0);
+  for (const part of parts.slice(0, Math.max(0, left))) part.cents++;
+  return new Map([...parts, { row: total, cents: whole }].map(({ row, cents }) => [row, cents || !row.cost_usd ? formatter("currencyUSD")(cents / 100) : "< $0.01"]));
+}
+
+/** @type {(names: Child[], by: string[], sums: Sums, total: Sums, costs: Map<Sums, string>) => HTMLElement} */
+const line = (names, by, sums, total, costs) => el("tr", {},
   ...names.map((name, i) => el("th", { scope: "row", "data-heading": by[i] }, name)),
-  ...measures.map(({ heading, unit, of }) => el("td", { "data-heading": heading }, Number.isNaN(of(sums)) ? "–" : formatter(unit)(of(sums)))),
+  ...measures.map(({ name, heading, unit, of }) =>
+    el("td", { "data-heading": heading }, (name === "cost" && costs.get(sums)) || (Number.isNaN(of(sums)) ? "–" : formatter(unit)(of(sums))))),
   el("td", { class: "part", "--share": sums !== total && (per(sums.cost_usd, total.cost_usd) || 0) },
     sums !== total && total.cost_usd > 0 && `${(100 * sums.cost_usd / total.cost_usd).toFixed(1)}%`));
 
@@ -58,7 +71,7 @@ const line = (names, by, sums, total) => el("tr", {},
 function tableOf(rows, total, by, range) {
   const sort = measures.find(({ name }) => name === params().get("sort"));
   // Past the limit, the last row holds all the others.
-  const named = rows.slice(0, mostRows), rest = rows.slice(mostRows);
+  const named = rows.slice(0, mostRows), rest = rows.slice(mostRows), costs = inCents(rows, total);
   if (sort) named.sort((a, b) => (sort.of(b) || 0) - (sort.of(a) || 0));
   /** @type {(row: Row, field: string) => string} */
   const text = (row, field) => (field === "hour" ? moment(Date.parse(String(row[field]))) : orNotSet(String(row[field])));
@@ -69,9 +82,9 @@ function tableOf(rows, total, by, range) {
         button({ title: measure.about, "data-key": measure.name }, () => navigate({ sort: measure === sort ? [] : [measure.name] }), measure.heading))),
       el("th", { scope: "col", class: "part" }, "Share of cost"))),
     el("tbody", {},
-      ...named.map((row) => line(by.map((field) => el("a", { href: callsLink(filtersFor(row, by, range)) }, text(row, field))), by, row, total)),
-      ...rest.map((row) => line(by.map((_, i) => !i && "All the others"), by, row, total))),
-    el("tfoot", {}, line(by.map((_, i) => !i && "Total"), by, total, total)));
+      ...named.map((row) => line(by.map((field) => el("a", { href: callsLink(filtersFor(row, by, range)) }, text(row, field))), by, row, total, costs)),
+      ...rest.map((row) => line(by.map((_, i) => !i && "All the others"), by, row, total, costs))),
+    el("tfoot", {}, line(by.map((_, i) => !i && "Total"), by, total, total, costs)));
 }
 
 /** @type {(dashboard: Dashboard) => Omit<View, "name" | "path">} */

@@ -11,9 +11,9 @@ import { createDetail } from "./detail.js";
 import { button, byId, el, update } from "./dom.js";
 import { formatter } from "./format.js";
 import { createPeriod } from "./period.js";
-import { caveat, filtersOf, within } from "./selection.js";
+import { caveat, filtersOf, idFields, within } from "./selection.js";
 
-const idFields = ["id", "request_id", "trace_id", "batch_id", "custom_id"], mostInFile = 10_000;
+const mostInFile = 10_000;
 const count = formatter("locale");
 
 /** @type {Columns} */

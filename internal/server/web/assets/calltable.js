@@ -29,7 +29,7 @@ export function result(call) {
 
 /** @type {(call: Call) => string} */
 export const costOf = ({ cost_usd, unpriced_tokens }) =>
-  (unpriced_tokens && !cost_usd ? "no price" : `${formatter("currencyUSD")(cost_usd)}${unpriced_tokens ? " or more" : ""}`);
+  (unpriced_tokens && !cost_usd ? "no price" : `${formatter("perCall")(cost_usd)}${unpriced_tokens ? " or more" : ""}`);
 
 /**
  * The time of a call, as a link that opens it.

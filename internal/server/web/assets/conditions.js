@@ -15,11 +15,12 @@ const kinds = new Map([["", "All calls"], ["outcome=error", "Errors"], ["refused
 
 const suggestions = 50;
 
-/** @type {(name: string, values: string[]) => void} */
-const setFilter = (name, values) => navigate({ [name]: values, cursor: [], call: [] });
+/** @type {(name: string, values: string[], dropped?: string[]) => void} */
+const setFilter = (name, values, dropped = []) =>
+  navigate({ ...Object.fromEntries([...dropped, "cursor", "call"].map((other) => [other, []])), [name]: values });
 
-/** @param {Filter} filter */
-export const addFilter = ([name, value]) => setFilter(name, [...new Set([...params().getAll(name), value])]);
+/** @type {(filter: Filter, dropped?: string[]) => void} */
+export const addFilter = ([name, value], dropped) => setFilter(name, [...new Set([...params().getAll(name), value])], dropped);
 
 /** @param {Filter} filter */
 function chip([name, value]) {

@@ -16,7 +16,7 @@ const recipes = (proxy, job, base = `${proxy}/job/${job}`) => [
   ["OpenAI's SDKs", "For Claude's Chat Completions endpoint. They need /v1 too.", `export OPENAI_BASE_URL=${base}/v1`],
   ["Claude Code", "The second variable keeps tool search on behind a proxy.",
     `export ANTHROPIC_BASE_URL=${base}\nexport ENABLE_TOOL_SEARCH=true\nclaude`],
-  ["Claude Code, without the proxy", "It reports its own calls, on any platform or plan. Use this or the proxy, not both.",
+  ["Claude Code, without the proxy", "It reports its own calls. Use this or the proxy, not both.",
     "export CLAUDE_CODE_ENABLE_TELEMETRY=1\nexport OTEL_LOGS_EXPORTER=otlp\nexport OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf\n" +
     `export OTEL_EXPORTER_OTLP_ENDPOINT=${location.origin}\nclaude`],
   ["Go", "Through the proxy, as in the other languages.",

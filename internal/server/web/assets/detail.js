@@ -9,9 +9,9 @@ import { costOf, identifier, result } from "./calltable.js";
 import { addFilter } from "./conditions.js";
 import { button, copyButton, el, table, update } from "./dom.js";
 import { formatter, moment } from "./format.js";
-import { callsLink } from "./selection.js";
+import { callsLink, idFields } from "./selection.js";
 
-const count = formatter("locale"), dollars = formatter("currencyUSD");
+const count = formatter("locale"), dollars = formatter("perCall");
 
 const who = ["job", "version", "user", "session", "key", "prompt", "client", "workspace"];
 const what = [
@@ -43,7 +43,7 @@ function describe(call) {
   const values = new Map(Object.entries(call));
   /** @type {(name: string) => [string, Child]} */
   const filter = (name) => [name, !!values.get(name) &&
-    button({ title: `Show the calls with this ${name}` }, () => addFilter([name, String(values.get(name))]), String(values.get(name)))];
+    button({ title: `Show the calls with this ${name}` }, () => addFilter([name, String(values.get(name))], idFields), String(values.get(name)))];
   /** @param {number} milliseconds */
   const lasted = (milliseconds) => milliseconds > 0 && formatter("s")(milliseconds / 1000);
   const used = Object.entries(columns).filter(([, cell]) => call.attempts.some(cell));
@@ -55,7 +55,7 @@ function describe(call) {
     el("div", { class: "facts" },
       facts("Who called", [...who, ...[...values.keys()].filter((name) => name.startsWith("label."))].map(filter)),
       facts("What happened", [...what.map(filter), ["duration", lasted(call.duration_ms)], ["first chunk", lasted(call.first_chunk_ms)]])),
-    facts("Ids", ["request_id", "trace_id", "batch_id", "custom_id", "id"].map((name) => [name, identifier(name, String(values.get(name) ?? ""))])),
+    facts("Ids", idFields.map((name) => [name, identifier(name, String(values.get(name) ?? ""))])),
   ];
 }
 
@@ -77,7 +77,7 @@ export function createDetail() {
         [asked, loaded] = [id, false];
         // Without a range or filters, the link opens on this call for as long as it is kept.
         const link = callsLink([["id", id ?? ""], ["call", id ?? ""]]);
-        update(share, el("a", { href: link }, "Link"), copyButton("Copy the link to this call", location.origin + link));
+        update(share, el("a", { href: link }, "Link to this call"), copyButton("Copy the link to this call", location.origin + link));
         update(content);
       }
       if (id && !node.open) node.showModal();

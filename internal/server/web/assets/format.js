@@ -9,6 +9,7 @@ const plain = number({ maximumFractionDigits: 2 });
 const threeDigits = number({ maximumSignificantDigits: 3 });
 const compact = number({ notation: "compact", maximumSignificantDigits: 3 });
 const cents = number({ minimumFractionDigits: 2, maximumFractionDigits: 2 });
+const fourPlaces = number({ minimumFractionDigits: 4, maximumFractionDigits: 4 });
 
 /** @type {Record<string, (value: number) => string>} */
 const units = {
@@ -18,6 +19,7 @@ const units = {
   percentunit: (value) => `${threeDigits(100 * value)}%`,
   // A small cost must not read as nothing.
   currencyUSD: (value) => `$${value > 0 && value < 0.01 ? threeDigits(value) : cents(value)}`,
+  perCall: (value) => `$${value > 0 && value < 0.0001 ? threeDigits(value) : fourPlaces(value)}`,
   s: (value) => (value > 0 && value < 1 ? `${threeDigits(1000 * value)} ms` : `${threeDigits(value)} s`),
   cpm: (value) => `${compact(value)}/min`,
 };

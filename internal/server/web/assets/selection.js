@@ -10,6 +10,8 @@ import { fieldOf } from "./variables.js";
 
 const ofTime = ["from", "to", "refresh"], ofViews = ["by", "sort", "explain", "cursor", "call"];
 
+export const idFields = ["request_id", "trace_id", "batch_id", "custom_id", "id"];
+
 export const timeParams = () => [...params()].filter(([name]) => ofTime.includes(name));
 
 /** @type {(query: URLSearchParams) => Filter[]} */

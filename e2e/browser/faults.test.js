@@ -1,0 +1,167 @@
+// The page under strain, on `exporter demo`: a lost exporter, a hasty reader, a phone, many alerts.
+
+/** @import { Page } from "playwright-core" */
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { address, card, choose, eventually, open, phone } from "./browser.js";
+
+const refused = /ERR_FAILED|ERR_INTERNET_DISCONNECTED/;
+
+/**
+ * Has the page see as many firing alerts as the function says.
+ * @type {(count: () => number) => (page: Page) => Promise<unknown>}
+ */
+const withAlerts = (count) => (page) => page.route("**/api/v1/alerts", (route) => route.fulfill({ json: { data: {
+  alerts: Array.from({ length: count() }, (_, i) => ({
+    state: "firing", activeAt: new Date().toISOString(), annotations: { summary: "Half of the attempts are failing. ".repeat(3) },
+    labels: { alertname: "ClaudeInfrastructureErrors", severity: "critical", layer: "infrastructure", job: `job-${i}` },
+  })),
+} } }));
+
+/** @param {Page} page */
+const boardTop = async (page) => (await page.locator("#board").boundingBox())?.y ?? NaN;
+
+/** @param {Page} page */
+const rangeLabel = (page) => page.locator(".range .current").innerText();
+
+/**
+ * Answers each query with this many series of one value.
+ * @type {(count: number, value: string) => (page: Page) => Promise<unknown>}
+ */
+const withSeries = (count, value) => (page) => page.route(/api\/v1\/query/, (route) => {
+  const { time, start } = route.request().postDataJSON(), point = [Number(time ?? start), value];
+  const result = Array.from({ length: count }, (_, i) => ({ metric: { category: `category-${i}` }, value: point, values: [point] }));
+  return route.fulfill({ json: { data: { result } } });
+});
+
+test("a first load that fails is tried again", async (t) => {
+  const prepare = (/** @type {Page} */ page) => page.route("**/ui/dashboards/*", (route) => route.abort(), { times: 1 });
+  const page = await open(t, "/?refresh=off", { expected: refused, prepare });
+  await page.locator(".stat .value").first().waitFor();
+  assert.equal(await page.locator(".banner").count(), 0);
+});
+
+test("while the exporter is gone nothing looks calm, and no figure stands under another range", async (t) => {
+  const page = await open(t, "/?refresh=off", { expected: refused, prepare: withAlerts(() => 0) });
+  await page.locator(".calm").waitFor();
+  await page.context().setOffline(true);
+  await page.getByText(/does not answer.*What you see is from/).waitFor();
+  assert.equal(await page.locator(".calm").count(), 0);
+  assert.match(await page.title(), /^\(not live\)/);
+
+  await choose(page, "Time", "Last 5 minutes");
+  assert.equal(await rangeLabel(page), "Last 5 minutes");
+  assert.equal(await page.locator(".value:visible").count(), 0);
+  await page.context().setOffline(false);
+  await page.locator(".stat .value").first().waitFor();
+  await page.locator(".calm").waitFor();
+});
+
+test("an exporter that is draining, or whose store is paused, does not look healthy", async (t) => {
+  const page = await open(t, "/?refresh=off", { prepare: async (page) => {
+    await withAlerts(() => 0)(page);
+    await page.route("**/ui/status", (route) => route.fulfill({ json: { now: Date.now(), history: true, calls: true, halted: "history and alerts are paused" } }));
+  } });
+  await page.locator(".banner", { hasText: "not live: history and alerts are paused" }).waitFor();
+  assert.equal(await page.locator(".calm").count(), 0);
+  assert.match(await page.title(), /^\(not live\)/);
+  assert.match(await page.locator("#panels").evaluate((node) => getComputedStyle(node).filter), /grayscale/);
+});
+
+test("a range that has yet to load goes along to the next tab", async (t) => {
+  const page = await open(t, "/?from=now-2h&to=now&refresh=off");
+  assert.equal(await rangeLabel(page), "Last 2 hours");
+  await page.route("**/ui/status", () => {}, { times: 1 });
+  await page.locator(".range summary").click();
+  await page.getByRole("button", { name: "Last 15 minutes" }).click();
+  await page.getByRole("link", { name: "Cost", exact: true }).click();
+  await page.waitForURL(/stopscope-cost\?.*from=now-15m/);
+});
+
+test("Apply keeps a range's seconds", async (t) => {
+  const to = Math.floor(Date.now() / 60_000) * 60_000 - 8000, from = to - 163_000;
+  const page = await open(t, `/?from=${from}&to=${to}&refresh=off`);
+  await page.locator(".range summary").click();
+  await page.getByRole("button", { name: "Apply" }).click();
+  const { searchParams } = await address(page);
+  assert.deepEqual([searchParams.get("from"), searchParams.get("to")].map(Number), [from, to]);
+});
+
+test("a finger zooms into a chart", async (t) => {
+  const page = await open(t, "/?refresh=off", phone), plot = page.locator(".plot:visible").first();
+  await plot.scrollIntoViewIfNeeded();
+  const box = await plot.boundingBox(), device = await page.context().newCDPSession(page);
+  assert.ok(box);
+  const at = (/** @type {number} */ share) => [{ x: box.x + share * box.width, y: box.y + 40 }];
+  await device.send("Input.dispatchTouchEvent", { type: "touchStart", touchPoints: at(0.4) });
+  for (const share of [0.5, 0.6, 0.7]) await device.send("Input.dispatchTouchEvent", { type: "touchMove", touchPoints: at(share) });
+  await device.send("Input.dispatchTouchEvent", { type: "touchEnd", touchPoints: [] });
+  await eventually(async () => {
+    const { searchParams } = await address(page), minutes = (Number(searchParams.get("to")) - Number(searchParams.get("from"))) / 60_000;
+    assert.ok(minutes > 15 && minutes < 30, `${minutes} minutes of an hour`);
+  });
+});
+
+test("on a phone a long figure keeps to one line, and a legend says what it leaves out", async (t) => {
+  const page = await open(t, "/d/stopscope-refusals?refresh=off", { ...phone, prepare: withSeries(12, "1234567890123") });
+  for (const { lines, spills } of await page.locator(".stat .value").evaluateAll((nodes) => nodes.map((node) => {
+    const text = document.createRange();
+    text.selectNodeContents(node);
+    return { lines: text.getClientRects().length, spills: text.getBoundingClientRect().width > node.clientWidth };
+  }))) assert.deepEqual({ lines, spills }, { lines: 1, spills: false });
+
+  const legend = card(page, "Refusals by category").locator(".legend");
+  await legend.getByRole("button", { name: "4 more" }).click();
+  assert.equal(await legend.locator(".name").count(), 12);
+  assert.ok(await legend.evaluate((node) => node.scrollHeight <= node.clientHeight));
+});
+
+test("a legend says what its figures are, in colours that can be told apart", async (t) => {
+  const page = await open(t, "/d/stopscope-refusals?refresh=off", { prepare: withSeries(8, "5") });
+  const legend = card(page, "Refusals by category").locator(".legend");
+  assert.match(await legend.innerText(), /^Total:/);
+  assert.deepEqual(new Set(await page.locator(".legend .caption").allTextContents()), new Set(["Total:", "Latest:"]));
+
+  // Distances in Oklab follow what the eye sees. About 0.02 is the least that it can.
+  const colours = await legend.locator("[aria-pressed]").evaluateAll((nodes) => nodes.map((node) => {
+    node.style.color = "oklab(from var(--colour) l a b)";
+    return getComputedStyle(node).color.match(/-?[\d.]+(e-\d+)?/g)?.map(Number) ?? [];
+  }));
+  assert.equal(colours.length, 8);
+  const distances = colours.flatMap((a, i) => colours.slice(0, i).map((b) => Math.hypot(...a.map((part, j) => part - b[j]))));
+  assert.ok(Math.min(...distances) > 0.1, `two colours are ${Math.min(...distances)} apart`);
+});
+
+test("the page stands still as alerts come and go, and they leave a phone its dashboard", async (t) => {
+  for (const [first, options] of /** @type {const} */ ([[0, {}], [2, {}], [5, phone]])) {
+    let count = Number(first);
+    const page = await open(t, "/?refresh=5s", { ...options, prepare: withAlerts(() => count) }), top = await boardTop(page);
+    assert.ok(top + 100 < (page.viewportSize()?.height ?? 0), `the board begins at ${top}`);
+    for (count of [6, 0]) {
+      await eventually(async () => assert.equal(await page.locator("#alerts .names button").count(), count));
+      assert.equal(await boardTop(page), top);
+    }
+    await page.goto("about:blank");
+  }
+});
+
+test("the keyboard skips to the panels, whose icons have contrast", async (t) => {
+  for (const colorScheme of /** @type {const} */ (["light", "dark"])) {
+    const page = await open(t, "/?refresh=off", { colorScheme });
+    await page.keyboard.press("Tab");
+    assert.equal(await page.locator(":focus").innerText(), "Skip to the panels");
+    await page.keyboard.press("Enter");
+    await page.keyboard.press("Tab");
+    assert.equal(await page.locator(".panel :focus").count(), 1);
+
+    const contrast = await page.locator(".stat .about summary").first().evaluate((icon) => {
+      /** @param {string} colour */
+      const luminance = (colour) => (colour.match(/\d+/g) ?? []).map((part) => ((Number(part) / 255 + 0.055) / 1.055) ** 2.4)
+        .reduce((total, part, i) => total + part * [0.2126, 0.7152, 0.0722][i], 0.05);
+      const { color, opacity } = getComputedStyle(icon), ratio = luminance(color) / luminance(getComputedStyle(icon.closest(".card") ?? icon).backgroundColor);
+      return opacity === "1" ? Math.max(ratio, 1 / ratio) : 0;
+    });
+    assert.ok(contrast >= 4.5, `${colorScheme}: ${contrast}`);
+  }
+});
