@@ -3,12 +3,9 @@ package outcome
 import (
 	"cmp"
 	"net/http"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/catalog"
 	"github.com/stopscope/stopscope/internal/wire"
 )
@@ -74,22 +71,4 @@ func (f *failure) says(anyOf ...string) bool {
 		return f.starts(anyOf...)
 	}
 	return slices.ContainsFunc(anyOf, func(words string) bool { return strings.Contains(f.message, words) })
-}
-
-var statusInText = regexp.MustCompile(`^(?:API Error: |Repeated )?([45]\d\d)\b`)
-
-// ClassifyText classes an error of which only a status and a text are known, as in Claude Code's
-// telemetry. With a status of 0, and none at the start of the text, no response came.
-func ClassifyText(status int, text string) call.Error {
-	if found := statusInText.FindStringSubmatch(text); status == 0 && found != nil {
-		status, _ = strconv.Atoi(found[1])
-	}
-	if lower := strings.ToLower(text); status == 0 && !strings.Contains(text, "{") {
-		if strings.Contains(lower, "timed out") || strings.Contains(lower, "timeout") {
-			return ourError("timeout", 0)
-		}
-		return ourError("connection_error", 0)
-	}
-	// Nothing is known of the headers, so none is taken to be missing.
-	return failureOf(wire.Head{Status: cmp.Or(status, http.StatusOK), HasRetryAfter: true}, wire.Error{Message: text}).classify()
 }

@@ -69,25 +69,6 @@ func TestARefusalDressedAsAnErrorIsARefusal(t *testing.T) {
 	}
 }
 
-func TestClassifyText(t *testing.T) {
-	for _, c := range []struct {
-		status     int
-		text, want string
-	}{
-		{400, "You have reached your specified workspace API usage limits.", "spend_limit workspace_limit unknown 400"},
-		{400, "Credit balance is too low", "spend_limit credit_balance unknown 400"},
-		{429, "429 " + errorBody("rate_limit_error", "Slow down"), "rate_limit  rate_limit_error 429"},
-		{0, "Repeated 529 Overloaded errors", "infrastructure  unknown 529"},
-		{0, errorBody("overloaded_error", "Overloaded"), "infrastructure  overloaded_error 200"},
-		{0, "Request timed out.", "infrastructure  timeout 0"},
-		{0, "Connection error.", "infrastructure  connection_error 0"},
-	} {
-		if e := ClassifyText(c.status, c.text); fmt.Sprint(e.Class, " ", e.Cause, " ", e.Type, " ", e.Status) != c.want {
-			t.Errorf("%d %s: got %+v, want %s", c.status, c.text, e, c.want)
-		}
-	}
-}
-
 func TestAnswersWithoutUsage(t *testing.T) {
 	const text, none = `"content":[{"type":"text"}],`, `"content":[],`
 	for fields, want := range map[string]string{

@@ -78,8 +78,8 @@ func (b *bedrockStream) EndEvent() {
 var (
 	// deltaChunk is how a payload starts when it holds {"type":"content_block_delta" in base64.
 	deltaChunk = []byte(`{"bytes":"eyJ0eXBlIjoiY29udGVudF9ibG9ja19kZWx0YSIs`)
-	// intervened is a part of INTERVENED in base64, at each of the three offsets that it can have.
-	intervened = [...][]byte{[]byte("JWRU5F"), []byte("UlZFTkVE"), []byte("SVkVORU")}
+	// intervened is a part of INTERVENED in base64, at each of the three offsets that it can have. Each ends in V.
+	intervened = [...][]byte{[]byte("SU5URV"), []byte("lOVEVSV"), []byte("UlZFTkV")}
 )
 
 // isPlainDelta reports whether p holds a whole content delta with no word from a guardrail, which need not be decoded.
@@ -89,10 +89,16 @@ func isPlainDelta(p []byte) bool {
 	if !ok || end < 0 {
 		return false
 	}
-	for _, mark := range intervened {
-		if bytes.Contains(rest[:end], mark) {
-			return false
+	for at := min(len(guardrailKey)*4/3, end); ; { // The key comes before the word.
+		next := bytes.IndexByte(rest[at:end], 'V')
+		if next < 0 {
+			return true
+		}
+		at += next + 1
+		for _, mark := range intervened {
+			if bytes.HasSuffix(rest[:at], mark) {
+				return false
+			}
 		}
 	}
-	return true
 }
