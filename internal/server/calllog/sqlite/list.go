@@ -14,6 +14,9 @@ import (
 	"github.com/stopscope/stopscope/internal/server/calllog"
 )
 
+// fewUsers is a user's name and its hash. More would have all their calls sorted for one page.
+const fewUsers = 2
+
 // List implements calllog.Reader.
 func (s *Store) List(ctx context.Context, sel calllog.Selection, limit int, cursor string) (page calllog.Page, err error) {
 	conditions, err := sel.Conditions()
@@ -90,6 +93,8 @@ func (s source) matching(from, to int64, conditions []calllog.Condition) (clause
 			test = " NOT IN ("
 		} else if (c.Name == "id" || slices.Contains(indexedFields, c.Name)) && !slices.Contains(c.Texts, "") {
 			index, where = "by_"+c.Name, where+" AND "+c.Name+" <> ''"
+		} else if c.Name == "user" && len(c.Texts) <= fewUsers && !slices.Contains(c.Texts, "") && index == "by_time" {
+			index, where = "by_user", where+" AND user <> ''"
 		}
 		where += " AND " + column + test + placeholders(len(c.Texts)+len(c.Numbers)) + ")"
 		for _, text := range c.Texts {

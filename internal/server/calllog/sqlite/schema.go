@@ -67,6 +67,7 @@ func schema() string {
 	b.WriteString(`, labels TEXT NOT NULL, attempts TEXT NOT NULL);
 CREATE UNIQUE INDEX by_id ON calls (id);
 CREATE INDEX by_time ON calls (time);
+CREATE INDEX by_user ON calls (user, time) WHERE user <> '';
 CREATE INDEX troubled ON calls (time) WHERE healthy = 0;
 CREATE TABLE marks (name TEXT PRIMARY KEY, time INTEGER NOT NULL) WITHOUT ROWID;
 CREATE TABLE drops (id TEXT PRIMARY KEY, first INTEGER NOT NULL, last INTEGER NOT NULL, calls INTEGER NOT NULL) WITHOUT ROWID;
