@@ -37,9 +37,9 @@ type site struct {
 	listener net.Listener
 	server   *http.Server
 	url      string
-	// protected is set when there is both TLS and a way to tell who is asking.
-	protected bool
-	hosts     []string
+	// authenticated is set when there is a way to tell who is asking.
+	encrypted, authenticated bool
+	hosts                    []string
 }
 
 func openSite(config WebConfig) (*site, error) {
@@ -53,15 +53,15 @@ func openSite(config WebConfig) (*site, error) {
 		}
 		s.hosts = append(s.hosts, u.Hostname())
 	}
-	encrypted, authenticated, err := readProtection(config.ConfigFile)
-	if err != nil {
+	var err error
+	if s.encrypted, s.authenticated, err = readProtection(config.ConfigFile); err != nil {
 		return nil, fmt.Errorf("--web.config.file: %s", strings.Join(strings.Fields(err.Error()), " "))
 	}
 	if s.listener, err = listen("--web.listen-address", config.ListenAddress); err != nil {
 		return nil, err
 	}
-	s.protected, s.url = encrypted && authenticated, "http://"+reachableAt(s.listener.Addr())
-	if encrypted {
+	s.url = "http://" + reachableAt(s.listener.Addr())
+	if s.encrypted {
 		s.url = "https://" + reachableAt(s.listener.Addr())
 	}
 	return s, nil
@@ -105,7 +105,10 @@ func (s *site) serve(content http.Handler, ready *atomic.Bool, logger zerolog.Lo
 	mux.Handle("/", sameSiteOnly(s.hosts, content))
 	s.server = newServer(mux, logger)
 
-	if !isLoopback(s.listener.Addr()) && !s.protected {
+	if s.ConfigFile != "" && !s.encrypted && !s.authenticated {
+		logger.Warn().Str("file", s.ConfigFile).Msg("--web.config.file turns on neither TLS nor authentication, so it protects nothing")
+	}
+	if protected := s.encrypted && s.authenticated; !protected && !isLoopback(s.listener.Addr()) {
 		logger.Warn().Str("address", s.listener.Addr().String()).
 			Msg("the page and metrics are reachable from other machines without both TLS and authentication; see --web.config.file")
 	}
