@@ -23,6 +23,9 @@ services:
     environment:
       OTEL_EXPORTER_OTLP_ENDPOINT: http://otel-collector:4318
       OTEL_LOGS_EXPORTER: otlp
+      # These two of .env are for Alertmanager.
+      STOPSCOPE_ALERT_SLACK_URL: ""
+      STOPSCOPE_ALERT_WEBHOOK_URL: ""
       STOPSCOPE_CALLS_URL: http://victorialogs:9428
       STOPSCOPE_STORAGE_DISABLED: "true"
     ports:
@@ -85,6 +88,10 @@ services:
   alertmanager:
     <<: *service
     image: prom/alertmanager:v0.35.0
+    entrypoint: [/bin/sh, /etc/alertmanager/start.sh, /bin/alertmanager]
+    environment:
+      STOPSCOPE_ALERT_SLACK_URL: ${STOPSCOPE_ALERT_SLACK_URL:-}
+      STOPSCOPE_ALERT_WEBHOOK_URL: ${STOPSCOPE_ALERT_WEBHOOK_URL:-}
     command:
       - --config.file=/etc/alertmanager/alertmanager.yml
       - --storage.path=/alertmanager

@@ -1,5 +1,5 @@
 receivers:
-  # Say here where alerts go: uncomment either block, or both, and fill in the URL.
+  # Alerts go to the URLs in .env. Or uncomment either block, or both, and fill in the URL.
   # Until then they show only on the pages of Alertmanager and Grafana.
   - &everyone
     name: default
@@ -26,7 +26,8 @@ route:
   receiver: default
   group_by: [alertname, job]
   group_wait: 10s
-  group_interval: 5m
+  # Also how long an alert waits if another team's, of the same name and job, was just sent.
+  group_interval: 1m
   repeat_interval: 4h
   routes:
     - matchers: ['alertname="StopscopeWatchdog"']
@@ -45,11 +46,8 @@ route:
     - matchers: ['layer="self"']
       receiver: self
 
-inhibit_rules:
-  # A fast burn of the error budget makes the warning about a slow one redundant.
-  - source_matchers: ['severity="critical"']
-    target_matchers: ['severity="warning"']
-    equal: [alertname, job]
+# There are no inhibit_rules, which would have to name every label of --alert.group-by.
+# The rules themselves hold back a warning that its own critical alert makes redundant.
 
 templates:
   - slack.tmpl

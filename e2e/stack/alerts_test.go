@@ -117,7 +117,7 @@ type rule struct {
 
 func loadAlertRules(t *testing.T) (all []rule) {
 	var file struct{ Groups []struct{ Rules []rule } }
-	rig.Check(t, yaml.Unmarshal([]byte(readFile(t, "alerts/rules.yaml")), &file))
+	rig.Check(t, yaml.Unmarshal([]byte(rig.Read(t, "alerts/rules.yaml")), &file))
 	for _, group := range file.Groups {
 		all = append(all, slices.DeleteFunc(group.Rules, func(r rule) bool { return r.Alert == "" })...)
 	}
@@ -156,7 +156,7 @@ func TestEveryAlertLinksIntoTheComposeStack(t *testing.T) {
 	var provisioning struct {
 		Providers []struct{ Options struct{ Path string } }
 	}
-	rig.Check(t, yaml.Unmarshal([]byte(readFile(t, "deploy/grafana/dashboards/stopscope.yaml")), &provisioning))
+	rig.Check(t, yaml.Unmarshal([]byte(rig.Read(t, "deploy/grafana/dashboards/stopscope.yaml")), &provisioning))
 	dir, _ := grafana.onHost(provisioning.Providers[0].Options.Path)
 	var provisioned []string
 	for _, dashboard := range loadDashboards(t, dir) {

@@ -17,6 +17,7 @@ import (
 type composeService struct {
 	Image       string
 	Build       struct{ Context, Dockerfile string }
+	Entrypoint  []string
 	Command     []string
 	Environment map[string]string
 	Ports       []struct {
@@ -69,7 +70,7 @@ func (s composeService) publishedAt(port int) string {
 // but for its addresses. It returns the page's URL.
 func (s composeService) start(t *testing.T, otlpEndpoint string) string {
 	t.Helper()
-	dockerfile := readFile(t, "Dockerfile")
+	dockerfile := rig.Read(t, "Dockerfile")
 	env, command := regexp.MustCompile(`STOPSCOPE_\w+=\S+`).FindAllString(dockerfile, -1), s.Command
 	if command == nil {
 		_, list, _ := strings.Cut(dockerfile, "\nCMD ")
@@ -77,7 +78,7 @@ func (s composeService) start(t *testing.T, otlpEndpoint string) string {
 	}
 	for name, value := range s.Environment {
 		// A developer's .env may name real receivers and backends, so only the committed settings count.
-		if strings.Contains(readFile(t, "compose.yaml"), " "+name+": ") {
+		if strings.Contains(rig.Read(t, "compose.yaml"), " "+name+": ") {
 			env = append(env, name+"="+strings.Replace(value, "http://otel-collector:4318", otlpEndpoint, 1))
 		}
 	}
@@ -86,13 +87,6 @@ func (s composeService) start(t *testing.T, otlpEndpoint string) string {
 		"STOPSCOPE_UPSTREAM=http://"+rig.FreeAddress(t), "TMPDIR="+t.TempDir())
 	rig.StartServer(t, "http://"+web+"/-/healthy", env, append([]string{exporterBinary}, command...)...)
 	return "http://" + web
-}
-
-func readFile(t *testing.T, name string) string {
-	t.Helper()
-	text, err := os.ReadFile(rig.Path(name))
-	rig.Check(t, err)
-	return string(text)
 }
 
 func TestComposeFile(t *testing.T) {
@@ -123,6 +117,9 @@ func TestComposeFile(t *testing.T) {
 			}
 		}
 		settings := service.Command
+		for _, argument := range service.Entrypoint {
+			settings = append(settings, "="+argument)
+		}
 		for _, value := range service.Environment {
 			settings = append(settings, "="+value)
 		}
@@ -168,7 +165,7 @@ func TestImageIsBuiltFromAllThatTheExporterNeeds(t *testing.T) {
 	if !strings.Contains(needed, "\ndocs/runbooks.md\n") {
 		t.Fatalf("the list of files lacks the runbooks:\n%s", needed)
 	}
-	for _, ignored := range strings.Fields(readFile(t, ".dockerignore")) {
+	for _, ignored := range strings.Fields(rig.Read(t, ".dockerignore")) {
 		if strings.ContainsAny(ignored, "*?[!") {
 			t.Errorf(".dockerignore has the pattern %s, and this test reads only plain paths", ignored)
 		}

@@ -26,25 +26,19 @@ type Stack struct {
 func StartStack(t testing.TB) *Stack {
 	t.Helper()
 	dir := t.TempDir()
-	prometheus, alertmanager := FreeAddress(t), FreeAddress(t)
+	prometheus := FreeAddress(t)
+	alertmanager := StartAlertmanager(t, Read(t, "deploy/alertmanager/alertmanager.yml"), DotEnvWithReceivers(t))
 	collector := installCollector(t, dir, prometheus, FreeAddress(t))
 	s := &Stack{
 		HTTPEndpoint: collector.HTTPEndpoint, GRPCEndpoint: collector.GRPCEndpoint, PrometheusURL: "http://" + prometheus,
-		Inbox: startInbox(t),
+		Inbox: alertmanager.Inbox,
 	}
 
 	install(t, dir, "deploy/prometheus/prometheus.yml",
-		`/etc/stopscope`, dir, `alertmanager:9093`, alertmanager, `otel-collector:8888`, collector.telemetry,
+		`/etc/stopscope`, dir, `alertmanager:9093`, alertmanager.Address, `otel-collector:8888`, collector.telemetry,
 		`scrape_interval: \w+`, "scrape_interval: 3s")
 	install(t, dir, "alerts/rules.yaml", `interval: \w+`, "interval: 3s")
-	install(t, dir, "deploy/alertmanager/slack.tmpl")
-	// The receivers are turned on as the file tells a user to.
-	install(t, dir, "deploy/alertmanager/alertmanager.yml",
-		`(?m)^    # `, "    ", `https://example\.com/alerts`, s.Inbox.webhookURL, `https://hooks\.slack\.com/\S+`, s.Inbox.slackURL,
-		`(group_wait|group_interval): \w+`, "${1}: 1s")
 
-	alertmanagerCommand := composeCommand(t, dir, "alertmanager", "prometheus-alertmanager")
-	StartServer(t, "http://"+alertmanager+"/-/ready", nil, append(alertmanagerCommand, "--web.listen-address="+alertmanager)...)
 	prometheusCommand := composeCommand(t, dir, "prometheus", "prometheus")
 	s.Prometheus = StartServer(t, s.PrometheusURL+"/-/ready", nil, append(prometheusCommand, "--web.listen-address="+prometheus)...)
 	s.Collector = collector.start(t, dir)
