@@ -20,3 +20,8 @@ keys: # by fingerprint: printf %s "$KEY" | sha256sum | cut -c1-12
     labels:
       team: payments
   123456789012: {name: nightly-evals, labels: {team: recherche-générale}}
+
+budgets: # described in docs/budgets.md
+  - {name: everything, usd: 20000, period: month}
+  - {name: payments, match: {label.team: payments}, usd: 5000, period: month}
+  - {name: evals, match: {job: [nightly-evals, red-team]}, usd: 150, period: day}

@@ -9,7 +9,7 @@ import (
 )
 
 type configFlags struct {
-	Path string `name:"config" placeholder:"FILE" help:"Configuration file, with further upstreams and the names of keys. SIGHUP reloads it."`
+	Path string `name:"config" placeholder:"FILE" help:"Configuration file, with further upstreams, the names of keys, and budgets. SIGHUP reloads it."`
 }
 
 type configCommands struct {
@@ -30,6 +30,6 @@ func (c *configCheckCommand) Run() error {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("%s is valid. Upstreams: %d. Keys: %d.\n", path, len(file.Upstreams), len(file.Keys))
+	fmt.Printf("%s is valid. Upstreams: %d. Keys: %d. Budgets: %d.\n", path, len(file.Upstreams), len(file.Keys), len(file.Budgets))
 	return nil
 }

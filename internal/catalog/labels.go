@@ -149,6 +149,6 @@ func isReserved(name string) bool {
 		return true
 	}
 	return slices.ContainsFunc(Metrics, func(m *Metric) bool {
-		return !strings.HasPrefix(m.Name, "stopscope.") && m.Label(name) != nil
+		return !strings.HasPrefix(m.Name, "stopscope.") && !strings.HasPrefix(m.Name, budgetPrefix) && m.Label(name) != nil
 	})
 }

@@ -135,5 +135,6 @@ var (
 var Metrics = []*Metric{
 	Requests, Errors, StopReasons, Refusals, Fallbacks, Tokens, Anomalies, Retries, Cost, UnpricedTokens, ServerToolRequests,
 	ActiveRequests, RateLimit, RateLimitRemaining, Duration, TimeToFirstChunk, TokenUsage,
+	BudgetLimit, BudgetSpent, BudgetForecast, BudgetRunsOut, BudgetPartial,
 	BuildInfo, LabelOverflow, ReadLimits, UnreadRequests, ExportFailures, NotificationFailures, StorageFailures, DroppedRecords,
 }

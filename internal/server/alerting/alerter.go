@@ -26,6 +26,7 @@ import (
 	"github.com/stopscope/stopscope/internal/server/limits"
 	"github.com/stopscope/stopscope/internal/server/notify"
 	"github.com/stopscope/stopscope/internal/server/query"
+	"github.com/stopscope/stopscope/internal/server/silence"
 	"github.com/stopscope/stopscope/internal/server/trouble"
 	"github.com/stopscope/stopscope/internal/summed"
 )
@@ -49,10 +50,11 @@ type Config struct {
 	Folder   *folder.Folder
 	// Notifier may be nil.
 	Notifier *notify.Notifier
-	// Causes may be nil.
-	Causes *explain.Watcher
-	Faults *trouble.Board
-	Logger zerolog.Logger
+	// Causes and Silences may be nil.
+	Causes   *explain.Watcher
+	Silences *silence.Book
+	Faults   *trouble.Board
+	Logger   zerolog.Logger
 }
 
 // An Alerter evaluates the rules and passes on what fires. It runs Prometheus's rule groups
@@ -213,7 +215,7 @@ func (a *Alerter) Active() []*rules.Alert {
 	for _, rule := range a.rules {
 		all = append(all, activeOf(rule)...)
 	}
-	return a.withCauses(all)
+	return a.withSilences(a.withCauses(all))
 }
 
 func activeOf(rule *rules.AlertingRule) []*rules.Alert {

@@ -20,14 +20,14 @@ func (a *Alerter) announce(down error) {
 	}
 	if down == nil {
 		a.downSince = time.Time{}
-		a.cfg.Notifier.Update(firing)
+		a.tell(firing)
 		return
 	}
 	if a.downSince.IsZero() {
 		a.downSince = time.Now()
 	}
 	if time.Since(a.downSince) >= outageIntervals*a.tick {
-		a.cfg.Notifier.Update(append(firing, notify.Alert{
+		a.tell(append(firing, notify.Alert{
 			Labels:      map[string]string{model.AlertNameLabel: "StopscopeBlind", "severity": "warning", "layer": "self"},
 			Annotations: map[string]string{"summary": "No alert can start or end, because " + down.Error() + "."},
 			StartsAt:    a.downSince,

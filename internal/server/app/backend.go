@@ -45,6 +45,7 @@ type extras struct {
 	proxyURL string
 	rules    assess.Rules
 	demo     web.Demo
+	budgets  []config.Budget
 	// otlp lets the OTEL_* variables turn on the export of the process's own metrics.
 	otlp bool
 }
@@ -108,6 +109,9 @@ func startBackend(ctx context.Context, config Config, x extras) (_ *backend, err
 		return nil, err
 	}
 	b.closers = append(b.closers, b.meters.shutdown)
+	if err := b.trackBudgets(ctx, mux, x.budgets); err != nil {
+		return nil, err
+	}
 	b.receiveLogs(mux, x.rules)
 
 	pageHandler, err := web.New(page)

@@ -22,6 +22,7 @@ type File struct {
 	// Upstreams is by name, and Keys by fingerprint.
 	Upstreams map[string]Upstream
 	Keys      map[string]Key
+	Budgets   []Budget
 
 	// dir is where relative paths start.
 	dir string
@@ -31,6 +32,7 @@ var sections = map[string]func(*File, yamlfile.Field) error{
 	"version":   (*File).readVersion,
 	"upstreams": (*File).readUpstreams,
 	"keys":      (*File).readKeys,
+	"budgets":   (*File).readBudgets,
 }
 
 // Load reads a file. An error names the file, and the line and field of its first mistake.

@@ -36,6 +36,8 @@ type Alert struct {
 	Annotations map[string]string `json:"annotations"`
 	StartsAt    time.Time         `json:"startsAt"`
 	EndsAt      time.Time         `json:"endsAt,omitzero"`
+	// Silenced holds back its notice. A receiver that knew of it before is still told when it ends.
+	Silenced bool `json:"silenced,omitempty"`
 }
 
 func (a Alert) name() string { return a.Labels[model.AlertNameLabel] }

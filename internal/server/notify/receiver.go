@@ -89,9 +89,24 @@ func (r *receiver) update(alerts []Alert, now time.Time) {
 		if known {
 			a.StartsAt = before.StartsAt
 		}
-		// An alert that finds the queue full stays unknown, so a later call offers it again.
-		if queued := (!known || resend) && r.owe(a); queued || known {
-			firing[id] = a
+		switch news := !known || before.Silenced; {
+		case a.Silenced && !known:
+		case !a.Silenced && news:
+			// An alert that finds the queue full stays as it was, so a later call offers it again.
+			if r.owe(a) {
+				firing[id] = a
+			} else if known {
+				firing[id] = before
+			}
+		default:
+			// An Alertmanager would take silence for the end of an alert that it knows.
+			if resend {
+				r.owe(a)
+			}
+			if firing[id] = a; a.Silenced && !news {
+				r.unsaved = true
+				r.nudge()
+			}
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(r.ledger.Firing)) {
@@ -128,6 +143,9 @@ func (r *receiver) nudge() {
 func (r *receiver) nextBatch() []Alert {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if !r.expires { // A notice may have been waiting when its silence began.
+		r.ledger.Owed = slices.DeleteFunc(r.ledger.Owed, func(a Alert) bool { return !a.resolved() && r.ledger.Firing[a.fingerprint()].Silenced })
+	}
 	owed := r.ledger.Owed
 	n := 0
 	for n < min(len(owed), r.maxBatch) && owed[n].name() == owed[0].name() && owed[n].resolved() == owed[0].resolved() {

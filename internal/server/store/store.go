@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -24,6 +25,7 @@ import (
 	"github.com/stopscope/stopscope/internal/server/ingest"
 	"github.com/stopscope/stopscope/internal/server/notify"
 	"github.com/stopscope/stopscope/internal/server/query"
+	"github.com/stopscope/stopscope/internal/server/silence"
 	"github.com/stopscope/stopscope/internal/server/trouble"
 	"github.com/stopscope/stopscope/internal/server/upgrade"
 )
@@ -82,6 +84,7 @@ type Store struct {
 	api      *query.API
 	alerter  *alerting.Alerter
 	notifier *notify.Notifier
+	silences *silence.Book
 
 	stop    context.CancelFunc
 	stopped chan struct{}
@@ -113,10 +116,11 @@ func open(cfg Config, tune tuning) (*Store, error) {
 		BlockQuerier: query.BlockQuerier, FreeSpace: tune.freeSpace, Upkeep: tune.upkeep, Faults: s.faults, Logger: cfg.Logger,
 	})
 	s.writer = ingest.New(s.db, cfg.Backfill, tune.catalogued, tune.foreign, s.faults)
+	s.silences = silence.NewBook(s.folder)
 	var err error
 	s.alerter, err = alerting.New(alerting.Config{
 		Rules: cfg.Rules, Interval: cfg.Interval, History: s.db, Writer: s.writer, Folder: s.folder,
-		Notifier: cfg.Notifier, Causes: cfg.Causes, Faults: s.faults, Logger: cfg.Logger,
+		Notifier: cfg.Notifier, Causes: cfg.Causes, Silences: s.silences, Faults: s.faults, Logger: cfg.Logger,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("alert rules: %w", err)
@@ -145,6 +149,7 @@ func open(cfg Config, tune tuning) (*Store, error) {
 func (s *Store) Handler() http.Handler {
 	mux := http.NewServeMux()
 	s.api.Register(mux)
+	s.silences.Register(mux)
 	mux.Handle("POST /v1/metrics", s.writer.Handler())
 	return mux
 }
@@ -162,7 +167,7 @@ func (s *Store) Faults() *trouble.Board { return s.faults }
 
 // Trouble describes each current fault in a sentence, those of the notifier included.
 func (s *Store) Trouble() []string {
-	return append(s.faults.Current(), s.notifier.Trouble()...)
+	return slices.Concat(s.faults.Current(), s.notifier.Trouble(), s.silences.Trouble())
 }
 
 // Close stops evaluating and frees the folder. Every write that succeeded is already in a file.
