@@ -58,9 +58,9 @@ func (tm team) account(p period, now time.Time) *account {
 		if start.Before(tm.start) {
 			continue
 		}
-		d := &day{USD: make([]float64, oneDay/length), From: start, To: start}
-		for ; d.To.Before(now) && d.To.Before(start.Add(oneDay)); d.To = d.To.Add(time.Hour) {
-			d.USD[d.To.Sub(start)/length] += tm.spent(d.To, d.To.Add(time.Hour))
+		d := &day{USD: make([]float64, oneDay/length), From: start, To: start.Add(min(oneDay, now.Sub(start)))}
+		for hour, usd := range tm.hours[start.Sub(tm.start)/time.Hour : d.To.Sub(tm.start)/time.Hour] {
+			d.USD[time.Duration(hour)*time.Hour/length] += usd
 		}
 		a.Days[start.Unix()] = d
 	}

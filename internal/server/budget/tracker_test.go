@@ -182,7 +182,7 @@ func TestAForecastKnowsWeekendsAndGivesTheDate(t *testing.T) {
 		b.want("spent 520, forecast 2380")
 
 		b.write(b.spend(march.AddDate(0, 0, 2), 5000))
-		b.want("spent 5520, forecast 7465") // It came late, and is not expected again.
+		b.want("spent 5520, forecast 7468") // It came late, and is not expected again.
 	})
 }
 
