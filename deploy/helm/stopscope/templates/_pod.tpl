@@ -67,7 +67,7 @@ name: {{ .component }}
 image: "{{ required $unpublished $image.repository }}:{{ required $unpublished $image.tag | toJson | trimAll `"` }}"
 imagePullPolicy: {{ $image.pullPolicy }}
 args: [serve]
-env: {{- include "stopscope.env" . | nindent 2 }}
+env: {{- include "stopscope.env" . | trim | nindent 2 }}
 resources: {{- toYaml $own.resources | nindent 2 }}
 securityContext:
   allowPrivilegeEscalation: false

@@ -36,9 +36,7 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- include "stopscope.labels" . | nindent 4 }}
 spec:
-  {{- with $proxy.replicas }}
-  replicas: {{ . }}
-  {{- end }}
+  replicas: {{ $proxy.replicas }}
   strategy:
     rollingUpdate: {maxUnavailable: 0, maxSurge: 25%}
   selector:

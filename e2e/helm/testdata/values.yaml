@@ -1,0 +1,30 @@
+# Most of what a user can set.
+image: {repository: registry.example.com/stopscope, tag: 20261226, pullSecrets: [{name: registry}]}
+labels: [team, service, namespace]
+config:
+  keys:
+    "b5a2c9625061": {name: nightly, job: evals} # the key "dummy"
+prices: |
+  version: 1
+env:
+  OTEL_METRIC_EXPORT_INTERVAL: 500
+  STOPSCOPE_CALLS_USER: hash
+  STOPSCOPE_CALLS_USER_SECRET: {secretKeyRef: {name: ours, key: user-secret}}
+proxy:
+  serviceAccountAnnotations: {example.com/role: caller}
+  podAnnotations: {example.com/owner: platform}
+  podLabels: {tier: edge}
+  nodeSelector: {kubernetes.io/os: linux}
+  tolerations: [{key: spot, operator: Exists}]
+  priorityClassName: high
+  volumes: [{name: scratch, emptyDir: {}}]
+  volumeMounts: [{name: scratch, mountPath: /scratch}]
+server:
+  externalURL: https://stopscope.example.com
+  receivers:
+    webhook: {name: ours, key: webhook}
+  persistence: {storageClass: fast}
+monitoring:
+  labels: {release: prometheus}
+  sidecarNamespaces: [shop]
+  dashboardAnnotations: {grafana_folder: Claude}
