@@ -56,6 +56,7 @@ $(TOOLS)/prometheus $(TOOLS)/promtool:
 
 # Also needs prometheus-alertmanager, amtool, chromium, docker-compose, node and npm on PATH.
 # e2e/clients needs Node.js 22 and a Python with anthropic, openai and boto3, on PATH or in CLIENTS_BIN.
+# e2e/helm needs helm, kubectl, kube-apiserver and etcd.
 e2e: tools
 	go test -tags e2e -p 1 -count 1 -timeout 30m ./e2e/...
 
