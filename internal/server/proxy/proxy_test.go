@@ -59,7 +59,7 @@ func newRig(t testing.TB, upstream http.HandlerFunc, changes ...func(*Config)) *
 	r := &rig{Meters: metrictest.New(t), upstream: listen(t, upstream)}
 	settings := Config{
 		Upstream: must(config.ParseBaseURL(r.upstream.URL + "/prefix")),
-		Observe:  capture.Config{Monitor: r.Meters.Monitor("team", "cost_centre")},
+		Observe:  capture.Config{Monitor: r.Monitor("team", "cost_centre")},
 	}
 	for _, change := range changes {
 		change(&settings)
