@@ -19,6 +19,9 @@ const recipes = (proxy, job, base = `${proxy}/job/${job}`) => [
   ["Claude Code, without the proxy", "It reports its own calls. Use this or the proxy, not both.",
     "export CLAUDE_CODE_ENABLE_TELEMETRY=1\nexport OTEL_LOGS_EXPORTER=otlp\nexport OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf\n" +
     `export OTEL_EXPORTER_OTLP_ENDPOINT=${location.origin}\nclaude`],
+  ["Bedrock", "It needs an upstream, here named bedrock, with sign: sigv4. The first line is for boto3 and Vercel's provider.",
+    `export AWS_ENDPOINT_URL_BEDROCK_RUNTIME=${proxy}/via/bedrock/job/${job}\nexport ANTHROPIC_BEDROCK_BASE_URL=${proxy}/via/bedrock/job/${job}`],
+  ["Foundry", "It needs an upstream, here named foundry, whose URL ends in /anthropic.", `export ANTHROPIC_FOUNDRY_BASE_URL=${proxy}/via/foundry/job/${job}`],
   ["Go", "Through the proxy, as in the other languages.",
     `client := anthropic.NewClient(\n\toption.WithBaseURL("${base}"),\n)`],
   ["Any other client", "Headers name the job too, and say which release and user a call is from.",
@@ -57,7 +60,7 @@ export function createConnect(parent) {
   const intro = el("div"), cards = el("div", { class: "recipes" }), name = el("input", { placeholder: "my-service", maxlength: 64, spellcheck: "false" });
   parent.append(intro, el("label", { class: "job" }, el("strong", {}, "Your service's name"), name,
     el("span", { class: "quiet" }, "It becomes the job, which has its own figures and alerts.")), cards,
-    el("p", { class: "quiet" }, "For Bedrock, Vertex AI and Foundry, see ", el("a", { href: "/docs/proxy" }, "the proxy's manual"), "."));
+    el("p", { class: "quiet" }, "Upstreams and keys are set in a file: see ", el("a", { href: "/docs/proxy" }, "the proxy's manual"), "."));
   let proxy = "";
 
   function showRecipes() {
