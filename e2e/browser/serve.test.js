@@ -75,6 +75,7 @@ test("labels stay text in panels, filters and queries", async (t) => {
   }
   const page = await open(t, "/d/stopscope-refusals");
   const expected = awkward.toReversed();
+  for (const more of await page.locator(".legend .more").all()) await more.click();
   assert.deepEqual(await names(page, "Refusals by category"), [...expected, "cyber"]);
   assert.deepEqual(await names(page, "Refusals by team"), [...expected, "search"]);
   await card(page, "Refusals by category").locator(".plot").focus();

@@ -15,7 +15,9 @@ const (
 	// leastShare is of the excess, and leastOdds says how much more of it than its due a cause must have.
 	leastShare = 0.25
 	leastOdds  = 3
-	// pairEvidence is needed against each half of a pair, and against the pair beyond that.
+	// leastEvidence is needed against a cause, however few values its field has.
+	leastEvidence = 6
+	// pairEvidence is what a pair must have beyond its halves.
 	pairEvidence = 3
 	// together is the overlap from which two values are one finding.
 	together = 0.9
@@ -100,7 +102,8 @@ func (s *search) weigh(one *suspect) {
 	own := one.now.amount - s.usualShare(one)*s.usual()
 	one.share = min(1, own/s.excess)
 	one.standsOut = one.share >= leastShare && odds(own/(s.all.now.amount-s.usual())) >= leastOdds*odds(due)
-	if one.fit = one.evidence; s.of != Cost {
+	// By evidence alone, whoever had the one dearest session would come first.
+	if one.fit = one.evidence * one.share; s.of != Cost {
 		one.fit = alibis[0].against(&one.history, &s.all)
 	}
 }
@@ -115,43 +118,56 @@ func (s *search) usualShare(one *suspect) float64 {
 }
 
 func (s *search) best() (finding, bool) {
-	singles, tried := s.singles(leastShare*s.excess), 0
-	for _, c := range s.columns {
-		tried += len(c.values)
-	}
-	// Among so many values, one is bound to look about this bad by chance.
-	needed := 1 + math.Log(float64(tried))
-
+	singles := s.singles(leastShare * s.excess)
 	suspects := slices.DeleteFunc(slices.Concat(singles, s.pairs(singles)), func(one *suspect) bool { return !one.standsOut })
 	slices.SortStableFunc(suspects, func(a, b *suspect) int { return cmp.Compare(b.fit, a.fit) })
-	var best *suspect
 	for _, one := range suspects[:min(len(suspects), mostTrials)] {
-		clump := s.clumpFor(one, singles)
-		if s.of == Cost { // Or whoever had the one dearest session would come first.
-			one.fit *= one.share
+		if one.evidence > s.needed(one)*s.clumpFor(one, singles) {
+			return s.finding(s.changeBehind(one, singles), singles), true
 		}
-		if one.evidence > needed*clump && (best == nil || one.fit > best.fit) {
-			best = one
-		}
-	}
-	if best != nil {
-		return s.finding(best, singles), true
 	}
 	for _, one := range singles {
 		if one.share < 0.8 || !one.changed(&s.all) {
 			continue
 		}
-		if clump := s.clumpFor(one, singles); s.tookOver(one, clump) > needed*clump {
+		if clump := s.clumpFor(one, singles); s.tookOver(one, clump) > s.needed(one)*clump {
 			return s.finding(one, singles), true
 		}
 	}
 	return finding{}, false
 }
 
+// needed allows for the values tried: among n of them, one is bound to have an evidence of about ln n.
+// As in Tarone's test, a value counts only if it had calls enough to be a suspect.
+func (s *search) needed(one *suspect) float64 {
+	tried := float64(len(s.columns))
+	for _, c := range one.conditions {
+		calls := make([]float64, len(c.values))
+		for _, i := range s.left {
+			if p := &s.points[i]; p.slice >= 0 {
+				calls[c.of[i]] += p.calls
+			}
+		}
+		tried *= float64(1 + len(slices.DeleteFunc(calls, func(n float64) bool { return n == 0 || s.of != Cost && n < leastShare*s.excess })))
+	}
+	return max(leastEvidence, math.Log(tried))
+}
+
+// changeBehind prefers a new release or prompt that accounts for as much as the culprit does, with no more calls.
+func (s *search) changeBehind(culprit *suspect, singles []*suspect) *suspect {
+	for _, one := range singles {
+		if one.standsOut && one.changed(&s.all) && !culprit.changed(&s.all) && one.share >= together*culprit.share &&
+			one.now.calls <= culprit.now.calls && one.evidence > pairEvidence*s.clumpFor(one, singles) {
+			return one
+		}
+	}
+	return culprit
+}
+
 // pairs joins values that each have some evidence against them.
 func (s *search) pairs(singles []*suspect) (pairs []*suspect) {
 	halves := slices.DeleteFunc(slices.Clone(singles), func(one *suspect) bool {
-		return one.share < leastShare || one.fit < pairEvidence*s.earlier.usual
+		return one.share < leastShare || one.fit < s.earlier.usual || s.of == Cost && one.fit < pairEvidence*s.earlier.usual
 	})
 	slices.SortStableFunc(halves, func(a, b *suspect) int { return cmp.Compare(len(a.members), len(b.members)) })
 	for i, few := range halves {
