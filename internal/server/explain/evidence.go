@@ -73,7 +73,8 @@ func (s *search) alibis(one *suspect) []alibi {
 	if s.of == Cost { // More calls do account for more cost.
 		alibis = alibis[1:]
 	}
-	if one.replaceable() {
+	// One that calls no more than before can only have paid more for each call, as all may have.
+	if one.replaceable() || s.of == Cost && callsNow < 2*callsBefore {
 		alibis = append(alibis, inheritance)
 	}
 	return alibis

@@ -126,11 +126,12 @@ func (s *search) best() (finding, bool) {
 			return s.finding(s.changeBehind(one, singles), singles), true
 		}
 	}
+	// Timing alone is weaker proof than a comparison, so it takes twice the evidence.
 	for _, one := range singles {
 		if one.share < 0.8 || !one.changed(&s.all) {
 			continue
 		}
-		if clump := s.clumpFor(one, singles); s.tookOver(one, clump) > s.needed(one)*clump {
+		if clump := s.clumpFor(one, singles); s.tookOver(one, clump) > 2*s.needed(one)*clump {
 			return s.finding(one, singles), true
 		}
 	}
