@@ -25,6 +25,8 @@ type Config struct {
 	UnrescuedShare     float64  `name:"alert.unrescued-share" default:"0.02" help:"Share of calls above which unrescued refusals alert."`
 	BatchRefusalShare  float64  `name:"alert.batch-refusal-share" default:"0.05" help:"Share of batch items above which refusals alert."`
 	TruncationShare    float64  `name:"alert.truncation-share" default:"0.05" help:"Share of answers above which cut-off ones alert."`
+	BudgetShare        float64  `name:"alert.budget-share" default:"0.8" help:"Share of a budget at which it is at risk, whatever its forecast."`
+	SurgeUSD           float64  `name:"alert.surge-usd" default:"10" help:"Dollars an hour below which a job's spending is never a surge."`
 	DownJobs           string   `name:"alert.down-jobs" placeholder:"REGEXP" help:"Jobs that should always run. StopscopeDown fires when one has no instance left."`
 	GroupBy            []string `name:"alert.group-by" placeholder:"LABEL" help:"Declared labels such as team, or provider, whose values each get their own alerts."`
 	RunbookURL         string   `name:"alert.runbook-url" placeholder:"URL" help:"Address of the runbook page that alerts link to."`
@@ -44,8 +46,12 @@ func DefaultConfig() Config {
 	return Config{
 		Objective: 0.99, ClientErrorShare: 0.05, Headroom: 0.1,
 		RefusalSpikeFactor: 3, UnrescuedShare: 0.02, BatchRefusalShare: 0.05, TruncationShare: 0.05,
+		BudgetShare: defaultBudgetShare, SurgeUSD: defaultSurgeUSD,
 	}
 }
+
+// These stand in for zeros, so that a Config from before they existed still works.
+const defaultBudgetShare, defaultSurgeUSD = 0.8, 10
 
 // interval is given because the servers' default of a minute would delay every alert.
 const interval = "10s"
@@ -59,6 +65,7 @@ const header = `# Written by "exporter generate". Change its flags rather than t
 func Rules(cfg Config) ([]byte, error) {
 	cfg.RunbookURL = cmp.Or(cfg.RunbookURL, defaultRunbookURL)
 	cfg.DashboardURL = strings.TrimRight(cmp.Or(cfg.DashboardURL, defaultDashboardURL), "/")
+	cfg.BudgetShare, cfg.SurgeUSD = cmp.Or(cfg.BudgetShare, defaultBudgetShare), cmp.Or(cfg.SurgeUSD, defaultSurgeUSD)
 	if err := cfg.check(); err != nil {
 		return nil, err
 	}
@@ -73,6 +80,8 @@ func Rules(cfg Config) ([]byte, error) {
 	b.infrastructureAlerts(calls)
 	b.clientAlerts(calls)
 	b.modelAlerts(calls)
+	b.budgetAlerts()
+	b.spendSurge()
 	b.selfAlerts(calls)
 	alerting := b.group("stopscope", interval)
 	b.sums()
@@ -87,6 +96,9 @@ func (c Config) check() error {
 	if ok := c.RefusalSpikeFactor > 1 && c.RefusalSpikeFactor <= 100; !ok {
 		return fmt.Errorf("alert.refusal-spike-factor is %v; give a number above 1, up to 100", c.RefusalSpikeFactor)
 	}
+	if ok := c.SurgeUSD > 0 && c.SurgeUSD <= 1e9; !ok {
+		return fmt.Errorf("alert.surge-usd is %v; give dollars an hour, above 0", c.SurgeUSD)
+	}
 	if _, err := regexp.Compile(c.DownJobs); err != nil {
 		return fmt.Errorf("alert.down-jobs: %w", err)
 	}
@@ -95,6 +107,7 @@ func (c Config) check() error {
 	}
 	return cmp.Or(
 		checkShare("alert.client-error-share", c.ClientErrorShare),
+		checkShare("alert.budget-share", c.BudgetShare),
 		checkShare("alert.headroom", c.Headroom),
 		checkShare("alert.unrescued-share", c.UnrescuedShare),
 		checkShare("alert.batch-refusal-share", c.BatchRefusalShare),

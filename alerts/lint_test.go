@@ -76,8 +76,11 @@ func lint(rules []rulefmt.Rule) []string {
 	}
 	for _, r := range rules {
 		expr, _ := promQL.ParseExpr(r.Expr)
-		o := l.follow(expr)
-		switch _, twice := l.known[r.Record]; {
+		_, twice := l.known[r.Record]
+		if r.Record != "" {
+			l.known[r.Record] = origin{labels: []string{"env"}} // It may read its own past.
+		}
+		switch o := l.follow(expr); {
 		case twice:
 			l.fault("%s is recorded twice", r.Record)
 		case r.Record != "":
@@ -227,7 +230,7 @@ func TestEveryAlertIsDocumentedAndTested(t *testing.T) {
 			continue
 		}
 		delete(unclaimed, r.Alert)
-		tests := read(t, filepath.Join("testdata", r.Labels["layer"]+".yaml"))
+		tests := read(t, filepath.Join("testdata", r.Labels["layer"]+".yaml")) + read(t, "testdata/spend-budgets.yaml")
 		dashboard := regexp.MustCompile(`/d/stopscope-(\w+)`).FindStringSubmatch(r.Annotations["dashboard_url"])
 		for want, ok := range map[string]bool{
 			"a runbook section with an action": strings.Contains(sections[r.Alert], "**Do:**"),

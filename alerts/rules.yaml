@@ -603,6 +603,106 @@ groups:
           dashboard_url: http://localhost:3000/d/stopscope-refusals{{ with $labels.job }}?var-job={{ urlquery . }}{{ end }}
           runbook_url: http://localhost:4381/runbooks#claudetruncationhigh
           summary: '{{ printf "%.3g" $value | humanizePercentage }} of the answers to {{ $labels.job }} are cut off by max_tokens or the context window.'
+      - record: stopscope:budget:unreadable
+        expr: |-
+          max by (job, budget) (
+            claude_budget_partial{reason="unreadable"} and last_over_time(claude_budget_partial{reason="unreadable"}[2m])
+          )
+      - record: stopscope:budget:away
+        expr: |-
+          group by (job, budget) (last_over_time(claude_budget_limit_usd[1h]))
+            unless on (job) (stopscope_build_info and last_over_time(stopscope_build_info[2m]))
+      - record: stopscope:budget:limit_usd
+        expr: |-
+          max by (job, budget) (claude_budget_limit_usd and last_over_time(claude_budget_limit_usd[2m]))
+          or last_over_time(stopscope:budget:limit_usd[15m] offset 1ms) and stopscope:budget:away
+      - record: stopscope:budget:spent_usd
+        expr: |-
+          last_over_time(stopscope:budget:spent_usd[15m] offset 1ms) and stopscope:budget:unreadable
+          or max by (job, budget) (claude_budget_spent_usd and last_over_time(claude_budget_spent_usd[2m]))
+          or last_over_time(stopscope:budget:spent_usd[15m] offset 1ms) and stopscope:budget:away
+      - record: stopscope:budget:forecast_usd
+        expr: |-
+          last_over_time(stopscope:budget:forecast_usd[15m] offset 1ms) and stopscope:budget:unreadable
+          or max by (job, budget) (claude_budget_forecast_usd and last_over_time(claude_budget_forecast_usd[2m]))
+          or last_over_time(stopscope:budget:forecast_usd[15m] offset 1ms) and stopscope:budget:away
+      - record: stopscope:budget:overrun_usd
+        expr: |-
+          stopscope:budget:forecast_usd > stopscope:budget:limit_usd
+          or stopscope:budget:forecast_usd > 0.95 * stopscope:budget:limit_usd and last_over_time(stopscope:budget:overrun_usd[15m] offset 1ms)
+      - alert: ClaudeBudgetAtRisk
+        expr: |-
+          (
+            stopscope:budget:spent_usd / stopscope:budget:limit_usd >= 0.8
+            or stopscope:budget:spent_usd / stopscope:budget:limit_usd and stopscope:budget:overrun_usd
+          )
+            unless stopscope:budget:spent_usd > stopscope:budget:limit_usd
+        labels:
+          layer: spend
+          severity: warning
+        annotations:
+          dashboard_url: http://localhost:3000/d/stopscope-cost
+          runbook_url: http://localhost:4381/runbooks#claudebudgetatrisk
+          summary: Budget {{ $labels.budget }} has spent {{ with printf "claude_budget_partial{job=%q,budget=%q}" $labels.job $labels.budget | query }}{{ with first . }}at least {{ end }}{{ end }}{{ with printf "stopscope:budget:spent_usd{job=%q,budget=%q}" $labels.job $labels.budget | query }}{{ with first . }}${{ printf "%.2f" .Value }}{{ end }}{{ end }} of its {{ with printf "stopscope:budget:limit_usd{job=%q,budget=%q}" $labels.job $labels.budget | query }}{{ with first . }}${{ printf "%.2f" .Value }}{{ end }}{{ end }} ({{ printf "%.3g" $value | humanizePercentage }}).{{ with printf "stopscope:budget:forecast_usd{job=%q,budget=%q}" $labels.job $labels.budget | query }}{{ with first . }} The forecast for the period is ${{ printf "%.2f" .Value }}.{{ end }}{{ end }}{{ with printf "claude_budget_runs_out_timestamp_seconds{job=%q,budget=%q} and on (job, budget) stopscope:budget:overrun_usd" $labels.job $labels.budget | query }}{{ with first . }} It runs out on {{ (toTime .Value).Format "2006-01-02 at about 15:04" }} UTC.{{ end }}{{ end }}
+      - alert: ClaudeBudgetExceeded
+        expr: stopscope:budget:spent_usd / stopscope:budget:limit_usd and stopscope:budget:spent_usd > stopscope:budget:limit_usd
+        labels:
+          layer: spend
+          severity: critical
+        annotations:
+          dashboard_url: http://localhost:3000/d/stopscope-cost
+          runbook_url: http://localhost:4381/runbooks#claudebudgetexceeded
+          summary: Budget {{ $labels.budget }} has spent {{ with printf "claude_budget_partial{job=%q,budget=%q}" $labels.job $labels.budget | query }}{{ with first . }}at least {{ end }}{{ end }}{{ with printf "stopscope:budget:spent_usd{job=%q,budget=%q}" $labels.job $labels.budget | query }}{{ with first . }}${{ printf "%.2f" .Value }}{{ end }}{{ end }} of its {{ with printf "stopscope:budget:limit_usd{job=%q,budget=%q}" $labels.job $labels.budget | query }}{{ with first . }}${{ printf "%.2f" .Value }}{{ end }}{{ end }} ({{ printf "%.3g" $value | humanizePercentage }}). No call is blocked.
+      - alert: StopscopeBlind
+        expr: count by (job) (stopscope:budget:unreadable)
+        for: 10m
+        labels:
+          blind_spot: budgets
+          layer: self
+          severity: warning
+        annotations:
+          dashboard_url: http://localhost:3000/d/stopscope-overview{{ with $labels.job }}?var-job={{ urlquery . }}{{ end }}
+          runbook_url: http://localhost:4381/runbooks#stopscopeblind
+          summary: '{{ $labels.job }} cannot read the call log, so {{ printf "%.0f" $value }} of its budgets stand still.'
+      - record: stopscope:cost_usd:hourly
+        expr: |-
+          12 * sum by (job) (
+            round(increase(claude_cost_usd_total{operation="messages"}[5m])) and resets(claude_cost_usd_total{operation="messages"}[5m]) > 0
+            or last_over_time(claude_cost_usd_total{operation="messages"}[5m]) - (
+              claude_cost_usd_total{operation="messages"} offset 5m <= min_over_time(claude_cost_usd_total{operation="messages"}[5m])
+              or 0 * claude_cost_usd_total{operation="messages"}
+                and count_over_time(claude_cost_usd_total{operation="messages"}[5m]) < on (job, instance) group_left () max by (job, instance) (count_over_time(stopscope_build_info[5m]))
+              or min_over_time(claude_cost_usd_total{operation="messages"}[5m])
+            )
+          )
+      - record: stopscope:cost_usd:peak2h
+        expr: max_over_time(stopscope:cost_usd:hourly[2h])
+      - record: stopscope:cost_usd:surge_bar
+        expr: |-
+          last_over_time(stopscope:cost_usd:surge_bar[15m] offset 1ms) < stopscope:cost_usd:hourly
+            unless stopscope:cost_usd:surge_bar offset 1d
+          or (
+            clamp_min(max without (_part) (label_replace(8 * avg_over_time(stopscope:cost_usd:hourly[1h] offset 15m), "_part", "before", "", "") or label_replace(2.5 * max without (_day) (label_replace(stopscope:cost_usd:peak2h offset 23h, "_day", "1", "", "") or label_replace(stopscope:cost_usd:peak2h offset 1d23h, "_day", "2", "", "") or label_replace(stopscope:cost_usd:peak2h offset 2d23h, "_day", "3", "", "") or label_replace(stopscope:cost_usd:peak2h offset 3d23h, "_day", "4", "", "") or label_replace(stopscope:cost_usd:peak2h offset 4d23h, "_day", "5", "", "") or label_replace(stopscope:cost_usd:peak2h offset 5d23h, "_day", "6", "", "") or label_replace(stopscope:cost_usd:peak2h offset 6d23h, "_day", "7", "", "")), "_part", "same time", "", "") or label_replace(quantile_over_time(0.9, stopscope:cost_usd:peak2h[1w:2h] offset 15m) and min_over_time(stopscope:cost_usd:hourly[1h] offset 15m) > 0 and stopscope:cost_usd:hourly offset 1h15m or 4 * quantile_over_time(0.9, stopscope:cost_usd:peak2h[1w:2h] offset 15m), "_part", "busy", "", "")), 10)
+              and (stopscope:cost_usd:peak2h offset 6h or count_over_time(stopscope:cost_usd:peak2h[1w:2h] offset 6h))
+          ) < min_over_time(stopscope:cost_usd:hourly[10m])
+            and stopscope:cost_usd:hourly offset 9m
+      - record: stopscope:cost_usd:before_surge
+        expr: |-
+          (
+            last_over_time(stopscope:cost_usd:before_surge[15m] offset 1ms) or avg_over_time(stopscope:cost_usd:hourly[1h] offset 15m)
+            or 0 * stopscope:cost_usd:hourly
+          )
+            and stopscope:cost_usd:surge_bar
+      - alert: ClaudeSpendSurge
+        expr: stopscope:cost_usd:hourly and stopscope:cost_usd:before_surge
+        keep_firing_for: 15m
+        labels:
+          layer: spend
+          severity: warning
+        annotations:
+          dashboard_url: http://localhost:3000/d/stopscope-cost{{ with $labels.job }}?var-job={{ urlquery . }}{{ end }}
+          runbook_url: http://localhost:4381/runbooks#claudespendsurge
+          summary: '{{ $labels.job }} is spending ${{ printf "%.2f" $value }} an hour{{ with printf "last_over_time(stopscope:cost_usd:before_surge{job=%q}[20m])" $labels.job | query }}{{ with first . }}, against ${{ printf "%.2f" .Value }} before the surge{{ end }}{{ end }}.'
       - record: stopscope:unreadable:count5m
         expr: sum by (job) (stopscope:requests:count5m{outcome="unreadable"})
       - record: stopscope:unreadable:count15m

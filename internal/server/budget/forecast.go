@@ -12,7 +12,7 @@ const (
 	// halfLife is the age, in days, at which a day counts for half in the usual spending.
 	halfLife = 5
 	// fewestToTrim is how many days it takes to call one of them unusual.
-	fewestToTrim = 4
+	fewestToTrim = 2
 	// habit is the share of a usual day that is weighed against today's pace so far.
 	habit = 0.5
 )
