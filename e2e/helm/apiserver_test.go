@@ -61,7 +61,7 @@ func TestAnAPIServerTakesTheChart(t *testing.T) {
 	t.Parallel()
 	kubeconfig, cache := startAPIServer(t), "--cache-dir="+t.TempDir()
 	kubectl := func(args ...string) string {
-		return run(t, kubeconfig, "", append([]string{"kubectl", cache}, args...)...)
+		return run(t, kubeconfig, append([]string{"kubectl", cache}, args...)...)
 	}
 	kubectl("create", "namespace", namespace)
 	// Only pods are refused, and no controller makes any here. Their templates get a warning.
@@ -70,7 +70,7 @@ func TestAnAPIServerTakesTheChart(t *testing.T) {
 		_, err := try(kubeconfig, manifests, "kubectl", cache, "apply", "--dry-run=server", "--validate=strict", "--warnings-as-errors", "--filename=-")
 		return err
 	}
-	template := func(flags ...string) string { return run(t, noCluster, "", templateCommand(chart, flags...)...) }
+	template := func(flags ...string) string { return run(t, noCluster, templateCommand(chart, flags...)...) }
 
 	rig.Check(t, apply(template(anImage)))
 	rig.Check(t, apply(template(anImage, "--set=server.persistence.enabled=false,server.victoriaLogs.secretKeyRef.name=logs,server.victoriaLogs.secretKeyRef.key=url")))
@@ -85,11 +85,11 @@ func TestAnAPIServerTakesTheChart(t *testing.T) {
 
 	// Helm finds the operator by itself, and an upgrade changes no field that is fixed.
 	install := []string{"helm", "upgrade", "--install", release, chart, manyValues}
-	run(t, kubeconfig, "", append(install, "--set=monitoring.enabled=false")...)
+	run(t, kubeconfig, append(install, "--set=monitoring.enabled=false")...)
 	if found := kubectl("get", "servicemonitors,prometheusrules", "--output=name"); found != "" {
 		t.Errorf("with monitoring off there is %s", found)
 	}
-	notes := run(t, kubeconfig, "", append(install, "--set=image.tag=2,proxy.job=gateway")...)
+	notes := run(t, kubeconfig, append(install, "--set=image.tag=2,proxy.job=gateway")...)
 	kubectl("get", "servicemonitor/"+release, "prometheusrule/"+release, "poddisruptionbudget/"+release+"-proxy")
 	if !strings.Contains(notes, "Both the server and Prometheus send each alert") {
 		t.Errorf("the notes do not warn of two notices for each alert:\n%s", notes)

@@ -138,6 +138,8 @@ func TestWithoutTheOperatorTheServerCountsAndAlerts(t *testing.T) {
 	server.Stop()
 	server.Start()
 	c.wantLogged(map[string]int{"checkout": 4, "evals": 1, "search": 1})
+	// Four tokens at the price in the values.
+	wantSeries(t, c.page(), `max by (budget) (round(1000 * claude_budget_spent_usd))`, map[string]float64{`{budget="evals"}`: 4})
 }
 
 func TestWithTheOperatorEachCallCountsOnceUnderItsOwnLabels(t *testing.T) {

@@ -63,9 +63,9 @@ func try(kubeconfig, input string, command ...string) (string, error) {
 	return string(out), err
 }
 
-func run(t *testing.T, kubeconfig, input string, command ...string) string {
+func run(t *testing.T, kubeconfig string, command ...string) string {
 	t.Helper()
-	out, err := try(kubeconfig, input, command...)
+	out, err := try(kubeconfig, "", command...)
 	rig.Check(t, err)
 	return out
 }
@@ -76,7 +76,7 @@ func templateCommand(chart string, flags ...string) []string {
 
 func render(t *testing.T, flags ...string) objects {
 	t.Helper()
-	return parse(t, run(t, noCluster, "", templateCommand(chart, flags...)...))
+	return parse(t, run(t, noCluster, templateCommand(chart, flags...)...))
 }
 
 type object struct {

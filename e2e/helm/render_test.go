@@ -19,14 +19,14 @@ import (
 
 func TestLint(t *testing.T) {
 	t.Parallel()
-	run(t, noCluster, "", "helm", "lint", "--strict", chart)
-	run(t, noCluster, "", "helm", "lint", "--strict", chart, manyValues, "--set=monitoring.enabled=true")
+	run(t, noCluster, "helm", "lint", "--strict", chart)
+	run(t, noCluster, "helm", "lint", "--strict", chart, manyValues, "--set=monitoring.enabled=true")
 }
 
 // generate runs the generators, and returns the rule file and each dashboard's file by its name.
 func generate(t *testing.T, flags ...string) (rules string, dashboards map[string]string) {
 	dir := t.TempDir()
-	run(t, noCluster, "", append([]string{exporterBinary, "generate", "--output=" + dir}, flags...)...)
+	run(t, noCluster, append([]string{exporterBinary, "generate", "--output=" + dir}, flags...)...)
 	paths, err := filepath.Glob(filepath.Join(dir, "dashboards", "*.json"))
 	if len(paths) == 0 {
 		t.Fatalf("no dashboard was written: %v", err)
@@ -66,8 +66,8 @@ func wantGenerated(t *testing.T, all objects, rules string, dashboards map[strin
 func TestThePackagedChartHasWhatTheGeneratorsWrite(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	run(t, noCluster, "", "helm", "package", chart, "--version=1.0.0", "--destination="+dir)
-	all := parse(t, run(t, noCluster, "", templateCommand(filepath.Join(dir, "stopscope-1.0.0.tgz"), anImage, withOperator,
+	run(t, noCluster, "helm", "package", chart, "--version=1.0.0", "--destination="+dir)
+	all := parse(t, run(t, noCluster, templateCommand(filepath.Join(dir, "stopscope-1.0.0.tgz"), anImage, withOperator,
 		"--set=server.externalURL=https://page.example.com/,monitoring.grafanaURL=https://grafana.example.com")...))
 	rules, dashboards := generate(t, "--alert.runbook-url=https://page.example.com/runbooks", "--alert.dashboard-url=https://grafana.example.com")
 	wantGenerated(t, all, rules, dashboards)

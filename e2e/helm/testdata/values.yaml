@@ -4,8 +4,12 @@ labels: [team, service, namespace]
 config:
   keys:
     "b5a2c9625061": {name: nightly, job: evals} # the key "dummy"
+  budgets:
+    - {name: evals, match: {job: evals}, usd: 5000000, period: month}
 prices: |
   version: 1
+  models:
+    claude-opus-5: {input: 1000, output: 1000}
 env:
   OTEL_METRIC_EXPORT_INTERVAL: 500
   STOPSCOPE_CALLS_USER: hash
