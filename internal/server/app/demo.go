@@ -37,7 +37,7 @@ func Demo(ctx context.Context, config Config, export bool) error {
 			return []sdkmetric.Exporter{own, otlp}, err
 		},
 	})
-	if b, err = startBackend(ctx, config, extras{demo: play, otlp: export}); err != nil {
+	if b, err = startBackend(ctx, config, extras{demo: play, budgets: demoBudgets, otlp: export}); err != nil {
 		return err
 	}
 	defer b.close()

@@ -83,7 +83,7 @@ func New(cfg Config) (http.Handler, error) {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /runbooks", func(w http.ResponseWriter, _ *http.Request) { serveManual(w, "runbooks") })
 	mux.HandleFunc("GET /docs/{page}", func(w http.ResponseWriter, r *http.Request) { serveManual(w, r.PathValue("page")) })
-	for _, view := range []string{"/{$}", "/calls", "/breakdown"} {
+	for _, view := range []string{"/{$}", "/calls", "/breakdown", "/budgets"} {
 		mux.HandleFunc("GET "+view, servePage)
 	}
 	mux.HandleFunc("GET /d/{uid}", s.known(servePage))

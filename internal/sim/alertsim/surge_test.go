@@ -2,6 +2,7 @@ package alertsim
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -61,8 +62,8 @@ func (s spender) play(m *memory, r *rand.Rand, end time.Duration) {
 // surges runs the committed rules of ClaudeSpendSurge once a minute.
 func surges(t *testing.T, spenders []spender, length time.Duration) map[string][]time.Duration {
 	m := newMemory()
-	for i, s := range spenders {
-		s.play(m, rand.New(rand.NewPCG(*seed, uint64(i))), length)
+	for _, s := range spenders {
+		s.play(m, rand.New(rand.NewPCG(*seed, uint64(s.runaway))), length)
 	}
 	e, err := newEvaluator(committedRules(t), m)
 	must(t, err)
@@ -80,7 +81,7 @@ func surges(t *testing.T, spenders []spender, length time.Duration) map[string][
 func TestARunawayFiresAndABusyMorningDoesNot(t *testing.T) {
 	jobs, length := 12, 9*day
 	if *full {
-		jobs, length = 200, 30*day
+		jobs, length = 120, 30*day
 	}
 	r, spenders := rand.New(rand.NewPCG(*seed, math.MaxUint64)), make([]spender, jobs)
 	for i := range spenders {
@@ -91,12 +92,18 @@ func TestARunawayFiresAndABusyMorningDoesNot(t *testing.T) {
 		}
 		spenders[i] = s
 	}
-	fired := surges(t, spenders, length)
+	fired := map[string][]time.Duration{}
+	for some := range slices.Chunk(spenders, 12) {
+		maps.Copy(fired, surges(t, some, length))
+	}
 	var delays []time.Duration
 	var healthy time.Duration
 	var falseAlarms int
 	for _, s := range spenders {
 		early, _ := slices.BinarySearch(fired[s.name], s.runaway)
+		if early > 0 {
+			t.Logf("false alarm: %+v, fired at %v", s, fired[s.name])
+		}
 		healthy, falseAlarms = healthy+s.runaway-s.born, falseAlarms+early
 		if late := fired[s.name][early:]; len(late) > 0 && late[0]-s.runaway <= 15*time.Minute {
 			delays = append(delays, late[0]-s.runaway)

@@ -7,6 +7,7 @@
 import { button, el, update } from "./dom.js";
 import { age } from "./format.js";
 import { runbookLink } from "./runbooks.js";
+import { createSilenceList, isSilenced, silenceAction, silenceNote } from "./silences.js";
 
 /**
  * Pages come first. The watchdog always fires, and has no severity.
@@ -32,6 +33,7 @@ const actions = [
   ({ annotations }) => ownLink("Calls", /\/calls\?.*$/, annotations.calls_url),
   ({ annotations }) => ownLink("Dashboard", /\/d\/stopscope-[a-z]+(\?.*)?$/, annotations.dashboard_url),
   ({ labels }) => runbookLink(labels.alertname, "Runbook"),
+  silenceAction,
 ];
 
 /** @param {Alert} alert */
@@ -44,13 +46,14 @@ const keyOf = ({ labels }) => JSON.stringify(labels);
 function row(alert, now) {
   const { alertname, severity, layer, ...others } = alert.labels;
   const where = Object.entries(others).map(([name, value]) => `${name} ${value}`);
-  return el("li", { class: "alert", "data-layer": layer, "data-alert": keyOf(alert) },
+  return el("li", { class: isSilenced(alert) ? "alert silenced" : "alert", "data-layer": layer, "data-alert": keyOf(alert) },
     el("div", {},
       el("p", { class: "head" },
         el("strong", {}, alertname),
         el("span", { class: severity === "critical" ? "severity critical" : "severity" }, severity),
         el("span", { class: "quiet" }, [`${layer} layer`, ...where, `for ${age(now - Date.parse(alert.activeAt))}`].join(" · "))),
       el("p", {}, alert.annotations.summary),
+      silenceNote(alert),
       alert.annotations.likely_cause && el("p", { class: "cause" }, el("strong", {}, "Likely cause: "), alert.annotations.likely_cause)),
     el("p", { class: "links" }, ...actions.map((action) => action(alert))));
 }
@@ -66,7 +69,8 @@ export function createAlerts(parent) {
     // Each view is a page of its own, and the same alerts stay hidden on the next.
     sessionStorage.setItem(hiddenKey, list.hidden ? (shown ?? []).map(keyOf).join() : "");
   });
-  parent.append(el("div", { class: "bar" }, state, names, toggle), list);
+  const silences = createSilenceList();
+  parent.append(el("div", { class: "bar" }, state, names, silences.node, toggle), list);
   /** @type {Alert[] | undefined} */
   let shown;
 
@@ -90,10 +94,10 @@ export function createAlerts(parent) {
   }
 
   /** @param {Alert} alert */
-  const name = (alert) => button({ "data-layer": alert.labels.layer, "data-key": keyOf(alert) }, () => {
+  const name = (alert) => button({ class: isSilenced(alert) && "silenced", "data-layer": alert.labels.layer, "data-key": keyOf(alert) }, () => {
     fit(true);
     list.querySelector(`[data-alert="${CSS.escape(keyOf(alert))}"]`)?.scrollIntoView({ block: "nearest" });
-  }, el("strong", {}, alert.labels.alertname), alert.labels.job && ` ${alert.labels.job}`);
+  }, el("strong", {}, alert.labels.alertname), ` ${alert.labels.budget ?? alert.labels.job ?? ""}`, isSilenced(alert) && " (silenced)");
 
   let width = innerWidth;
   addEventListener("resize", () => width !== (width = innerWidth) && fit(!list.hidden));
@@ -106,6 +110,7 @@ export function createAlerts(parent) {
      */
     show(alerts, now, doubt) {
       const first = shown === undefined;
+      if (alerts && !parent.hidden) silences.refresh();
       shown = alerts ?? shown;
       const all = shown ?? [];
       state.className = doubt ? "state unknown" : all.length ? "state firing" : "state calm";

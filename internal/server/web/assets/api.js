@@ -1,6 +1,8 @@
 // Talks to the exporter: Prometheus's query API, the call log's, and the page's own routes.
 
 /** @import { Alert, Call, Coverage, Dashboard, Explanation, Filter, Grid, Labels, Range, Result, Row, Status, Sums } from "./types.js" */
+/** @import { Budget } from "./budgets.js" */
+/** @import { Silence } from "./silences.js" */
 
 // The store runs this many. More would only take the connections that a click needs.
 const queriesAtOnce = 4;
@@ -101,6 +103,18 @@ export const explain = async (query, signal) => (await askLog("/explain", query,
 
 /** @type {(signal: AbortSignal) => Promise<{filters: string[], by: string[]}>} */
 export const fields = async (signal) => (await askLog("/fields", [["from", "now-35d"]], signal)).json();
+
+/** @type {(signal: AbortSignal) => Promise<Budget[]>} */
+export const budgets = async (signal) => (await (await request("/api/v1/budgets", { signal })).json()).budgets;
+
+/** @type {() => Promise<Silence[]>} */
+export const silences = async () => (await (await request("/api/v1/silences")).json()).silences;
+
+/** @param {Omit<Silence, "id">} silence */
+export const addSilence = (silence) => request("/api/v1/silences", { method: "POST", body: JSON.stringify(silence) });
+
+/** @param {string} id */
+export const endSilence = (id) => request(`/api/v1/silences/${encodeURIComponent(id)}`, { method: "DELETE" });
 
 /** @type {(signal?: AbortSignal) => Promise<Status>} */
 export const status = async (signal) => (await request("/ui/status", { signal })).json();

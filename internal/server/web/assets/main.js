@@ -10,6 +10,7 @@ import { createDemo } from "./demo.js";
 import { byId, el, update } from "./dom.js";
 import { moment } from "./format.js";
 import { useRunbooks } from "./runbooks.js";
+import { silencesChanged } from "./silences.js";
 import { day, second } from "./time.js";
 import { createView, showTabs } from "./views.js";
 
@@ -127,6 +128,7 @@ function run(dashboard) {
   }
   document.addEventListener("visibilitychange", () => document.hidden || refresh(byId("board").ariaBusy === "true"));
   addEventListener("popstate", reload);
+  addEventListener(silencesChanged, reload);
   reload();
 }
 

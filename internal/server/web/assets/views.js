@@ -5,6 +5,7 @@
 import { params } from "./address.js";
 import { createBoard } from "./board.js";
 import { createBreakdown } from "./breakdown.js";
+import { createBudgets } from "./budgets.js";
 import { createCalls } from "./calls.js";
 import { byId, el, update } from "./dom.js";
 import { asVariables, filtersOf, timeParams } from "./selection.js";
@@ -14,6 +15,7 @@ import { asFilters } from "./variables.js";
 const logViews = [
   { path: "/calls", title: "Calls", create: createCalls },
   { path: "/breakdown", title: "Breakdown", create: createBreakdown },
+  { path: "/budgets", title: "Budgets", create: createBudgets },
 ];
 
 const logView = logViews.find(({ path }) => path === location.pathname);
