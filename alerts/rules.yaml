@@ -682,7 +682,7 @@ groups:
           last_over_time(stopscope:cost_usd:surge_bar[15m] offset 1ms) < stopscope:cost_usd:hourly
             unless stopscope:cost_usd:surge_bar offset 1d
           or (
-            clamp_min(max without (_part) (label_replace(8 * avg_over_time(stopscope:cost_usd:hourly[1h] offset 15m), "_part", "before", "", "") or label_replace(2.5 * max without (_day) (label_replace(stopscope:cost_usd:peak2h offset 23h, "_day", "1", "", "") or label_replace(stopscope:cost_usd:peak2h offset 1d23h, "_day", "2", "", "") or label_replace(stopscope:cost_usd:peak2h offset 2d23h, "_day", "3", "", "") or label_replace(stopscope:cost_usd:peak2h offset 3d23h, "_day", "4", "", "") or label_replace(stopscope:cost_usd:peak2h offset 4d23h, "_day", "5", "", "") or label_replace(stopscope:cost_usd:peak2h offset 5d23h, "_day", "6", "", "") or label_replace(stopscope:cost_usd:peak2h offset 6d23h, "_day", "7", "", "")), "_part", "same time", "", "") or label_replace(quantile_over_time(0.9, stopscope:cost_usd:peak2h[1w:2h] offset 15m) and min_over_time(stopscope:cost_usd:hourly[1h] offset 15m) > 0 and stopscope:cost_usd:hourly offset 1h15m or 4 * quantile_over_time(0.9, stopscope:cost_usd:peak2h[1w:2h] offset 15m), "_part", "busy", "", "")), 10)
+            clamp_min(max without (_part) (label_replace(8 * avg_over_time(stopscope:cost_usd:hourly[1h] offset 15m), "_part", "before", "", "") or label_replace(2.5 * max without (_day) (label_replace(stopscope:cost_usd:peak2h offset 23h, "_day", "1", "", "") or label_replace(stopscope:cost_usd:peak2h offset 1d23h, "_day", "2", "", "") or label_replace(stopscope:cost_usd:peak2h offset 2d23h, "_day", "3", "", "") or label_replace(stopscope:cost_usd:peak2h offset 3d23h, "_day", "4", "", "") or label_replace(stopscope:cost_usd:peak2h offset 4d23h, "_day", "5", "", "") or label_replace(stopscope:cost_usd:peak2h offset 5d23h, "_day", "6", "", "") or label_replace(stopscope:cost_usd:peak2h offset 6d23h, "_day", "7", "", "")), "_part", "same time", "", "") or label_replace(quantile_over_time(0.7, stopscope:cost_usd:peak2h[1w:2h] offset 15m) and min_over_time(stopscope:cost_usd:hourly[1h] offset 15m) > 0 and stopscope:cost_usd:hourly offset 1h15m or 4 * quantile_over_time(0.9, stopscope:cost_usd:peak2h[1w:2h] offset 15m), "_part", "busy", "", "")), 10)
               and (stopscope:cost_usd:peak2h offset 6h or count_over_time(stopscope:cost_usd:peak2h[1w:2h] offset 6h))
           ) < min_over_time(stopscope:cost_usd:hourly[10m])
             and stopscope:cost_usd:hourly offset 9m
@@ -1535,3 +1535,13 @@ groups:
         expr: min without (instance) (claude_ratelimit_remaining and last_over_time(claude_ratelimit_remaining[2m]))
       - record: stopscope:claude_ratelimit_limit:max
         expr: max without (instance) (claude_ratelimit_limit and last_over_time(claude_ratelimit_limit[2m]))
+      - record: stopscope:claude_budget_limit_usd:max
+        expr: max without (instance) (claude_budget_limit_usd and last_over_time(claude_budget_limit_usd[2m]))
+      - record: stopscope:claude_budget_spent_usd:max
+        expr: max without (instance) (claude_budget_spent_usd and last_over_time(claude_budget_spent_usd[2m]))
+      - record: stopscope:claude_budget_forecast_usd:max
+        expr: max without (instance) (claude_budget_forecast_usd and last_over_time(claude_budget_forecast_usd[2m]))
+      - record: stopscope:claude_budget_runs_out_timestamp_seconds:max
+        expr: max without (instance) (claude_budget_runs_out_timestamp_seconds and last_over_time(claude_budget_runs_out_timestamp_seconds[2m]))
+      - record: stopscope:claude_budget_partial:max
+        expr: max without (instance) (claude_budget_partial and last_over_time(claude_budget_partial[2m]))

@@ -15,7 +15,7 @@ import (
 const surgeBarTemplate = `clamp_min(max without (_part) (
     label_replace(8 * <before>, "_part", "before", "", "")
     or label_replace(2.5 * <sameTime>, "_part", "same time", "", "")
-    or label_replace(<busy> and min_over_time(<hourly>[1h] offset 15m) > 0 and <hourly> offset 75m or 4 * <busy>, "_part", "busy", "", "")
+    or label_replace(<busy> and min_over_time(<hourly>[1h] offset 15m) > 0 and <hourly> offset 75m or 4 * <busiest>, "_part", "busy", "", "")
   ), <least>) and <old>`
 
 // spendSurge leaves out batches, whose cost is hours old and all comes when the results are read.
@@ -27,10 +27,10 @@ func (b *builder) spendSurge() {
 	for day := 1; day <= 7; day++ {
 		days = append(days, fmt.Sprintf(`label_replace(%s offset %dh, "_day", "%d", "", "")`, peak, 24*day-1, day))
 	}
-	before := "avg_over_time(" + hourly + "[1h] offset 15m)"
+	before, week := "avg_over_time("+hourly+"[1h] offset 15m)", peak+"[7d:2h] offset 15m"
 	bar := fill(surgeBarTemplate, "before", before, "hourly", hourly, "least", number(b.cfg.SurgeUSD),
 		"sameTime", "max without (_day) ("+anyOf(days...)+")",
-		"busy", "quantile_over_time(0.9, "+peak+"[7d:2h] offset 15m)",
+		"busy", "quantile_over_time(0.7, "+week+")", "busiest", "quantile_over_time(0.9, "+week+")",
 		"old", fmt.Sprintf("(%[1]s offset 6h or count_over_time(%[1]s[7d:2h] offset 6h))", peak))
 
 	// A runaway soon is its own past, so the bar stays where it was when the surge began, for a day at most.

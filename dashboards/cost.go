@@ -38,6 +38,7 @@ func costBoard(q queries) board {
 					"What the money buys.", "If input leads, cache the prompt. If cache writes lead, the cached prefix changes too often."),
 			),
 		),
+		budgetSection(q),
 		titled("Tokens",
 			line(
 				areas("Tokens a minute by type", unitShort,

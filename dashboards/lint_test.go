@@ -214,7 +214,7 @@ func lintSelector(s *parser.VectorSelector, cfg dashboards.Config, fault reporte
 		has = append(has, l.Prom())
 	}
 	for _, name := range required {
-		if matcherOf(s, name) == nil {
+		if matcherOf(s, name) == nil && (name != "job" || metric.Label("budget") == nil) { // A budget's job is the exporter's.
 			fault("%s ignores the filter on %s", s.Name, name)
 		}
 	}

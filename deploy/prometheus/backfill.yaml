@@ -442,3 +442,23 @@ groups:
         expr: |-
           max without (instance) (claude_ratelimit_limit and last_over_time(claude_ratelimit_limit[2m]))
             unless on () last_over_time(stopscope:history:time[30d] offset -4m59s999ms)
+      - record: stopscope:claude_budget_limit_usd:max
+        expr: |-
+          max without (instance) (claude_budget_limit_usd and last_over_time(claude_budget_limit_usd[2m]))
+            unless on () last_over_time(stopscope:history:time[30d] offset -4m59s999ms)
+      - record: stopscope:claude_budget_spent_usd:max
+        expr: |-
+          max without (instance) (claude_budget_spent_usd and last_over_time(claude_budget_spent_usd[2m]))
+            unless on () last_over_time(stopscope:history:time[30d] offset -4m59s999ms)
+      - record: stopscope:claude_budget_forecast_usd:max
+        expr: |-
+          max without (instance) (claude_budget_forecast_usd and last_over_time(claude_budget_forecast_usd[2m]))
+            unless on () last_over_time(stopscope:history:time[30d] offset -4m59s999ms)
+      - record: stopscope:claude_budget_runs_out_timestamp_seconds:max
+        expr: |-
+          max without (instance) (claude_budget_runs_out_timestamp_seconds and last_over_time(claude_budget_runs_out_timestamp_seconds[2m]))
+            unless on () last_over_time(stopscope:history:time[30d] offset -4m59s999ms)
+      - record: stopscope:claude_budget_partial:max
+        expr: |-
+          max without (instance) (claude_budget_partial and last_over_time(claude_budget_partial[2m]))
+            unless on () last_over_time(stopscope:history:time[30d] offset -4m59s999ms)

@@ -64,6 +64,7 @@ func TestPage(t *testing.T) {
 			t.Run(name, func(t *testing.T) { test(t, name+".test.js", "PAGE_URL=http://"+web) })
 		}
 	})
+	t.Run("budgets", func(t *testing.T) { test(t, "budgets.test.js", startWithBudget(t, binary)...) })
 	t.Run("serve", func(t *testing.T) {
 		api := httptest.NewServer(http.HandlerFunc(echoAPI))
 		defer api.Close()

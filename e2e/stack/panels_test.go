@@ -86,7 +86,8 @@ func (q panelQuery) evaluate(t *testing.T, stack *rig.Stack, jobs string, past t
 // wantDataInEveryPanel takes the titles of the panels whose right answer is 0.
 func wantDataInEveryPanel(t *testing.T, stack *rig.Stack, jobs string, past time.Duration, zero ...string) {
 	t.Helper()
-	waiting := loadPanelQueries(t)
+	// Budgets need days of calls, which they get in e2e/calls.
+	waiting := slices.DeleteFunc(loadPanelQueries(t), func(q panelQuery) bool { return strings.Contains(q.Expr, "claude_budget_") })
 	t.Logf("%d queries", len(waiting))
 	rig.Eventually(t, rig.Patience, func() error {
 		var problems []error

@@ -56,6 +56,9 @@ var All = func() (all []Series) {
 	add(catalog.ActiveRequests, "", Sum)
 	add(catalog.RateLimitRemaining, "", Min)
 	add(catalog.RateLimit, "", Max)
+	for _, m := range []*catalog.Metric{catalog.BudgetLimit, catalog.BudgetSpent, catalog.BudgetForecast, catalog.BudgetRunsOut, catalog.BudgetPartial} {
+		add(m, "", Max)
+	}
 	return all
 }()
 

@@ -161,6 +161,9 @@ func (s *Server) Stop() {
 	}
 }
 
+// Reload sends SIGHUP.
+func (s *Server) Reload() { Check(s.t, s.cmd.Process.Signal(syscall.SIGHUP)) }
+
 // Kill ends the server at once.
 func (s *Server) Kill() {
 	if s.cmd != nil {

@@ -101,14 +101,11 @@ func TestARunawayFiresAndABusyMorningDoesNot(t *testing.T) {
 	var falseAlarms int
 	for _, s := range spenders {
 		early, _ := slices.BinarySearch(fired[s.name], s.runaway)
-		if early > 0 {
-			t.Logf("false alarm: %+v, fired at %v", s, fired[s.name])
-		}
 		healthy, falseAlarms = healthy+s.runaway-s.born, falseAlarms+early
 		if late := fired[s.name][early:]; len(late) > 0 && late[0]-s.runaway <= 15*time.Minute {
 			delays = append(delays, late[0]-s.runaway)
 		} else {
-			t.Logf("missed: %+v, fired at %v", s, fired[s.name])
+			t.Logf("job %s: a runaway at %v, and alerts at %v", s.name, s.runaway, fired[s.name])
 		}
 	}
 	slices.Sort(delays)

@@ -1,0 +1,32 @@
+package dashboards
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/stopscope/stopscope/internal/catalog"
+)
+
+// budgetSection ignores the filters: a budget chooses its own calls, and its job is the exporter's.
+func budgetSection(q queries) section {
+	gauge := func(m *catalog.Metric) string {
+		s := q.of(m)
+		s.matchers = slices.DeleteFunc(s.matchers, func(matcher string) bool { return matcher == chosen("job") })
+		return "max by (job, budget) (" + s.String() + ")"
+	}
+	list := func(title, unit, bound, expr string) panel {
+		marked := fmt.Sprintf(`(label_join(label_replace(%[1]s and %[2]s, "bound", "(%[3]s)", "", ""), "budget", " ", "budget", "bound") or %[1]s unless %[2]s)`,
+			expr, gauge(catalog.BudgetPartial), bound)
+		return ranking(title, unit, spendColour, "{{budget}}", marked)
+	}
+	limit := gauge(catalog.BudgetLimit)
+	return titled("Budgets", line(
+		list("Budgets spent", unitShare, "at least", gauge(catalog.BudgetSpent)+" / "+limit).whenEmpty("No budget has known spending").says(
+			"The share of each budget that its day or month had spent at the end of the range. The filters do not apply.",
+			"Set budgets in the exporter's configuration file. Its Budgets view says why a figure is only a lower bound."),
+		list("Budgets by forecast", unitShare, "at least", gauge(catalog.BudgetForecast)+" / "+limit).whenEmpty("A forecast needs a day of history").says(
+			"The share of each budget that should be spent by the end of its period.", "Above 100%, cut the spending or raise the budget."),
+		list("Budgets that run out, in", "suffix: days", "at most", "("+gauge(catalog.BudgetRunsOut)+" - time()) / 86400").whenEmpty("No forecast runs out").says(
+			"The time left to each budget that is not passed yet, and whose forecast passes it.", "Act on the shortest first."),
+	))
+}

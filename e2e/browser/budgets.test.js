@@ -1,0 +1,61 @@
+// Budgets and silences, on an exporter whose budget "tiny" one call passes. The tests run in order.
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { assertFitsTheScreen, base, card, eventually, firingAlert, names, open, phone } from "./browser.js";
+
+const markup = "<img src=x onerror=alert(1)> planned";
+
+/** @type {() => Promise<string[]>} */
+const notices = async () => (await fetch(process.env.NOTICES_URL ?? "")).json();
+
+test("a budget is not known, then at least what was spent", async (t) => {
+  const page = await open(t, "/budgets", phone);
+  await card(page, "tiny").getByText("Not known of $1.00").waitFor();
+  const model = "claude-opus-4-5", answer = { type: "message", model, content: [{ type: "text" }], stop_reason: "end_turn", usage: { input_tokens: 0, output_tokens: 80_000 } };
+  const body = JSON.stringify({ model, status: 200, answer });
+  await (await fetch(`${process.env.PROXY_URL}/job/search/v1/messages`, { method: "POST", body, headers: { "Content-Type": "application/json" } })).text();
+  for (const text of ["at least $2.00 of $1.00", "Exceeded by at least $1.00.", "A forecast needs a day of history.", "The log lacks calls from before"]) {
+    await card(page, "tiny").getByText(text).waitFor();
+  }
+  await assertFitsTheScreen(page);
+  await page.getByRole("link", { name: "tiny" }).click();
+  await page.locator(".breakdown").getByRole("link", { name: "search" }).waitFor();
+
+  await page.goto("/d/stopscope-cost?var-job=search&refresh=5s");
+  await eventually(async () => assert.deepEqual(await names(page, "Budgets spent"), ["tiny (at least)"]));
+});
+
+test("a silence is made with a reason, shows, and is followed by a notice", async (t) => {
+  const page = await open(t, "/budgets", { ...phone, expected: /status of 400/ });
+  const alert = await firingAlert(page, "ClaudeBudgetExceeded"), dialog = page.getByRole("dialog");
+  await eventually(async () => assert.deepEqual(await notices(), ["firing"]));
+  await alert.getByRole("button", { name: "Silence" }).click();
+  await assertFitsTheScreen(page);
+  await dialog.getByLabel("Reason").fill(markup);
+  await dialog.getByLabel("Until").fill("2020-01-01T00:00");
+  await dialog.getByRole("button", { name: "Silence" }).click();
+  await dialog.getByText("a silence needs an end").waitFor();
+  await dialog.getByRole("button", { name: "4 hours" }).click();
+  await dialog.getByRole("button", { name: "Silence" }).click();
+  await alert.getByText(markup).waitFor();
+  const [{ until }] = (await (await fetch(`${base}/api/v1/silences`)).json()).silences;
+  assert.equal(Math.round((Date.parse(until) - Date.now()) / 3600_000), 4);
+
+  await page.reload();
+  await page.locator("#alerts .names").getByText("(silenced)").waitFor({ state: "attached" });
+  const evaluated = async () => (await (await fetch(`${base}/api/v1/query?query=timestamp(stopscope:budget:spent_usd)`)).json()).data.result[0].value[1];
+  const since = Date.now() / 1000;
+  await eventually(async () => assert.ok(Number(await evaluated()) > since));
+  assert.deepEqual(await notices(), ["firing"]);
+
+  await page.getByRole("button", { name: "1 silence" }).click();
+  await dialog.getByRole("button", { name: "End" }).click();
+  await eventually(async () => assert.deepEqual(await notices(), ["firing", "firing"]));
+});
+
+test("another site cannot make a silence", async () => {
+  const body = JSON.stringify({ match: { layer: "spend" }, reason: "none", until: new Date(Date.now() + 60_000) });
+  const response = await fetch(`${base}/api/v1/silences`, { method: "POST", body, headers: { Origin: "https://other.example" } });
+  assert.equal(response.status, 403);
+});
