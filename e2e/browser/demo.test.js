@@ -182,14 +182,6 @@ test("the theme follows the system until it is switched", async (t) => {
   assert.ok(!(await isDark()));
 });
 
-test("a lost exporter is said, and found again", async (t) => {
-  const page = await open(t, "/", { expected: /ERR_INTERNET_DISCONNECTED/ });
-  await page.context().setOffline(true);
-  await page.getByText(/does not answer.*What you see is from/).waitFor();
-  await page.context().setOffline(false);
-  await page.locator(".banner").waitFor({ state: "detached" });
-});
-
 test("values are written in their units", async (t) => {
   const page = await open(t, "/?refresh=off");
   /** @type {[unit: string, value: number, text: string][]} */

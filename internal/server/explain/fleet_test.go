@@ -196,5 +196,6 @@ func hit(c *brief, of Measure) {
 		c.Outcome, c.Error.Class = call.Errored, call.Infrastructure
 	case Truncation:
 		c.StopReason = call.StopMaxTokens
+	case Cost:
 	}
 }

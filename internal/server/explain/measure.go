@@ -73,6 +73,7 @@ func (m Measure) amountOf(row calllog.Row) float64 {
 		return float64(row.Errors)
 	case Truncation:
 		return float64(row.Truncated)
+	default:
+		return row.CostUSD
 	}
-	return row.CostUSD
 }

@@ -87,7 +87,7 @@ func (c *Cause) sentence(of Measure, usual, othersBefore *float64) string {
 }
 
 func (c *Cause) subject() string {
-	subject := c.Value.words()
+	subject := c.words()
 	if c.And != nil && c.And.Field != "job" {
 		subject += " together with " + c.And.words()
 	}

@@ -136,15 +136,15 @@ func (s *server) known(next http.HandlerFunc) http.HandlerFunc {
 // status is what the page asks for at each refresh, beside its queries.
 type status struct {
 	// Now lets the page query by the clock that stamped the samples.
-	Now       int64      `json:"now"`
-	ProxyURL  string     `json:"proxyUrl"`
-	Simulated bool       `json:"simulated"`
-	Trouble   []string   `json:"trouble,omitempty"`
-	History bool `json:"history"`
-	Calls bool `json:"calls"`
-	RunbookURL string `json:"runbookUrl,omitempty"`
-	Halted string `json:"halted,omitempty"`
-	Incidents []Incident `json:"incidents,omitempty"`
+	Now        int64      `json:"now"`
+	ProxyURL   string     `json:"proxyUrl"`
+	Simulated  bool       `json:"simulated"`
+	Trouble    []string   `json:"trouble,omitempty"`
+	History    bool       `json:"history"`
+	Calls      bool       `json:"calls"`
+	RunbookURL string     `json:"runbookUrl,omitempty"`
+	Halted     string     `json:"halted,omitempty"`
+	Incidents  []Incident `json:"incidents,omitempty"`
 }
 
 func (s *server) serveStatus(w http.ResponseWriter, r *http.Request) {

@@ -37,8 +37,8 @@ type Config struct {
 	// Exporters is called once for each service. The demo adds the zeros of push.WithZeros, and shuts them down.
 	Exporters func(context.Context) ([]sdkmetric.Exporter, error)
 	// Sink may be nil. It is called from several goroutines, and may wait.
-	Sink call.Sink
-	Logger  zerolog.Logger
+	Sink   call.Sink
+	Logger zerolog.Logger
 }
 
 // A Demo is a set of services and the incidents that befall them.

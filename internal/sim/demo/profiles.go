@@ -19,7 +19,7 @@ const (
 // A profile describes a service on a good day.
 type profile struct {
 	job, team, workspace, client string
-	workloads            []workload
+	workloads                    []workload
 	// batch describes the items of the batches that the service reads, if it reads any.
 	batch *sim.Mix
 }
