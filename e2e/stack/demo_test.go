@@ -4,6 +4,7 @@ package stack
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -48,6 +49,10 @@ func TestDemoFillsTheStack(t *testing.T) {
 			wantSameAnswer(t, stack.PrometheusURL, page, fmt.Sprintf("sum by (job) (%s(%s))", function, history))
 		}
 	}
+	// Prometheus's rules do not go back over the history, which has the only spend limit so far.
+	resp, err := http.Post(page+"/ui/incidents/spend-limit", "", nil)
+	rig.Check(t, err)
+	rig.Check(t, resp.Body.Close())
 	wantDataInEveryPanel(t, stack, jobs, time.Hour, "Unreadable responses")
 	wantHealthyPipeline(t, stack)
 }
