@@ -67,9 +67,9 @@ bench:
 
 FUZZTIME ?= 10m
 fuzz:
-	set -e; for package in ./internal/jsonscan ./internal/identity ./internal/wire; do \
-		for name in $$(go test -list '^Fuzz' $$package | grep '^Fuzz'); do \
-			go test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 5s $$package; \
+	set -e; for package in internal/jsonscan internal/identity internal/wire e2e/sdk; do \
+		for name in $$(go test -C $$package -list '^Fuzz' | grep '^Fuzz'); do \
+			go test -C $$package -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 5s; \
 		done; \
 	done
 

@@ -1,18 +1,10 @@
 package instrument_test
 
 import (
-	"context"
 	"io"
 	"net/http"
 	"strings"
 	"testing"
-	"time"
-
-	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/bedrockruntime"
-	"github.com/aws/aws-sdk-go-v2/service/bedrockruntime/types"
-
-	"github.com/stopscope/stopscope/internal/sim"
 )
 
 const chatURL = "http://api.invalid/v1/chat/completions"
@@ -30,32 +22,6 @@ func TestAChatCallCountsIfEitherSideNamesClaude(t *testing.T) {
 		_ = resp.Body.Close()
 		meters.Want("claude_requests_active 0", "claude_requests_total "+c.counted)
 	}
-}
-
-func TestTheAWSSDKsConverseStreamIsCounted(t *testing.T) {
-	script := sim.Call{Dialect: sim.Converse, Model: sim.Haiku, Stream: true, StopReason: "tool_use", Content: sim.ToolCall,
-		Attempts: []sim.Attempt{{Model: sim.Haiku, Usage: sim.Usage{Input: 1_000_000, Output: 7, CacheWrite1h: 5}}}}
-	client, meters := observed(t, sim.Memory{Now: time.Now})
-	bedrock := bedrockruntime.New(bedrockruntime.Options{
-		Region: "eu-west-1", BaseEndpoint: aws.String(sim.Origin), HTTPClient: client,
-		Credentials: aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) {
-			return aws.Credentials{AccessKeyID: "dummy", SecretAccessKey: "dummy"}, nil
-		}),
-	})
-	stream := must(bedrock.ConverseStream(sim.WithCall(t.Context(), script),
-		&bedrockruntime.ConverseStreamInput{ModelId: aws.String("eu.anthropic.claude-haiku-4-5-20251001-v1:0")})).GetStream()
-	defer stream.Close()
-	var output int32
-	for event := range stream.Events() {
-		if last, ok := event.(*types.ConverseStreamOutputMemberMetadata); ok {
-			output = *last.Value.Usage.OutputTokens
-		}
-	}
-	if err := stream.Err(); err != nil || output != 7 {
-		t.Fatalf("the SDK read %d output tokens, and the error %v", output, err)
-	}
-	meters.Want(`claude_stop_reasons_total{provider="aws.bedrock",model="claude-haiku-4-5",stop_reason="tool_use"} 1`,
-		`claude_tokens_total{type="cache_write_1h"} 5`, `claude_cost_usd_total{type="input"} 1.1`)
 }
 
 func TestARequestThatCannotBeSentIsTheCallersMistake(t *testing.T) {

@@ -3,7 +3,6 @@ package instrument_test
 import (
 	"bytes"
 	"context"
-	"encoding/base64"
 	"fmt"
 	"io"
 	"net/http"
@@ -12,12 +11,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws/protocol/eventstream"
 	"go.opentelemetry.io/contrib/instrumentation/net/http/otelhttp"
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 
 	"github.com/stopscope/stopscope/instrument"
+	"github.com/stopscope/stopscope/internal/wire/wiretest"
 )
 
 // A workload is a call that is played from memory. Each piece of the answer is one Read.
@@ -58,32 +57,9 @@ func apiHeader(pairs ...string) http.Header {
 	return h
 }
 
-func awsFrame(payload string, headers ...string) []byte {
-	message := eventstream.Message{Payload: []byte(payload)}
-	for i := 0; i < len(headers); i += 2 {
-		message.Headers.Set(headers[i], eventstream.StringValue(headers[i+1]))
-	}
-	var frame bytes.Buffer
-	if err := eventstream.NewEncoder().Encode(&frame, message); err != nil {
-		panic(err)
-	}
-	return frame.Bytes()
-}
-
-// awsFrames re-encodes server-sent events as Bedrock sends them.
-func awsFrames(stream string) (frames [][]byte) {
-	for line := range strings.Lines(stream) {
-		if data, ok := strings.CutPrefix(strings.TrimSpace(line), "data: "); ok {
-			frames = append(frames, awsFrame(`{"bytes":"`+base64.StdEncoding.EncodeToString([]byte(data))+`","p":"abcdefgh"}`,
-				":event-type", "chunk", ":content-type", "application/json", ":message-type", "event"))
-		}
-	}
-	return frames
-}
-
 func converseEvents(deltas int) [][]byte {
 	event := func(name, payload string) [][]byte {
-		return [][]byte{awsFrame(payload, ":event-type", name, ":content-type", "application/json", ":message-type", "event")}
+		return [][]byte{wiretest.Frame(payload, ":event-type", name, ":content-type", "application/json", ":message-type", "event")}
 	}
 	return slices.Concat(
 		event("messageStart", `{"role":"assistant","p":"abcdefgh"}`),
@@ -127,7 +103,7 @@ func workloads() []workload {
 		{"1MB-answer", messagesURL, questionOf(2 << 10), slices.Collect(slices.Chunk(answerOf(1<<20), 32<<10)), json},
 		{"gzip-stream", messagesURL, questionOf(2 << 10), zipped, apiHeader("Content-Type", "text/event-stream", "Content-Encoding", "gzip")},
 		{"bedrock-stream", "http://api.invalid/model/us.anthropic.claude-opus-5-v1:0/invoke-with-response-stream", questionOf(2 << 10),
-			awsFrames(stream), http.Header{"Content-Type": {"application/vnd.amazon.eventstream"}}},
+			wiretest.BedrockFrames([]byte(stream)), http.Header{"Content-Type": {"application/vnd.amazon.eventstream"}}},
 		{"converse-stream", "http://api.invalid/model/us.anthropic.claude-opus-5-v1:0/converse-stream", questionOf(2 << 10),
 			converseEvents(1000), http.Header{"Content-Type": {"application/vnd.amazon.eventstream"}}},
 		{"chat-stream", chatURL, questionOf(2 << 10), chatEvents(1000), http.Header{"Content-Type": {"text/event-stream"}}},

@@ -66,7 +66,7 @@ func (e *Export) sendRecords(ctx context.Context) error {
 	if e.sender == nil {
 		return nil
 	}
-	sink := e.sender.Patient()
+	sink := e.sender.Blocking()
 	for _, r := range e.records {
 		sink.Record(ctx, r)
 	}

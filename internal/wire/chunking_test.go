@@ -12,6 +12,7 @@ import (
 
 	"github.com/stopscope/stopscope/internal/identity"
 	"github.com/stopscope/stopscope/internal/wire"
+	"github.com/stopscope/stopscope/internal/wire/wiretest"
 )
 
 type sample struct {
@@ -63,7 +64,7 @@ func TestACutAtAnyByteChangesNothing(t *testing.T) {
 func requestModel(body, cuts []byte) string {
 	var r identity.Body
 	r.Reset(identity.ModelOnly)
-	feed(r.Write, body, cuts)
+	wiretest.Feed(r.Write, body, cuts)
 	return r.Model
 }
 
@@ -75,7 +76,7 @@ func resultLines(body, cuts []byte) (lines []string) {
 		}
 		lines = append(lines, line)
 	}}
-	feed(results.Write, body, cuts)
+	wiretest.Feed(results.Write, body, cuts)
 	results.End()
 	return lines
 }

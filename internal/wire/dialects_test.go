@@ -13,6 +13,7 @@ import (
 
 	"github.com/stopscope/stopscope/internal/sim"
 	"github.com/stopscope/stopscope/internal/wire"
+	"github.com/stopscope/stopscope/internal/wire/wiretest"
 )
 
 func chunks(data ...string) []byte {
@@ -24,30 +25,30 @@ func TestChatAsGatewaysSpellIt(t *testing.T) {
 		text = `{"choices":[{"delta":{"content":"Hi"}}]}`
 		stop = `{"choices":[{"finish_reason":"stop"}]}`
 	)
-	answered := func(input, read, write int64) facts {
-		return facts{StopReason: "end_turn", Blocks: 1, Input: input, CacheRead: read, CacheWrite: write}
+	answered := func(input, read, write int64) wiretest.Facts {
+		return wiretest.Facts{StopReason: "end_turn", Blocks: 1, Input: input, CacheRead: read, CacheWrite: write}
 	}
 	for name, c := range map[string]struct {
 		stream []string
-		want   facts
+		want   wiretest.Facts
 	}{
 		"the total has reads and writes": {[]string{text, stop, `{"usage":{"prompt_tokens":100,"prompt_tokens_details":{"cached_tokens":60},"cache_read_input_tokens":0,"cache_creation_input_tokens":30}}`}, answered(10, 60, 30)},
 		"the total leaves writes out":    {[]string{text, stop, `{"usage":{"cache_creation_input_tokens":900,"cache_read_input_tokens":60,"prompt_tokens":70}}`}, answered(10, 60, 900)},
 		"usage comes twice":              {[]string{text, `{"usage":{"prompt_tokens":70,"cache_read_input_tokens":60}}`, stop, `{"usage":{"prompt_tokens":70}}`}, answered(10, 60, 0)},
-		"empty text is no content":       {[]string{`{"choices":[{"delta":{"content":""}}]}`, `{"choices":[{"finish_reason":"content_filter"}]}`}, facts{StopReason: "refusal"}},
+		"empty text is no content":       {[]string{`{"choices":[{"delta":{"content":""}}]}`, `{"choices":[{"finish_reason":"content_filter"}]}`}, wiretest.Facts{StopReason: "refusal"}},
 		"a repeat keeps the native reason": {[]string{`{"choices":[{"native_finish_reason":"pause_turn","finish_reason":"length"}]}`, `{"choices":[{"finish_reason":"length"}]}`},
-			facts{StopReason: "pause_turn"}},
+			wiretest.Facts{StopReason: "pause_turn"}},
 		"a guardrail is no refusal": {[]string{`{"choices":[{"finish_reason":"content_filter","provider_specific_fields":{"native_finish_reason":"guardrail_intervened"}}]}`},
-			facts{StopReason: "guardrail_intervened"}},
-		"an error alone":                             {[]string{text, `{"error":{"code":"429"}}`}, facts{Blocks: 1, Failed: true}},
-		"an error with no details":                   {[]string{`{"choices":[{"finish_reason":"error","native_finish_reason":"end_turn"}]}`}, facts{Failed: true}},
+			wiretest.Facts{StopReason: "guardrail_intervened"}},
+		"an error alone":                             {[]string{text, `{"error":{"code":"429"}}`}, wiretest.Facts{Blocks: 1, Failed: true}},
+		"an error with no details":                   {[]string{`{"choices":[{"finish_reason":"error","native_finish_reason":"end_turn"}]}`}, wiretest.Facts{Failed: true}},
 		"a chunk that starts and ends like the last": {[]string{text, `{"choices":[{"delta":{"content":"Hi"},"finish_reason":"stop","x":{"y":"z"}}]}`}, answered(0, 0, 0)},
-		"text that looks like an end":                {[]string{text, `{"choices":[{"delta":{"content":"\"},\"finish_reason\":\"stop\\"}}]}`}, facts{Blocks: 1}},
+		"text that looks like an end":                {[]string{text, `{"choices":[{"delta":{"content":"\"},\"finish_reason\":\"stop\\"}}]}`}, wiretest.Facts{Blocks: 1}},
 	} {
 		for _, cuts := range [][]byte{nil, {0}} {
 			got := readAs(wire.Chat, sseType, chunks(append(c.stream, "[DONE]")...), cuts)
-			if factsOf(got.Message) != c.want || !got.Done {
-				t.Errorf("%s, cuts %v: got %+v, done %v", name, cuts, factsOf(got.Message), got.Done)
+			if wiretest.FactsOf(got.Message) != c.want || !got.Done {
+				t.Errorf("%s, cuts %v: got %+v, done %v", name, cuts, wiretest.FactsOf(got.Message), got.Done)
 			}
 		}
 	}
@@ -91,7 +92,7 @@ func FuzzConverseEvents(f *testing.F) {
 		var frames bytes.Buffer
 		for line := range strings.Lines(events[:min(len(events), 4096)]) {
 			name, payload, _ := strings.Cut(line, " ")
-			writeFrame(t, &frames, payload, ":event-type", name)
+			frames.Write(wiretest.Frame(payload, ":event-type", name))
 		}
 		if whole, pieces := readAs(wire.Converse, awsType, frames.Bytes(), nil), readAs(wire.Converse, awsType, frames.Bytes(), cuts); !reflect.DeepEqual(whole, pieces) {
 			t.Error(cmp.Diff(whole, pieces))
@@ -106,7 +107,7 @@ func TestAGuardrailIsSeenInAnyEventAtAnyOffset(t *testing.T) {
 		`{"type":"content_block_delta","delta":{"text":"abc"},`, `{"type":"message_stop",`,
 	} {
 		for _, cuts := range [][]byte{nil, {0}, {170}} {
-			if m := read("", asBedrock(t, []byte(start+"data: "+event+mark+"\n\n")), cuts).Message; !m.Guardrail {
+			if m := read("", wiretest.AsBedrock([]byte(start+"data: "+event+mark+"\n\n")), cuts).Message; !m.Guardrail {
 				t.Errorf("%s, cuts %v: not seen", event, cuts)
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/stopscope/stopscope/internal/wire"
+	"github.com/stopscope/stopscope/internal/wire/wiretest"
 )
 
 const (
@@ -15,12 +16,12 @@ const (
 )
 
 func TestStreamsAsGatewaysSpellThem(t *testing.T) {
-	whole, begun := facts{Model: "m", StopReason: "end_turn", Input: 3, Output: 9}, facts{Model: "m", Input: 3, Output: 1}
+	whole, begun := wiretest.Facts{Model: "m", StopReason: "end_turn", Input: 3, Output: 9}, wiretest.Facts{Model: "m", Input: 3, Output: 1}
 	failed := begun
 	failed.Failed = true
 	for name, c := range map[string]struct {
 		stream string
-		want   facts
+		want   wiretest.Facts
 	}{
 		"bare CR":               {strings.ReplaceAll(start+delta, "\n", "\r"), whole},
 		"byte order mark":       {"\uFEFF" + start + delta, whole},
@@ -34,7 +35,7 @@ func TestStreamsAsGatewaysSpellThem(t *testing.T) {
 		"Google's error":        {start + `data: {"error":{"code":503,"status":"UNAVAILABLE"}}` + "\n\n", failed},
 	} {
 		for _, cuts := range [][]byte{nil, {0}} {
-			if got := factsOf(read(sseType, []byte(c.stream), cuts).Message); got != c.want {
+			if got := wiretest.FactsOf(read(sseType, []byte(c.stream), cuts).Message); got != c.want {
 				t.Errorf("%s, cuts %v: got %+v", name, cuts, got)
 			}
 		}
@@ -57,8 +58,8 @@ func TestForeignBodies(t *testing.T) {
 }
 
 func TestBedrockFrames(t *testing.T) {
-	frames := bytes.NewBuffer(asBedrock(t, []byte(start)))
-	writeFrame(t, frames, `{"message":"Slow down"}`, ":message-type", "exception", ":exception-type", "throttlingException")
+	frames := bytes.NewBuffer(wiretest.AsBedrock([]byte(start)))
+	frames.Write(wiretest.Frame(`{"message":"Slow down"}`, ":message-type", "exception", ":exception-type", "throttlingException"))
 	got := read(awsType, frames.Bytes(), []byte{0})
 	if want := (wire.Error{CloudType: "throttlingException", Message: "Slow down"}); !got.Done || got.Message.Error != want || got.Message.Model != "m" {
 		t.Errorf("an exception: got %+v", got)
@@ -70,7 +71,7 @@ func TestBedrockFrames(t *testing.T) {
 	}
 
 	frames.Reset()
-	writeFrame(t, frames, `{"bytes":"eyJ0eXBlIjoibWVzc2FnZV9zdGFydCIsIm1lc3NhZ2UiOnsibW9kZWwiOiI\/Pz8ifX0\u003d"}`, ":event-type", "chunk")
+	frames.Write(wiretest.Frame(`{"bytes":"eyJ0eXBlIjoibWVzc2FnZV9zdGFydCIsIm1lc3NhZ2UiOnsibW9kZWwiOiI\/Pz8ifX0\u003d"}`, ":event-type", "chunk"))
 	if got := read(awsType, frames.Bytes(), []byte{0}).Message.Model; got != "???" {
 		t.Errorf("escapes in base64: got the model %q", got)
 	}

@@ -37,7 +37,7 @@ type calls struct {
 
 type outlet interface {
 	call.Sink
-	Patient() call.Sink
+	Blocking() call.Sink
 }
 
 // openCalls comes after openStore, which claims the data folder.
@@ -121,11 +121,11 @@ func (c *calls) sinks() (sinks []call.Sink) {
 	return sinks
 }
 
-// patient takes records that no call is waiting on, and waits for room instead of dropping them.
-func (c *calls) patient() call.Sink {
+// blocking takes records that no call is waiting on, and waits for room instead of dropping them.
+func (c *calls) blocking() call.Sink {
 	var sinks []call.Sink
 	for _, o := range c.outlets {
-		sinks = append(sinks, o.Patient())
+		sinks = append(sinks, o.Blocking())
 	}
 	return call.SinkFunc(func(ctx context.Context, r *call.Record) {
 		for _, sink := range sinks {

@@ -27,7 +27,7 @@ func Demo(ctx context.Context, config Config, export bool) error {
 	var b *backend
 	play := demo.New(demo.Config{
 		Logger: config.Logger,
-		Sink:   call.SinkFunc(func(ctx context.Context, r *call.Record) { b.calls.patient().Record(ctx, r) }),
+		Sink:   call.SinkFunc(func(ctx context.Context, r *call.Record) { b.calls.blocking().Record(ctx, r) }),
 		Exporters: func(ctx context.Context) ([]sdkmetric.Exporter, error) {
 			own, err := b.store.Exporter(ctx)
 			if err != nil || !export {

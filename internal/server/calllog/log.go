@@ -56,8 +56,8 @@ func New(config Config) *Log {
 // Record implements [call.Sink].
 func (l *Log) Record(ctx context.Context, r *call.Record) { l.queue.Record(ctx, r) }
 
-// Patient returns a sink that waits for room instead of dropping.
-func (l *Log) Patient() call.Sink { return l.queue.Patient() }
+// Blocking returns a sink that waits for room instead of dropping.
+func (l *Log) Blocking() call.Sink { return l.queue.Blocking() }
 
 // Flush waits until the records that have come are written, or a write has failed.
 func (l *Log) Flush(ctx context.Context) error { return l.queue.Flush(ctx) }

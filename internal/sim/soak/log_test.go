@@ -19,7 +19,7 @@ import (
 // openLog keeps the record of every call in the process. Its queue is short, so that a backlog is not taken for a leak.
 func openLog(t *testing.T) (log *calllog.Log, closeLog func()) {
 	log = calllog.New(calllog.Config{Store: sqlite.Open(sqlite.Config{Path: filepath.Join(t.TempDir(), sqlite.FileName)}), Capacity: 2000})
-	unset := call.SetProcessSink(log.Patient())
+	unset := call.SetProcessSink(log.Blocking())
 	return log, func() {
 		unset()
 		if err := log.Close(); err != nil {

@@ -136,9 +136,9 @@ func (q *Queue) hurry() {
 	}
 }
 
-// Patient returns a sink that waits for room, for records that no live call is waiting on.
+// Blocking returns a sink that waits for room, for records that no live call is waiting on.
 // It stops waiting while writes fail.
-func (q *Queue) Patient() call.Sink {
+func (q *Queue) Blocking() call.Sink {
 	return call.SinkFunc(func(ctx context.Context, r *call.Record) {
 		_ = q.await(ctx, func() bool { return q.accepted-q.settled < int64(q.Capacity/2) || q.failure != nil })
 		q.Record(ctx, r)

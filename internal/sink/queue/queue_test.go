@@ -117,10 +117,10 @@ func TestHealthyCallsAreDroppedFirstAndEveryDropIsCounted(t *testing.T) {
 	})
 }
 
-func TestAFloodOfBatchItemsOrOfPatientRecordsLosesNone(t *testing.T) {
+func TestAFloodOfBatchItemsOrOfBlockingRecordsLosesNone(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, q := start(20, false)
-		offer(q.Patient(), 500, call.Errored, "")
+		offer(q.Blocking(), 500, call.Errored, "")
 		offer(q, 500, call.Completed, call.FromBatch)
 		closeQueue(t, q)
 		if len(s.calls) != 1000 {

@@ -24,7 +24,7 @@ func BenchmarkWriting(b *testing.B) {
 		b.Run(pace, func(b *testing.B) {
 			var dropped atomic.Int64
 			log := calllog.New(calllog.Config{Store: Open(Config{Path: filepath.Join(b.TempDir(), FileName)}), OnDrop: func(n int64) { dropped.Add(n) }})
-			sink, fleet, start := log.Patient(), logtest.NewFleet(1), time.Now()
+			sink, fleet, start := log.Blocking(), logtest.NewFleet(1), time.Now()
 			for i := range b.N {
 				if pace == "5000" {
 					sink = log

@@ -1,4 +1,4 @@
-package instrument_test
+package sdk_test
 
 import (
 	"bytes"
@@ -27,6 +27,8 @@ import (
 	"golang.org/x/oauth2/google"
 
 	"github.com/stopscope/stopscope/internal/metrictest"
+	"github.com/stopscope/stopscope/internal/sim"
+	"github.com/stopscope/stopscope/internal/wire/wiretest"
 )
 
 var dummyAWS = aws.Config{Region: "us-east-1", Credentials: credentials.NewStaticCredentialsProvider("AKIDUMMY", "dummy", "")}
@@ -70,10 +72,10 @@ func fakeAPI(w http.ResponseWriter, r *http.Request, body []byte) {
 	switch {
 	case strings.HasSuffix(r.URL.Path, "-stream"):
 		w.Header().Set("Content-Type", "application/vnd.amazon.eventstream")
-		flush(w, string(bytes.Join(awsFrames(streamStart+streamDelta+streamEnd), nil)))
+		flush(w, string(wiretest.AsBedrock([]byte(streamStart+streamEnd))))
 	case bytes.Contains(body, []byte(`"stream":true`)):
 		w.Header().Set("Content-Type", "text/event-stream")
-		flush(w, streamStart+streamDelta+streamEnd)
+		flush(w, streamStart+streamEnd)
 	default:
 		w.Header().Set("Content-Type", "application/json")
 		flush(w, refusal)
@@ -177,7 +179,7 @@ func TestAWSSDK(t *testing.T) {
 
 	respondWith = func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/vnd.amazon.eventstream")
-		flush(w, string(bytes.Join(awsFrames(streamStart), nil))+string(awsFrame(`{"message":"It broke."}`,
+		flush(w, string(wiretest.AsBedrock([]byte(streamStart)))+string(wiretest.Frame(`{"message":"It broke."}`,
 			":message-type", "exception", ":exception-type", "modelStreamErrorException", ":content-type", "application/json")))
 	}
 	stream := must(client.InvokeModelWithResponseStream(t.Context(), &bedrockruntime.InvokeModelWithResponseStreamInput{
@@ -199,4 +201,30 @@ func TestAWSSDK(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestTheAWSSDKsConverseStreamIsCounted(t *testing.T) {
+	script := sim.Call{Dialect: sim.Converse, Model: sim.Haiku, Stream: true, StopReason: "tool_use", Content: sim.ToolCall,
+		Attempts: []sim.Attempt{{Model: sim.Haiku, Usage: sim.Usage{Input: 1_000_000, Output: 7, CacheWrite1h: 5}}}}
+	client, meters := observed(t, sim.Memory{Now: time.Now})
+	bedrock := bedrockruntime.New(bedrockruntime.Options{
+		Region: "eu-west-1", BaseEndpoint: aws.String(sim.Origin), HTTPClient: client,
+		Credentials: aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) {
+			return aws.Credentials{AccessKeyID: "dummy", SecretAccessKey: "dummy"}, nil
+		}),
+	})
+	stream := must(bedrock.ConverseStream(sim.WithCall(t.Context(), script),
+		&bedrockruntime.ConverseStreamInput{ModelId: aws.String("eu.anthropic.claude-haiku-4-5-20251001-v1:0")})).GetStream()
+	defer stream.Close()
+	var output int32
+	for event := range stream.Events() {
+		if last, ok := event.(*types.ConverseStreamOutputMemberMetadata); ok {
+			output = *last.Value.Usage.OutputTokens
+		}
+	}
+	if err := stream.Err(); err != nil || output != 7 {
+		t.Fatalf("the SDK read %d output tokens, and the error %v", output, err)
+	}
+	meters.Want(`claude_stop_reasons_total{provider="aws.bedrock",model="claude-haiku-4-5",stop_reason="tool_use"} 1`,
+		`claude_tokens_total{type="cache_write_1h"} 5`, `claude_cost_usd_total{type="input"} 1.1`)
 }
