@@ -18,18 +18,20 @@ export PATH := $(TOOLS):$(PATH)
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/exporter ./cmd/exporter
 
+# What needs an official SDK or the schema validator has a module of its own, so that the library's users are not held to our versions.
+MODULES := . e2e examples/library
+
 test:
-	go test ./...
+	set -e; for module in $(MODULES); do go test -C $$module ./...; done
 
 # alertsim has one goroutine, and would take half of the time.
 race:
 	go test -race -timeout 30m $$(go list ./instrument/... ./internal/... | grep -v /alertsim)
 
 lint:
-	go mod tidy -diff
-	go vet -tags e2e ./...
-	golangci-lint run --build-tags e2e ./...
-	cd e2e/tools && go mod tidy -diff && go vet ./... && golangci-lint run ./...
+	set -e; for module in $(MODULES) e2e/tools; do \
+		(cd $$module && go mod tidy -diff && go vet -tags e2e ./... && golangci-lint run --build-tags e2e ./...); \
+	done
 
 generate:
 	go run ./cmd/exporter generate
@@ -58,12 +60,12 @@ $(TOOLS)/prometheus $(TOOLS)/promtool:
 # e2e/clients needs Node.js 22 and a Python with anthropic, openai and boto3, on PATH or in CLIENTS_BIN.
 # e2e/helm needs helm, kubectl, kube-apiserver and etcd.
 e2e: tools
-	go test -tags e2e -p 1 -count 1 -timeout 30m ./e2e/...
+	go test -C e2e -tags e2e -p 1 -count 1 -timeout 30m ./...
 
 # One package at a time, so that none disturbs another.
 bench:
 	go test -p 1 -run '^$$' -bench . -benchtime 3s ./instrument ./internal/server/proxy ./internal/batch ./internal/server/store ./internal/server/calllog/sqlite
-	go test -tags e2e -run '^$$' -bench . -benchtime 1x ./e2e/resilience
+	go test -C e2e -tags e2e -run '^$$' -bench . -benchtime 1x ./resilience
 
 FUZZTIME ?= 10m
 fuzz:

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"os"
 	"os/exec"
 	"runtime"
 	"slices"
@@ -42,6 +43,15 @@ func TestImportsStaySmall(t *testing.T) {
 	for module := range strings.FieldsSeq(string(listed)) {
 		if !slices.Contains(allowed, module) {
 			t.Errorf("the library depends on %s", module)
+		}
+	}
+}
+
+func TestUsersAreNotHeldToTheVersionsOfOurTests(t *testing.T) {
+	required := string(must(os.ReadFile("../go.mod")))
+	for _, module := range []string{"anthropic-sdk-go", "service/bedrockruntime", "santhosh-tekuri/jsonschema"} {
+		if strings.Contains(required, module) {
+			t.Errorf("go.mod requires %s; what needs it belongs in the module e2e", module)
 		}
 	}
 }
