@@ -4,7 +4,7 @@ package stack
 
 import (
 	"fmt"
-	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -49,10 +49,9 @@ func TestDemoFillsTheStack(t *testing.T) {
 			wantSameAnswer(t, stack.PrometheusURL, page, fmt.Sprintf("sum by (job) (%s(%s))", function, history))
 		}
 	}
-	// Prometheus's rules do not go back over the history, which has the only spend limit so far.
-	resp, err := http.Post(page+"/ui/incidents/spend-limit", "", nil)
-	rig.Check(t, err)
-	rig.Check(t, resp.Body.Close())
-	wantDataInEveryPanel(t, stack, jobs, time.Hour, "Unreadable responses")
+	// Prometheus's rules do not go back over the history, so only what happens all the time is sure to show.
+	for _, q := range slices.Concat(queriesOf(t, "Refusals"), queriesOf(t, "Estimated cost"), queriesOf(t, "Call duration")) {
+		wantData(t, stack, jobs, time.Hour, q)
+	}
 	wantHealthyPipeline(t, stack)
 }

@@ -83,18 +83,14 @@ func (q panelQuery) evaluate(t *testing.T, stack *rig.Stack, jobs string, past t
 	return rig.QueryRange(t.Context(), stack.PrometheusURL, expr, past, 15*time.Second)
 }
 
-// wantDataInEveryPanel takes the titles of the panels whose right answer is 0.
-func wantDataInEveryPanel(t *testing.T, stack *rig.Stack, jobs string, past time.Duration, zero ...string) {
+func wantData(t *testing.T, stack *rig.Stack, jobs string, past time.Duration, waiting ...panelQuery) {
 	t.Helper()
-	// Budgets need days of calls, which they get in e2e/calls.
-	waiting := slices.DeleteFunc(loadPanelQueries(t), func(q panelQuery) bool { return strings.Contains(q.Expr, "claude_budget_") })
-	t.Logf("%d queries", len(waiting))
 	rig.Eventually(t, rig.Patience, func() error {
 		var problems []error
 		waiting = slices.DeleteFunc(waiting, func(q panelQuery) bool {
 			values, err := q.evaluate(t, stack, jobs, past)
 			// Many queries fall back on 0, which proves nothing. Only Stopscope's own failures may be 0 here.
-			mayBeZero := strings.Contains(q.Expr, "stopscope:stopscope_") || q.panel == "History" || slices.Contains(zero, q.panel)
+			mayBeZero := strings.Contains(q.Expr, "stopscope:stopscope_") || q.panel == "History"
 			if slices.ContainsFunc(values, func(v float64) bool { return v > 0 || v == 0 && mayBeZero }) {
 				return true
 			}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os/exec"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -44,8 +45,9 @@ func TestFromCallToAlert(t *testing.T) {
 
 	// By now the quick stories have had as long as the slowest to raise a wrong alert.
 	wantNoAlert(t, w.Stack, `job=~"spend.*", alertname!="ClaudeSpendLimitReached"`)
-	wantNoAlert(t, w.Stack, `job=~"refusals-.*", layer!="model"`)
-	wantNoAlert(t, w.Stack, `job=~"outage-.*", layer!="infrastructure"`)
+	// The recordings that these two replay include retired models, which have no price.
+	wantNoAlert(t, w.Stack, `job=~"refusals-.*", layer!="model", blind_spot!="unpriced"`)
+	wantNoAlert(t, w.Stack, `job=~"outage-.*", layer!="infrastructure", blind_spot!="unpriced"`)
 	wantNoAlert(t, w.Stack, `job="batch", alertname!="ClaudeBatchRefusals"`)
 	wantHealthyPipeline(t, w.Stack)
 }
@@ -105,7 +107,7 @@ func (w world) incident(t *testing.T, start func(*testing.T, string) *caller, jo
 	app := start(t, job)
 	app.send(w.api.healthy()...)
 	wantTotals(t, w.PrometheusURL, job, w.api.ledger(job))
-	wantNoAlert(t, w.Stack, fmt.Sprintf("job=%q", job))
+	wantNoAlert(t, w.Stack, fmt.Sprintf(`job=%q, blind_spot!="unpriced"`, job))
 
 	wantAlert(t, w.Stack, job, alert, layer, func() {
 		for _, id := range mix {
@@ -139,5 +141,7 @@ func (w world) panels(t *testing.T) {
 	open.Leave = false
 	rig.Check(t, json.NewEncoder(app.stdin).Encode(open))
 
-	wantDataInEveryPanel(t, w.Stack, job, 15*time.Minute)
+	// Budgets need days of calls, which they get in e2e/calls.
+	queries := slices.DeleteFunc(loadPanelQueries(t), func(q panelQuery) bool { return strings.Contains(q.Expr, "claude_budget_") })
+	wantData(t, w.Stack, job, 15*time.Minute, queries...)
 }
