@@ -17,11 +17,11 @@ func (b *builder) remembered(name string) string {
 // budgetAlerts go by the last known figures while the log cannot be read, and for an hour after the exporter has gone.
 func (b *builder) budgetAlerts() {
 	perBudget := b.perJob.with(catalog.Budget.Prom())
-	gauge := func(m *catalog.Metric, matchers ...string) string {
+	gauge := func(m *catalog.Metric) string {
 		// A pushed series gets no stale marker.
-		return fmt.Sprintf("max by (%s) (%[2]s and last_over_time(%[2]s[2m]))", perBudget, b.series(m, matchers...))
+		return fmt.Sprintf("max by (%s) (%[2]s and last_over_time(%[2]s[2m]))", perBudget, b.series(m))
 	}
-	unreadable := b.record("budget:unreadable", gauge(catalog.BudgetPartial, is(catalog.BudgetGap, "unreadable")))
+	unreadable := b.record("budget:unreadable", gauge(catalog.BudgetPartial)+" == "+number(catalog.BudgetUnreadable))
 	away := b.record("budget:away", fmt.Sprintf("group by (%s) (last_over_time(%s[1h])) unless on (%s) (%[4]s and last_over_time(%[4]s[2m]))",
 		perBudget, b.series(catalog.BudgetLimit), b.perJob, b.series(catalog.BuildInfo)))
 	known := func(name string, m *catalog.Metric, template string) string {
@@ -37,7 +37,7 @@ func (b *builder) budgetAlerts() {
 	dollars := func(name string) string {
 		return lookUp(perBudget, "stopscope:budget:"+name+"<own>", dollarsOf(".Value"))
 	}
-	standing := "Budget {{ $labels.budget }} has spent " + lookUp(perBudget, catalog.BudgetPartial.Prom()+"<own>", "at least ") +
+	standing := "Budget {{ $labels.budget }} has spent " + lookUp(perBudget, catalog.BudgetPartial.Prom()+"<own> > 0", "at least ") +
 		dollars("spent_usd") + " of its " + dollars("limit_usd") + " (<share>)."
 	share, exceeded := spent+" / "+limit, spent+" > "+limit
 	b.budgetAlert(alert{

@@ -604,10 +604,7 @@ groups:
           runbook_url: http://localhost:4381/runbooks#claudetruncationhigh
           summary: '{{ printf "%.3g" $value | humanizePercentage }} of the answers to {{ $labels.job }} are cut off by max_tokens or the context window.'
       - record: stopscope:budget:unreadable
-        expr: |-
-          max by (job, budget) (
-            claude_budget_partial{reason="unreadable"} and last_over_time(claude_budget_partial{reason="unreadable"}[2m])
-          )
+        expr: max by (job, budget) (claude_budget_partial and last_over_time(claude_budget_partial[2m])) == 2
       - record: stopscope:budget:away
         expr: |-
           group by (job, budget) (last_over_time(claude_budget_limit_usd[1h]))
@@ -643,7 +640,7 @@ groups:
         annotations:
           dashboard_url: http://localhost:3000/d/stopscope-cost
           runbook_url: http://localhost:4381/runbooks#claudebudgetatrisk
-          summary: Budget {{ $labels.budget }} has spent {{ with printf "claude_budget_partial{job=%q,budget=%q}" $labels.job $labels.budget | query }}{{ with first . }}at least {{ end }}{{ end }}{{ with printf "stopscope:budget:spent_usd{job=%q,budget=%q}" $labels.job $labels.budget | query }}{{ with first . }}${{ printf "%.2f" .Value }}{{ end }}{{ end }} of its {{ with printf "stopscope:budget:limit_usd{job=%q,budget=%q}" $labels.job $labels.budget | query }}{{ with first . }}${{ printf "%.2f" .Value }}{{ end }}{{ end }} ({{ printf "%.3g" $value | humanizePercentage }}).{{ with printf "stopscope:budget:forecast_usd{job=%q,budget=%q}" $labels.job $labels.budget | query }}{{ with first . }} The forecast for the period is ${{ printf "%.2f" .Value }}.{{ end }}{{ end }}{{ with printf "claude_budget_runs_out_timestamp_seconds{job=%q,budget=%q} and on (job, budget) stopscope:budget:overrun_usd" $labels.job $labels.budget | query }}{{ with first . }} It runs out on {{ (toTime .Value).Format "2006-01-02 at about 15:04" }} UTC.{{ end }}{{ end }}
+          summary: Budget {{ $labels.budget }} has spent {{ with printf "claude_budget_partial{job=%q,budget=%q} > 0" $labels.job $labels.budget | query }}{{ with first . }}at least {{ end }}{{ end }}{{ with printf "stopscope:budget:spent_usd{job=%q,budget=%q}" $labels.job $labels.budget | query }}{{ with first . }}${{ printf "%.2f" .Value }}{{ end }}{{ end }} of its {{ with printf "stopscope:budget:limit_usd{job=%q,budget=%q}" $labels.job $labels.budget | query }}{{ with first . }}${{ printf "%.2f" .Value }}{{ end }}{{ end }} ({{ printf "%.3g" $value | humanizePercentage }}).{{ with printf "stopscope:budget:forecast_usd{job=%q,budget=%q}" $labels.job $labels.budget | query }}{{ with first . }} The forecast for the period is ${{ printf "%.2f" .Value }}.{{ end }}{{ end }}{{ with printf "claude_budget_runs_out_timestamp_seconds{job=%q,budget=%q} and on (job, budget) stopscope:budget:overrun_usd" $labels.job $labels.budget | query }}{{ with first . }} It runs out on {{ (toTime .Value).Format "2006-01-02 at about 15:04" }} UTC.{{ end }}{{ end }}
       - alert: ClaudeBudgetExceeded
         expr: stopscope:budget:spent_usd / stopscope:budget:limit_usd and stopscope:budget:spent_usd > stopscope:budget:limit_usd
         labels:
@@ -652,7 +649,7 @@ groups:
         annotations:
           dashboard_url: http://localhost:3000/d/stopscope-cost
           runbook_url: http://localhost:4381/runbooks#claudebudgetexceeded
-          summary: Budget {{ $labels.budget }} has spent {{ with printf "claude_budget_partial{job=%q,budget=%q}" $labels.job $labels.budget | query }}{{ with first . }}at least {{ end }}{{ end }}{{ with printf "stopscope:budget:spent_usd{job=%q,budget=%q}" $labels.job $labels.budget | query }}{{ with first . }}${{ printf "%.2f" .Value }}{{ end }}{{ end }} of its {{ with printf "stopscope:budget:limit_usd{job=%q,budget=%q}" $labels.job $labels.budget | query }}{{ with first . }}${{ printf "%.2f" .Value }}{{ end }}{{ end }} ({{ printf "%.3g" $value | humanizePercentage }}). No call is blocked.
+          summary: Budget {{ $labels.budget }} has spent {{ with printf "claude_budget_partial{job=%q,budget=%q} > 0" $labels.job $labels.budget | query }}{{ with first . }}at least {{ end }}{{ end }}{{ with printf "stopscope:budget:spent_usd{job=%q,budget=%q}" $labels.job $labels.budget | query }}{{ with first . }}${{ printf "%.2f" .Value }}{{ end }}{{ end }} of its {{ with printf "stopscope:budget:limit_usd{job=%q,budget=%q}" $labels.job $labels.budget | query }}{{ with first . }}${{ printf "%.2f" .Value }}{{ end }}{{ end }} ({{ printf "%.3g" $value | humanizePercentage }}). No call is blocked.
       - alert: StopscopeBlind
         expr: count by (job) (stopscope:budget:unreadable)
         for: 10m

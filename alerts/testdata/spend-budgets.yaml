@@ -43,7 +43,7 @@ tests:
       - {series: 'claude_budget_spent_usd{job="exporter", instance="a", budget="search"}', values: 120x9 stale}
       - {series: 'stopscope_build_info{job="exporter", instance="b"}', values: _x30 1x90}
       - {series: 'claude_budget_limit_usd{job="exporter", instance="b", budget="search"}', values: _x30 100x90}
-      - {series: 'claude_budget_partial{job="exporter", instance="b", budget="search", reason="unreadable"}', values: _x30 1x90}
+      - {series: 'claude_budget_partial{job="exporter", instance="b", budget="search"}', values: _x30 2x90}
     promql_expr_test:
       - {eval_time: 29m, expr: *firing, exp_samples: *exceeded}
       - eval_time: 2h

@@ -46,7 +46,7 @@ func TestBudgetsOnBothStores(t *testing.T) {
 			setLimit := func(usd float64) {
 				rig.Check(t, os.WriteFile(file, fmt.Appendf(nil, "budgets: [{name: search, match: {job: search}, usd: %v, period: month}]", usd), 0o600))
 			}
-			setLimit(spent + 0.01)
+			setLimit(spent + 0.25)
 			env := []string{"STOPSCOPE_CONFIG=" + file, "OTEL_METRIC_EXPORT_INTERVAL=1000"}
 			var victoria *rig.Server
 			if store == "VictoriaLogs" {
@@ -117,10 +117,10 @@ func wantBudgetPanels(t *testing.T, base string) {
 	for _, query := range queries {
 		rig.Eventually(t, rig.Patience, func() error {
 			values, err := rig.Query(t.Context(), base, query.Str)
-			if got := fmt.Sprint(values); len(values) != 1 || !strings.Contains(got, `budget="search"`) {
-				return fmt.Errorf("%s gives %s, %w", query, got, err)
+			if got := fmt.Sprint(values); err == nil && (len(values) != 1 || !strings.Contains(got, `budget="search"`)) {
+				return fmt.Errorf("%s gives %s", query, got)
 			}
-			return nil
+			return err
 		})
 	}
 }

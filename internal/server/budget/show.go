@@ -31,9 +31,9 @@ func (t *Tracker) Observe(meter metric.Meter) error {
 	}
 	_, err := meter.RegisterCallback(func(_ context.Context, o metric.Observer) error {
 		for _, s := range t.Statuses() {
-			show := func(m *catalog.Metric, value *float64, more ...attribute.KeyValue) {
+			show := func(m *catalog.Metric, value *float64) {
 				if value != nil {
-					o.ObserveFloat64(gauges[m], *value, metric.WithAttributes(append(more, attribute.String(catalog.Budget.Name, s.Name))...))
+					o.ObserveFloat64(gauges[m], *value, metric.WithAttributes(attribute.String(catalog.Budget.Name, s.Name)))
 				}
 			}
 			show(catalog.BudgetLimit, &s.LimitUSD)
@@ -42,9 +42,7 @@ func (t *Tracker) Observe(meter metric.Meter) error {
 			if s.RunsOut != nil {
 				show(catalog.BudgetRunsOut, new(float64(s.RunsOut.Unix())))
 			}
-			if s.Partial {
-				show(catalog.BudgetPartial, new(1.0), attribute.String(catalog.BudgetGap.Name, s.gaps.first()))
-			}
+			show(catalog.BudgetPartial, new(s.gaps.level()))
 		}
 		return nil
 	}, all...)

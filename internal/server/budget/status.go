@@ -2,14 +2,13 @@ package budget
 
 import (
 	"fmt"
-	"math/bits"
 	"time"
 
 	"github.com/stopscope/stopscope/internal/catalog"
 	"github.com/stopscope/stopscope/internal/server/config"
 )
 
-// gaps is the set of reasons for which a sum may be too low, in the order of catalog.BudgetGap's values.
+// gaps is the set of reasons for which a sum may be too low.
 type gaps uint8
 
 const (
@@ -20,11 +19,15 @@ const (
 	unpriced
 )
 
-func (g gaps) first() string {
-	if g == 0 {
-		return ""
+// level is the value of catalog.BudgetPartial.
+func (g gaps) level() float64 {
+	switch {
+	case g&unreadable != 0:
+		return catalog.BudgetUnreadable
+	case g != 0:
+		return catalog.BudgetLowerBound
 	}
-	return catalog.BudgetGap.Values[bits.TrailingZeros8(uint8(g))]
+	return 0
 }
 
 // Status is where a budget stands in its current period.

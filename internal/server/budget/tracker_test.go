@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"math"
+	"math/bits"
 	"os"
 	"path/filepath"
 	"slices"
@@ -113,7 +114,7 @@ func (b *bench) want(want string) {
 		got += s.RunsOut.Format(", out Jan 2 15h")
 	}
 	if s.Partial {
-		got += ", " + s.gaps.first()
+		got += ", " + []string{"unreadable", "uncovered", "dropped", "folded", "unpriced"}[bits.TrailingZeros8(uint8(s.gaps))]
 	}
 	if got != want || s.Partial != (len(s.Caveats) > 0) {
 		b.Errorf("got %s %q, want %s", got, s.Caveats, want)
