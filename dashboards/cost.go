@@ -14,7 +14,7 @@ func costBoard(q queries) board {
 			figure("Estimated cost", unitDollars, neutralColour, orZero(cost.total())).says(
 				"A list-price estimate of live calls and batch items. It is not an invoice.",
 				"Give Stopscope a price file if you have negotiated prices or use a cloud provider's."),
-			figure("Cost of refusals", unitDollars, modelColour, orZero(cost.where(refused).total())).says(
+			q.judgedFigure("Cost of refusals", unitDollars, modelColour, cost.where(refused), refusalAlerts).says(
 				"The part of the estimate that went on declined attempts. Free refusals add nothing.", fixRefusals),
 			figure("Output tokens", unitShort, neutralColour, orZero(tokens.where(is(catalog.TokenType, "output")).total())).says(
 				"Tokens that models wrote, thinking included. They have the highest price.",
@@ -24,9 +24,9 @@ func costBoard(q queries) board {
 		)),
 		titled("Cost",
 			line(
-				areas("Cost an hour by "+chosenGroup, unitDollars,
-					target{grouping{chosenGroup}.legend(), nonZero(named(chosenGroup, "60 * "+cost.perMinute(chosenGroup)))}).whenEmpty("No traffic").says(
-					"The rate of spending, by the label under Group by. A batch appears as a peak when its results are read.",
+				amounts("Cost over time by "+chosenGroup, unitDollars,
+					target{grouping{chosenGroup}.legend(), nonZero(named(chosenGroup, cost.perStep(chosenGroup)))}).whenEmpty("No cost in this range").says(
+					"What was spent in each step, by the label under Group by. A batch appears as a peak when its results are read.",
 					"When a group steps up, filter by it and see whether its model or its cache hit ratio changed."),
 			),
 			line(
@@ -41,11 +41,10 @@ func costBoard(q queries) board {
 		budgetSection(q),
 		titled("Tokens",
 			line(
-				areas("Tokens a minute by type", unitShort,
-					target{"{{type}}", nonZero(tokens.perMinute(catalog.TokenType.Prom()))}).whenEmpty("No traffic").says(
+				amounts("Tokens by type", unitShort, counted(tokens, by(catalog.TokenType))).whenEmpty(noTokens).says(
 					"Tokens of every attempt. The types do not overlap.", "If input grows faster than traffic, look for conversations that are never trimmed."),
 				lines("Cache hit ratio", unitShare, neutralColour,
-					target{"read from cache", share(cacheReads.perStep(), prompts.perStep())}).whenEmpty("No traffic").says(
+					target{"read from cache", share(cacheReads.perStep(), prompts.perStep())}).whenEmpty(noTokens).says(
 					"The share of prompt tokens that were read from the cache.",
 					"After a drop, look for a change near the start of the prompt, such as a timestamp or a reordered tool."),
 			),
@@ -69,4 +68,7 @@ func costBoard(q queries) board {
 	}}
 }
 
-const addPrices = "Add the model to your price file."
+const (
+	addPrices = "Add the model to your price file."
+	noTokens  = "No tokens in this range"
+)

@@ -58,7 +58,7 @@ func (db database) shown(b board, title string, variables map[string]string) map
 	db.Helper()
 	values := map[string]float64{}
 	for _, target := range b.panel(db, title).Targets {
-		start := at(60)
+		start := at(0)
 		if target.Instant {
 			start = at(3600)
 		}
@@ -73,6 +73,7 @@ func (db database) shown(b board, title string, variables map[string]string) map
 		for _, series := range matrix {
 			legend := b.expand(target.LegendFormat, variables)
 			series.Metric.Range(func(l labels.Label) { legend = strings.ReplaceAll(legend, "{{"+l.Name+"}}", l.Value) })
+			legend = legendLabel.ReplaceAllString(legend, "")
 			for _, point := range series.Floats {
 				values[legend] += point.F
 			}
@@ -252,7 +253,7 @@ func TestLayersStayApart(t *testing.T) {
 	db.expect(boards["errors"], "Infrastructure errors by gate", nil, map[string]float64{"HTTP 529": 1, "inside a 200": 2, "no response": 4})
 }
 
-func TestUnrescuedIsPerJobAndIgnoresTheModel(t *testing.T) {
+func TestUnrescuedIsPerJobAndNeverPerModel(t *testing.T) {
 	const fallback = `provider="anthropic", operation="messages", model="claude-sonnet-4-5"`
 	other := strings.Replace(pushed, "app", "other", 1)
 	db := load(t, history{
@@ -262,7 +263,11 @@ func TestUnrescuedIsPerJobAndIgnoresTheModel(t *testing.T) {
 		"claude_refusals_total{" + other + ", " + decline + "}":                      grows(1),
 		"claude_fallbacks_total{" + other + ", " + fallback + `, result="rescued"}`:  grows(2),
 	})
-	db.expect(generate(t, dashboards.Config{})["refusals"], "Unrescued", map[string]string{"model": "claude-opus-4-5"}, map[string]float64{"Unrescued": 3})
+	b := generate(t, dashboards.Config{})["refusals"]
+	db.expectFigure(b, "Unrescued", 3)
+	// This model made every decline, so the figure is its own.
+	db.expect(b, "Unrescued", map[string]string{"model": "claude-opus-4-5"}, map[string]float64{"Unrescued": 3})
+	db.expect(b, "Unrescued", map[string]string{"model": "claude-sonnet-4-5"}, nil)
 }
 
 func TestLabelsGroupAndFilter(t *testing.T) {
@@ -279,6 +284,8 @@ func TestLabelsGroupAndFilter(t *testing.T) {
 	custom := generate(t, dashboards.Config{Selector: `env="$prod"`, Labels: []string{"team"}})["cost"]
 	db.expect(custom, title, nil, map[string]float64{"search": 1.25, "chat": 2, "(not set)": 0.5})
 	db.expect(custom, title, map[string]string{"team": "chat"}, map[string]float64{"chat": 2})
+	db.expect(custom, title, map[string]string{"team": ""}, map[string]float64{"(not set)": 0.5})
+	db.expect(custom, "Cost over time by $group_by", nil, db.shown(custom, title, nil))
 }
 
 func TestLatencyFollowsTheModelFamily(t *testing.T) {

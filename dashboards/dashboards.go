@@ -6,6 +6,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
@@ -31,11 +33,7 @@ func Generate(cfg Config) (map[string][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	for i, matcher := range selector {
-		// Grafana would take a dollar sign for the start of a variable.
-		selector[i] = strings.ReplaceAll(matcher, "$", `\x24`)
-	}
-	q := queries{selector: selector, labels: cfg.Labels}
+	q := queries{selector: withoutDollars(selector), alertSelector: withoutDollars(forAlerts(selector)), labels: cfg.Labels}
 
 	files := map[string][]byte{}
 	for _, b := range []board{overviewBoard(q), errorsBoard(q), refusalsBoard(q), costBoard(q)} {
@@ -44,6 +42,25 @@ func Generate(cfg Config) (map[string][]byte, error) {
 		}
 	}
 	return files, nil
+}
+
+// withoutDollars escapes what Grafana would take for the start of a variable.
+func withoutDollars(matchers []string) (escaped []string) {
+	for _, matcher := range matchers {
+		escaped = append(escaped, strings.ReplaceAll(matcher, "$", `\x24`))
+	}
+	return escaped
+}
+
+// forAlerts keeps the matchers that fix a label to one value. The rules keep some such labels, and sum all others away.
+func forAlerts(selector []string) (matchers []string) {
+	for _, matcher := range selector {
+		name, quoted, _ := strings.Cut(matcher, "=")
+		if value, err := strconv.Unquote(quoted); err == nil && !strings.HasSuffix(name, "!") {
+			matchers = append(matchers, fmt.Sprintf("%s=~%q", name, regexp.QuoteMeta(value)+"|"))
+		}
+	}
+	return matchers
 }
 
 // tag is on every dashboard, and its name starts each UID.
@@ -58,7 +75,7 @@ type board struct {
 	sections []section
 }
 
-// A section is a titled run of lines. The panels of a line share the width equally.
+// A section is a titled run of lines. The panels of a line share the width equally, but for those of half the width.
 type section struct {
 	title string
 	lines [][]panel
@@ -92,12 +109,23 @@ func (b board) encode(q queries) ([]byte, error) {
 		}
 		for _, panels := range s.lines {
 			var height uint32
+			halves := 0
 			for _, p := range panels {
 				height = max(height, p.height)
+				if p.half {
+					halves++
+				}
 			}
+			places := len(panels) - halves/2
 			for i, p := range panels {
 				id++
-				p.id, p.width, p.height = id, uint32((columns+len(panels)-1-i)/len(panels)), height
+				p.id, p.width, p.height = id, uint32(columns/places), height
+				switch {
+				case p.half:
+					p.width /= 2
+				case i < columns%places:
+					p.width++
+				}
 				builder.WithPanel(p)
 			}
 		}

@@ -11,7 +11,7 @@ const (
 	raiseTheLimit    = "Raise the limit or add credit in the Claude Console. Retrying does not help."
 )
 
-// failed selects one class of error. Nothing selects several, since each class is somebody else's problem.
+// failed selects one class of error. Nothing selects the classes of two layers, since each is somebody else's problem.
 func (q queries) failed(class string) series {
 	s := q.of(catalog.Errors, is(catalog.Class, class))
 	if class == "spend_limit" {
@@ -21,14 +21,24 @@ func (q queries) failed(class string) series {
 	return s.where(isNot(catalog.Operation, "batch_item"))
 }
 
+func (q queries) clientErrors() series {
+	return q.of(catalog.Errors, like(catalog.Class, "rate_limit", "auth", "request"), isNot(catalog.Operation, "batch_item"))
+}
+
 func infrastructureFigure(q queries) panel {
-	return figure("Infrastructure errors", unitCount, infrastructureColour, orZero(q.failed("infrastructure").total())).says(
+	return q.judgedFigure("Infrastructure errors", unitCount, infrastructureColour, q.failed("infrastructure"), infrastructureAlerts).says(
 		"Attempts that failed through no fault of the request: overloads, 5xx, timeouts and broken connections.", checkTheProvider)
 }
 
 func spendFigure(q queries) panel {
 	return figure("Spend-limit errors", unitCount, spendColour, orZero(q.failed("spend_limit").total())).says(
 		"Calls turned away because a spend limit or the credit balance ran out. One is enough to act on.", raiseTheLimit)
+}
+
+func cancelledFigure(q queries) panel {
+	return q.judgedFigure("Cancelled calls", unitCount, clientColour, q.cancelled(), stallAlerts).says(
+		"Messages calls that the caller gave up on. Through the proxy, a client's timeout counts here, as when the upstream hangs.",
+		"Compare the callers' timeouts with the call duration.")
 }
 
 func infrastructureRate(q queries) panel {
@@ -49,18 +59,16 @@ func errorsBoard(q queries) board {
 		titled("", line(
 			infrastructureFigure(q),
 			spendFigure(q),
-			figure("Rate-limit errors", unitCount, clientColour, orZero(q.failed("rate_limit").total())).says(
+			q.judgedFigure("Rate-limit errors", unitCount, clientColour, q.failed("rate_limit"), rateLimitAlerts).says(
 				"429s and throttling that are not spend limits.", slowDown),
-			figure("Auth errors", unitCount, clientColour, orZero(q.failed("auth").total())).says("401s and 403s.", fixKey),
-			figure("Bad requests", unitCount, clientColour, orZero(q.failed("request").total())).says("Every other 4xx.", fixCall),
-			figure("Cancelled calls", unitCount, clientColour, orZero(q.cancelled().total())).says(
-				"Messages calls that the caller gave up on. Through the proxy, a client's timeout counts here.",
-				"Compare the callers' timeouts with the latency below."),
+			q.judgedFigure("Auth errors", unitCount, clientColour, q.failed("auth"), authAlerts).says("401s and 403s.", fixKey),
+			q.judgedFigure("Bad requests", unitCount, clientColour, q.failed("request"), badRequestAlerts).says("Every other 4xx.", fixCall),
+			cancelledFigure(q),
 		)),
 		titled("Infrastructure",
 			line(
 				infrastructureRate(q),
-				bars("Infrastructure errors by type", infrastructureColour, counted(infrastructure, by(catalog.ErrorType))).says(
+				bars("Infrastructure errors by type", infrastructureColour, counted(infrastructure, by(catalog.ErrorType))).inManyHues().says(
 					"The API's error type, or connection_error, timeout or truncated when it gave none.",
 					"For overloaded_error and api_error, back off. For the other three, check the network path first."),
 			),
@@ -69,7 +77,7 @@ func errorsBoard(q queries) board {
 					target{"no response", nonZero(infrastructure.where(is(catalog.Status, "0")).perStep())},
 					target{"HTTP {{status}}", nonZero(infrastructure.where(isNot(catalog.Status, "0"), isNot(catalog.Status, "200")).perStep(catalog.Status.Prom()))},
 					target{"inside a 200", nonZero(infrastructure.where(is(catalog.Status, "200")).perStep())},
-				).says(
+				).inManyHues().says(
 					"How far the call got: no response, an error status, or an error inside a stream that began with 200.",
 					"Retry errors inside a 200 yourself: SDKs do not, and monitors that read only the status miss them."),
 				rankedByChoice("Infrastructure errors", unitCount, infrastructureColour, infrastructure).says(
@@ -79,21 +87,22 @@ func errorsBoard(q queries) board {
 		titled("Spend limits", line(
 			bars("Spend-limit errors by status", spendColour, target{"HTTP {{status}}", nonZero(spend.perStep(catalog.Status.Prom()))}).says(
 				"A spend limit arrives as 429, 400 or 402, so it passes for a rate limit or a bad request elsewhere.", raiseTheLimit),
-			ranked("Spend-limit errors by cause and workspace", unitCount, spendColour, spend, by(catalog.Cause, catalog.Workspace)).says(
+			ranking("Spend-limit errors by cause and workspace", unitCount, spendColour, "{{cause}} · {{workspace}}",
+				named(catalog.Workspace.Prom(), spend.total(by(catalog.Cause, catalog.Workspace)...))).says(
 				"Which limit ran out, and where.",
 				"Raise org_limit and workspace_limit in the Console, and top up credit_balance. Ask Anthropic about tier_cap and contract."),
 		)),
 		titled("Rate limits and callers",
 			line(
-				bars("Rate-limit errors by model", clientColour, counted(q.failed("rate_limit"), by(catalog.Model))).says(
+				bars("Rate-limit errors by model", clientColour, counted(q.failed("rate_limit"), by(catalog.Model))).inManyHues().says(
 					"429s and throttling that are not spend limits.", slowDown),
-				lines("Rate-limit headroom", unitShare, clientColour, q.headroom()).whenEmpty("No rate-limit headers").says(
+				lines("Rate-limit headroom", unitShare, clientColour, q.headroom()).inManyHues().whenEmpty("No rate-limit headers").says(
 					"What is left of each limit, for the model and workspace that have the least. Bedrock and Vertex AI do not report it.",
 					"Act before it reaches zero: filter by model to find the tight one, then spread its calls or ask for more."),
 			),
 			line(
-				bars("Auth errors by type", clientColour, counted(q.failed("auth"), by(catalog.ErrorType))).says("401s and 403s.", fixKey),
-				bars("Bad requests by type", clientColour, counted(q.failed("request"), by(catalog.ErrorType))).says("Every other 4xx.", fixCall),
+				bars("Auth errors by type", clientColour, counted(q.failed("auth"), by(catalog.ErrorType))).inManyHues().says("401s and 403s.", fixKey),
+				bars("Bad requests by type", clientColour, counted(q.failed("request"), by(catalog.ErrorType))).inManyHues().says("Every other 4xx.", fixCall),
 				bars("Retries and cancelled calls", clientColour,
 					target{"retries", nonZero(q.of(catalog.Retries).perStep())},
 					target{"cancelled", nonZero(q.cancelled().perStep())},
@@ -128,5 +137,5 @@ func percentiles(title string, histogram series) panel {
 	return lines(title, unitSeconds, neutralColour,
 		target{"median", histogram.quantile(0.5)},
 		target{"95th percentile", histogram.quantile(0.95)},
-	).whenEmpty("No traffic").paints("median", neutralColour).paints("95th percentile", secondColour)
+	).whenEmpty(noAnswers).paints("median", neutralColour).paints("95th percentile", secondColour)
 }

@@ -59,6 +59,7 @@ func TestLintFindsFaults(t *testing.T) {
 		"groups by":              query(`sum by (category) (stopscope:claude_requests:increase{` + filters + `})`),
 		"mixes layers":           query(`stopscope:claude_errors:increase{` + filters + `, class="spend_limit"} + stopscope:claude_refusals:increase{` + filters + `}`),
 		"several error classes":  query(`stopscope:claude_errors:increase{` + filters + `}`),
+		"adds up several":        query(`stopscope:claude_errors:increase{` + filters + `, class=~"auth|spend_limit"}`),
 		"ignores the filter":     query(`stopscope:claude_requests:increase`),
 		"undefined variable":     query(`stopscope:claude_requests:increase{` + filters + `, model=~"$family"}`),
 		"needs a recent feature": query(`increase(stopscope:claude_requests:increase{` + filters + `}[1h] anchored)`),
@@ -117,7 +118,7 @@ func lint(b board, cfg dashboards.Config) (faults []string) {
 var (
 	describesAction = regexp.MustCompile(`^\S.{8,}\.\n\nWhat to do: \S.{15,}\.$`)
 	legendLabel     = regexp.MustCompile(`{{(\w+)}}`)
-	knownUnits      = []string{"none", "locale", "short", "percentunit", "currencyUSD", "s", "cpm", "suffix"}
+	knownUnits      = []string{"none", "locale", "short", "percentunit", "currencyUSD", "s", "suffix"}
 )
 
 func lintPanel(b board, p panel, cfg dashboards.Config, fault reporter) {
@@ -145,6 +146,13 @@ func lintPanel(b board, p panel, cfg dashboards.Config, fault reporter) {
 					available[label] = true
 				}
 				layers[layerOf(n, fault)] = true
+			case *parser.Call:
+				if n.Func.Name == "label_replace" {
+					added, source := n.Args[1].(*parser.StringLiteral).Val, n.Args[3].(*parser.StringLiteral).Val
+					grouped = append(grouped, added)
+					// With no source, the query makes the label up.
+					available[added] = available[added] || source == ""
+				}
 			case *parser.AggregateExpr:
 				grouped = append(grouped, n.Grouping...)
 			}
@@ -254,6 +262,8 @@ func layerOf(s *parser.VectorSelector, fault reporter) string {
 	case catalog.Errors:
 		if class := matcherOf(s, "class"); class != nil && class.Type == labels.MatchEqual {
 			return class.Value
+		} else if class != nil && class.Type == labels.MatchRegexp && !class.Matches("infrastructure") && !class.Matches("spend_limit") {
+			return "client"
 		}
 		fault("adds up several error classes")
 	case catalog.Requests:

@@ -20,8 +20,19 @@ type (
 	link     struct{ URL string }
 	variable struct {
 		Name, Type, Query string
+		Current           option
+		StaticOptions     []option
 	}
-	panel struct {
+	option   struct{ Text, Value string }
+	override struct {
+		Matcher    struct{ ID, Options string }
+		Properties []struct {
+			ID    string
+			Value *colour
+		}
+	}
+	colour struct{ Mode, FixedColor string }
+	panel  struct {
 		ID                       int
 		Type, Title, Description string
 		MaxDataPoints            int
@@ -29,9 +40,17 @@ type (
 		Targets                  []target
 		FieldConfig              struct {
 			Defaults struct {
-				Unit  string
-				Links []link
+				Unit       string
+				Links      []link
+				NoValue    string
+				Color      colour
+				Thresholds struct{ Steps []struct{ Value *float64 } }
+				Custom     struct {
+					DrawStyle    string
+					BarAlignment int
+				}
 			}
+			Overrides []override
 		}
 	}
 	target struct {

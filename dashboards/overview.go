@@ -6,57 +6,72 @@ import (
 	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
 
 	"github.com/stopscope/stopscope/internal/catalog"
-	"github.com/stopscope/stopscope/internal/promq"
 )
 
+// overviewBoard gives each layer a column: how many, when, and who.
 func overviewBoard(q queries) board {
-	return board{name: "overview", title: "Overview", question: "Is anything wrong, and in which layer?", sections: []section{
+	const fixTheCallers = "Slow down for rate_limit, check the key for auth, and read the error in the caller's log for request."
+	return board{name: "overview", title: "Overview", question: "Is anything wrong: in which layer, service and model?", sections: []section{
 		titled("",
 			line(
 				infrastructureFigure(q).opens("errors"),
 				spendFigure(q).opens("errors"),
-				refusalFigure(q).opens("refusals"),
-				figure("Truncated answers", unitCount, modelColour, orZero(q.truncated().total())).opens("refusals").says(
-					"Answers cut off by max_tokens or the context window. They succeed, and are incomplete.",
-					"Raise max_tokens or shorten the input."),
+				q.judgedFigure("Client errors", unitCount, clientColour, q.clientErrors(), clientAlerts).opens("errors").halved().says(
+					"Attempts that were rate limited, had a bad key or were malformed: every 4xx but a spend limit.", fixTheCallers),
+				cancelledFigure(q).opens("errors").halved(),
+				refusalFigure(q).opens("refusals").halved(),
+				truncationFigure(q).opens("refusals").halved(),
 			),
 			line(
 				infrastructureRate(q),
 				bars("Spend-limit errors by cause", spendColour, counted(q.failed("spend_limit"), by(catalog.Cause))).says(
 					"Calls turned away because a spend limit or the credit balance ran out.", raiseTheLimit),
-				lines("Refusal rate", unitShare, modelColour, q.refusalRate()).whenEmpty("No traffic").says(refusalRateShows, findTheCategory),
-				lines("Truncation rate", unitShare, modelColour,
-					target{"truncated", share(q.truncated().perStep(), q.answered().perStep())}).whenEmpty("No traffic").says(
-					"The share of answers cut off by max_tokens or the context window.",
-					"After a step up, look for a release that changed prompts, max_tokens or the model."),
+				bars("Client errors by class", clientColour, counted(q.clientErrors(), by(catalog.Class))).says(
+					"429s are rate_limit, 401s and 403s auth, and the other 4xx request.", fixTheCallers),
+				lines("Refusal rate", unitShare, modelColour, q.refusalRate()).whenEmpty(noAnswers).says(refusalRateShows, findTheCategory),
+			),
+			line(
+				q.whoIsHit("Infrastructure errors", infrastructureColour, q.failed("infrastructure"), infrastructureAlerts),
+				ranked("Spend-limit errors by job and model", unitCount, spendColour, q.failed("spend_limit"), jobAndModel).says(
+					"Who is turned away. A limit stops every job that shares its workspace or organisation.", raiseTheLimit),
+				q.whoIsHit("Client errors", clientColour, q.clientErrors(), clientAlerts),
+				q.whoIsHit("Refusals", modelColour, q.live(catalog.Refusals), refusalAlerts),
 			),
 		),
+		titled("Truncation", line(
+			lines("Truncation rate", unitShare, modelColour,
+				target{"truncated", share(q.truncated().perStep(), q.answered().perStep())}).whenEmpty(noAnswers).says(
+				"The share of answers cut off by max_tokens or the context window.",
+				"After a step up, look for a release that changed prompts, max_tokens or the model."),
+			q.whoIsHit("Truncated answers", modelColour, q.truncated(), truncationAlerts),
+		)),
 		titled("Traffic and alerts", line(
-			areas("Calls by model", unitPerMinute,
-				target{"{{model}}", nonZero(q.live(catalog.Requests).perMinute(catalog.Model.Prom()))}).whenEmpty("No traffic").says(
-				"Messages attempts a minute, however they ended. Each SDK retry is an attempt.",
+			amounts("Calls by model", unitCount, counted(q.live(catalog.Requests), by(catalog.Model))).whenEmpty("No traffic").says(
+				"Messages attempts, however they ended. Each SDK retry is an attempt.",
 				"If traffic drops with no errors, check the callers. If it jumps together with errors, it is probably retries."),
-			alertTable(),
+			alertTable(q),
 		)),
 		titled("Stopscope's own health", line(
 			figure("Processes reporting", unitCount, neutralColour,
 				orZero("count(count by (job, instance) ("+q.of(catalog.BuildInfo).String()+"))")).says(
 				"Processes that sent metrics in the last five minutes of the range.",
 				"If one is missing, check its OTLP endpoint or its scrape target."),
-			figure("Unreadable responses", unitCount, selfColour,
-				orZero(q.of(catalog.Requests, is(catalog.Outcome, "unreadable")).total())).says(
+			q.judgedFigure("Unreadable responses", unitCount, selfColour, q.of(catalog.Requests, is(catalog.Outcome, "unreadable")), unreadableAlerts).says(
 				"Successful responses that were no message, so their stop reasons and tokens are unknown.",
 				"Look for a gateway that answers with a login page or an unknown content coding."),
-			figure("Passed unread", unitCount, selfColour, orZero(q.of(catalog.UnreadRequests, isNot(catalog.UnreadReason, "method")).total())).says(
+			figure("Passed unread", unitCount, neutralColour, orZero(q.of(catalog.UnreadRequests, isNot(catalog.UnreadReason, "method")).total())).says(
 				"POSTs that the proxy passed on without counting: a route that Stopscope does not read, or another vendor's model.",
 				"If these are Claude calls, check the client's base URL. "+catalog.UnreadRequests.Prom()+" has the reason."),
 			figure("Limits reached", unitCount, selfColour, totalOf(q, catalog.LabelOverflow, catalog.ReadLimits)).says(
 				"Label values recorded as other, and bodies that were passed on without being read in full.",
 				"Query "+catalog.LabelOverflow.Prom()+" and "+catalog.ReadLimits.Prom()+" for the reason. Keep ids out of declared labels."),
-			figure("Delivery failures", unitCount, selfColour,
-				totalOf(q, catalog.ExportFailures, catalog.NotificationFailures, catalog.StorageFailures, catalog.DroppedRecords)).says(
-				"Failed OTLP exports, alert notices and writes to the embedded store, and call records that were dropped.",
+			litBy("Delivery failures", unitCount, selfColour,
+				"("+totalOf(q, catalog.ExportFailures, catalog.NotificationFailures, catalog.StorageFailures)+")", q.alerted(deliveryAlerts)).says(
+				"Failed OTLP exports, alert notices and writes to the embedded store.",
 				"Read the process's log, which names the receiver and the cause."),
+			figure("Dropped records", unitCount, selfColour, totalOf(q, catalog.DroppedRecords)).says(
+				"Call records that did not reach the call log or the OTLP receiver. The dashboards still count those calls.",
+				"Query "+catalog.DroppedRecords.Prom()+" for the sink, and check its disk or its receiver."),
 		)),
 	}}
 }
@@ -69,9 +84,8 @@ func totalOf(q queries, metrics ...*catalog.Metric) string {
 	return expr
 }
 
-// alertTable ignores the user's selector, since the rules sum its labels away.
-func alertTable() panel {
-	firing := promq.Select("ALERTS", chosen("job"), `alertstate="firing"`, `alertname=~"(Claude|Stopscope).+"`, `alertname!="StopscopeWatchdog"`)
+func alertTable(q queries) panel {
+	firing := q.alerts(`alertstate="firing"`, `alertname=~"(Claude|Stopscope).+"`, `alertname!="StopscopeWatchdog"`)
 	each := grouping{"alertname", "job", "layer", "severity"}
 	expr := fmt.Sprintf("sort_desc(%s or 0 * %s)", each.apply("max", firing), each.apply("max", "last_over_time("+firing+"[$__range])"))
 	return states("Alerts in this range", expr, map[string]dashboard.ValueMappingResult{

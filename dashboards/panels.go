@@ -30,12 +30,11 @@ const (
 
 // Grafana's ids of the units in use.
 const (
-	unitCount     = "locale"
-	unitShort     = "short"
-	unitShare     = "percentunit"
-	unitDollars   = "currencyUSD"
-	unitSeconds   = "s"
-	unitPerMinute = "cpm"
+	unitCount   = "locale"
+	unitShort   = "short"
+	unitShare   = "percentunit"
+	unitDollars = "currencyUSD"
+	unitSeconds = "s"
 )
 
 type target struct{ legend, expr string }
@@ -55,10 +54,13 @@ type panel struct {
 	instant           bool
 	colour            colour
 	seriesColours     []namedColour
+	unusualColour     colour
+	half, manySeries  bool
 	detail            string
 }
 
-// figure shows one number for the time range. It takes its colour once it is above zero.
+// figure shows one number for the time range. It takes its colour once it is above zero, so it is for
+// events of which one is too many. The others need a judgedFigure.
 func figure(title, unit string, c colour, expr string) panel {
 	steps := []dashboard.Threshold{{Color: "text"}}
 	if c != neutralColour {
@@ -106,16 +108,20 @@ func lines(title, unit string, c colour, targets ...target) panel {
 	return chart(title, unit, c, chartKind().FillOpacity(8), targets)
 }
 
-// areas charts the parts of a whole.
-func areas(title, unit string, targets ...target) panel {
-	return chart(title, unit, neutralColour, chartKind().FillOpacity(35).Stacking(stacked()), targets)
+// amounts charts a volume as the parts of a whole. Its bars add up to the range's totals.
+func amounts(title, unit string, targets ...target) panel {
+	return chart(title, unit, neutralColour, barKind(), targets).inManyHues()
 }
 
-// bars charts counts. Each bar ends at its timestamp, as the window of its query does.
+// bars charts counts of events.
 func bars(title string, c colour, targets ...target) panel {
-	kind := chartKind().DrawStyle(common.GraphDrawStyleBars).BarAlignment(common.BarAlignmentBefore).
-		ShowPoints(common.VisibilityModeNever).FillOpacity(90).LineWidth(0).Stacking(stacked()).Decimals(0).MaxDataPoints(60)
-	return chart(title, unitCount, c, kind, targets)
+	return chart(title, unitCount, c, barKind().Decimals(0), targets)
+}
+
+// barKind begins each bar at its timestamp, as the window of its query does.
+func barKind() *timeseries.PanelBuilder {
+	return chartKind().DrawStyle(common.GraphDrawStyleBars).BarAlignment(common.BarAlignmentAfter).
+		ShowPoints(common.VisibilityModeNever).FillOpacity(90).LineWidth(0).Stacking(stacked()).MaxDataPoints(60)
 }
 
 func chart(title, unit string, c colour, kind *timeseries.PanelBuilder, targets []target) panel {
@@ -180,6 +186,18 @@ func (p panel) whenEmpty(text string) panel {
 	return p
 }
 
+// halved gives the panel half a place in its line. Halves come in pairs.
+func (p panel) halved() panel {
+	p.half = true
+	return p
+}
+
+// inManyHues is for a chart that may have more than three series, which shades of one hue cannot tell apart.
+func (p panel) inManyHues() panel {
+	p.manySeries = true
+	return p
+}
+
 func (p panel) opens(board string) panel {
 	p.detail = board
 	return p
@@ -201,21 +219,17 @@ func (p panel) Build() (dashboard.Panel, error) {
 
 	field := &built.FieldConfig.Defaults
 	field.Unit, field.NoValue = &p.unit, &p.empty
-	switch p.colour {
-	case "":
-	case neutralColour:
-		field.Color = &dashboard.FieldColor{Mode: dashboard.FieldColorModeIdPaletteClassic}
-	default:
+	if p.colour != "" {
+		// Grafana's palette ignores the colour. The page gives it to the largest series.
 		field.Color = &dashboard.FieldColor{Mode: dashboard.FieldColorModeIdShades, FixedColor: new(string(p.colour))}
+		if p.manySeries {
+			field.Color.Mode = dashboard.FieldColorModeIdPaletteClassic
+		}
+		if p.manySeries && p.colour == neutralColour {
+			field.Color.FixedColor = nil
+		}
 	}
-	built.FieldConfig.Overrides = []dashboard.DashboardFieldConfigSourceOverrides{}
-	for _, s := range p.seriesColours {
-		fixed := dashboard.FieldColor{Mode: dashboard.FieldColorModeIdFixed, FixedColor: new(string(s.colour))}
-		built.FieldConfig.Overrides = append(built.FieldConfig.Overrides, dashboard.DashboardFieldConfigSourceOverrides{
-			Matcher:    dashboard.MatcherConfig{Id: "byName", Options: s.legend},
-			Properties: []dashboard.DynamicConfigValue{{Id: "color", Value: fixed}},
-		})
-	}
+	built.FieldConfig.Overrides = p.overrides(built.Type)
 	if p.detail != "" {
 		link, err := linkTo(p.detail, "Details").Url("/d/" + tag + "-" + p.detail + "?${__url_time_range}&${__all_variables}").Build()
 		if err != nil {
@@ -241,6 +255,29 @@ func (p panel) Build() (dashboard.Panel, error) {
 		built.Targets = append(built.Targets, encoded)
 	}
 	return built, nil
+}
+
+func (p panel) overrides(kind string) []dashboard.DashboardFieldConfigSourceOverrides {
+	all := []dashboard.DashboardFieldConfigSourceOverrides{}
+	set := func(matcher, options string, property dashboard.DynamicConfigValue) {
+		all = append(all, dashboard.DashboardFieldConfigSourceOverrides{
+			Matcher: dashboard.MatcherConfig{Id: matcher, Options: options}, Properties: []dashboard.DynamicConfigValue{property},
+		})
+	}
+	fixed := func(c colour) dashboard.DynamicConfigValue {
+		return dashboard.DynamicConfigValue{Id: "color", Value: dashboard.FieldColor{Mode: dashboard.FieldColorModeIdFixed, FixedColor: new(string(c))}}
+	}
+	for _, s := range p.seriesColours {
+		set("byName", s.legend, fixed(s.colour))
+	}
+	if p.unusualColour != "" {
+		set("byRegexp", "/^"+unusualMark+"/", fixed(p.unusualColour))
+	}
+	if kind == "timeseries" {
+		// An empty panel shows the default. A series must not keep it, or its tooltip says "No traffic" at each gap.
+		set("byType", "number", dashboard.DynamicConfigValue{Id: "noValue"})
+	}
+	return all
 }
 
 // counted draws a bar for each group of a counter.

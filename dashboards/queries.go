@@ -13,8 +13,8 @@ import (
 
 // queries writes PromQL that obeys the user's selector and the dashboard's filters.
 type queries struct {
-	selector []string
-	labels   []string
+	selector, alertSelector []string
+	labels                  []string
 }
 
 // series is a selection from one metric.
@@ -101,16 +101,15 @@ func (g grouping) legend() string { return "{{" + strings.Join(g, "}} · {{") + 
 
 // count adds up the increases in a window.
 func (s series) count(window string, g grouping) string {
-	return g.apply("sum", "sum_over_time("+s.String()+"["+window+"])")
+	return g.apply("sum", "sum_over_time("+s.String()+window+")")
 }
 
 // total counts the events of the dashboard's time range.
-func (s series) total(g ...string) string { return s.count("$__range", g) }
+func (s series) total(g ...string) string { return s.count("[$__range]", g) }
 
-// perStep counts the events of each step of a chart.
-func (s series) perStep(g ...string) string { return s.count("$__interval", g) }
-
-func (s series) perMinute(g ...string) string { return s.perStep(g...) + " * 60000 / $__interval_ms" }
+// perStep counts the events of each step of a chart. Grafana rounds the range's
+// end down to the step, so only a window that looks ahead holds the newest events.
+func (s series) perStep(g ...string) string { return s.count("[$__interval] offset -$__interval", g) }
 
 // quantile reads a histogram.
 func (s series) quantile(phi float64) string {
@@ -126,9 +125,11 @@ func share(part, whole string) string { return orZero(part) + " / (" + whole + "
 // nonZero keeps groups in which nothing happened out of legends and lists.
 func nonZero(expr string) string { return expr + " > 0" }
 
+const notSet = "(not set)"
+
 // named gives the series that lack a label a value to show.
 func named(label, expr string) string {
-	return fmt.Sprintf(`label_replace(%s, %q, "(not set)", %[2]q, "")`, expr, label)
+	return fmt.Sprintf(`label_replace(%s, %q, %q, %[2]q, "")`, expr, label, notSet)
 }
 
 // anyModel lifts the model filter.
@@ -136,3 +137,6 @@ func (s series) anyModel() series {
 	s.matchers = slices.DeleteFunc(slices.Clone(s.matchers), func(m string) bool { return m == chosen(catalog.Model.Prom()) })
 	return s
 }
+
+// otherModels selects what the model filter leaves out.
+func (s series) otherModels() series { return s.anyModel().where(`model!~"$model"`) }

@@ -33,15 +33,24 @@ func (q queries) refusalBaseline() target {
 }
 
 // unrescued is taken per job and never per model, since a client-side rescue carries the fallback model.
-func (q queries) unrescued() string {
+// So it has no value while the model filter leaves out any decline.
+func (q queries) unrescued() panel {
 	declined := q.declined().anyModel().total("job")
 	rescued := q.live(catalog.Fallbacks, is(catalog.FallbackResult, "rescued")).anyModel().total("job")
-	return orZero(fmt.Sprintf("sum(clamp_min(%s - %s, 0) or %[1]s)", declined, rescued))
+	count := orZero(fmt.Sprintf("sum(clamp_min(%s - %s, 0) or %[1]s)", declined, rescued))
+	known := fmt.Sprintf("(%s unless on () %s)", count, nonZero(q.declined().otherModels().total()))
+	return litBy("Unrescued", unitCount, modelColour, known, q.alerted(unrescuedAlerts)+" and on (job) "+nonZero(declined)).whenEmpty("Not known per model")
 }
 
 func refusalFigure(q queries) panel {
-	return figure("Refusals", unitCount, modelColour, orZero(q.live(catalog.Refusals).total())).says(
+	return q.judgedFigure("Refusals", unitCount, modelColour, q.live(catalog.Refusals), refusalAlerts).says(
 		"Times that a model declined a live call, rescued or not. These are HTTP 200s: no error rate shows them.", findTheCategory)
+}
+
+func truncationFigure(q queries) panel {
+	return q.judgedFigure("Truncated answers", unitCount, modelColour, q.truncated(), truncationAlerts).says(
+		"Answers cut off by max_tokens or the context window. They succeed, and are incomplete. A stop sequence is not a truncation.",
+		"Raise max_tokens or shorten the input.")
 }
 
 func refusalsBoard(q queries) board {
@@ -52,25 +61,23 @@ func refusalsBoard(q queries) board {
 			figure("Rescued", unitCount, neutralColour, orZero(fallbacks.where(is(catalog.FallbackResult, "rescued")).total())).says(
 				"Declined calls that a fallback model then answered.",
 				"Check that the fallback model's answers and price suit these calls."),
-			figure("Unrescued", unitCount, modelColour, q.unrescued()).says(
-				"Declined calls that no fallback answered. The model filter does not apply, since a rescue can carry another model.",
+			q.unrescued().says(
+				"Declined calls that no fallback answered. It cannot be divided by model, since a rescue can carry another model.",
 				"Configure a fallback model. If callers already retry on their own, mark those retries as fallbacks."),
 			figure("Sticky fallbacks", unitCount, neutralColour, orZero(fallbacks.where(is(catalog.FallbackResult, "sticky")).total())).says(
 				"Calls that went straight to the fallback model because of an earlier refusal. They are not rescues.",
 				"Start a new conversation to return to the first model."),
-			figure("Truncated answers", unitCount, modelColour, orZero(q.truncated().total())).says(
-				"Answers cut off by max_tokens or the context window. A stop sequence is not a truncation.",
-				"Raise max_tokens or shorten the input."),
-			figure("Refused batch items", unitCount, modelColour,
-				orZero(q.batched(catalog.StopReasons, is(catalog.StopReason, "refusal")).total())).says(
+			truncationFigure(q),
+			q.judgedFigure("Refused batch items", unitCount, modelColour,
+				q.batched(catalog.StopReasons, is(catalog.StopReason, "refusal")), batchAlerts).says(
 				"Batch items that ended in a refusal. The batch reports them as succeeded.", retryTheBatch),
 		)),
 		titled("Refusals",
 			line(
 				lines("Refusal rate against its baseline", unitShare, modelColour, q.refusalRate(), q.refusalBaseline()).
-					paints("declined", modelColour).paints("baseline", selfColour).whenEmpty("No traffic").says(
+					paints("declined", modelColour).paints("baseline", selfColour).whenEmpty(noAnswers).says(
 					refusalRateShows+" The baseline is that share over the six hours before the range.", findTheCategory),
-				bars("Refusals by category", modelColour, counted(refusals, by(catalog.Category))).says(
+				bars("Refusals by category", modelColour, counted(refusals, by(catalog.Category))).inManyHues().says(
 					"The policy area that the API named; none when it named none.",
 					"When one category jumps, look up its request ids in the event log and read those prompts."),
 			),
@@ -94,14 +101,13 @@ func refusalsBoard(q queries) board {
 				"For fallback_unavailable, check the fallback model's rate limit."),
 		)),
 		titled("Stop reasons", line(
-			areas("Stop reasons", unitPerMinute,
-				target{"{{stop_reason}}", nonZero(q.answered().perMinute(catalog.StopReason.Prom()))}).
-				paints("refusal", modelColour).whenEmpty("No traffic").says(
+			amounts("Stop reasons", unitCount, counted(q.answered(), by(catalog.StopReason))).
+				paints("refusal", modelColour).whenEmpty(noAnswers).says(
 				"Why completed calls ended. A rescued refusal counts under the fallback's stop reason.",
 				"Make sure that callers handle every reason shown here, pause_turn and refusal included."),
 			bars("Truncated answers by reason", modelColour, counted(q.truncated(), by(catalog.StopReason))).says(
 				"Answers that were cut off.", "For max_tokens, raise it. For the context window, shorten or compact the conversation."),
-			bars("Anomalies", modelColour, counted(q.live(catalog.Anomalies), by(catalog.AnomalyKind))).says(
+			bars("Anomalies", modelColour, counted(q.live(catalog.Anomalies), by(catalog.AnomalyKind))).inManyHues().says(
 				"Successful answers that a caller probably cannot use: empty, or cut off inside a tool call.",
 				"For empty_end_turn, look for text placed after tool results. For truncated_tool_use, raise max_tokens."),
 		)),
@@ -119,5 +125,6 @@ func refusalsBoard(q queries) board {
 
 const (
 	retryTheBatch = "Send the refused items to a fallback model with exporter batch retry."
+	noAnswers     = "No completed calls"
 	noBatches     = "No batch results were read"
 )

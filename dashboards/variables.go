@@ -37,7 +37,8 @@ func (q queries) variables(grouped bool) []cog.Builder[dashboard.VariableModel] 
 		return promq.Select(m.Prom(), slices.Concat(q.selector, []string{chosen("job")})...)
 	}
 	vars := []cog.Builder[dashboard.VariableModel]{
-		dashboard.NewDatasourceVariableBuilder(datasourceVariable).Label("Data source").Type("prometheus"),
+		dashboard.NewDatasourceVariableBuilder(datasourceVariable).Label("Data source").Type("prometheus").
+			Current(option("default", "default")), // Else Grafana starts on the first by name.
 		filter("job", promq.Select(catalog.BuildInfo.Prom(), q.selector...)),
 		filter(catalog.Provider.Prom(), perJob(catalog.Requests)),
 		// A fallback model has tokens, and may have no request of its own.
@@ -46,7 +47,8 @@ func (q queries) variables(grouped bool) []cog.Builder[dashboard.VariableModel] 
 			q.selector, []string{chosen("job")})...)),
 	}
 	for _, label := range q.labels {
-		vars = append(vars, filter(label, perJob(catalog.Requests)))
+		vars = append(vars, filter(label, perJob(catalog.Requests)).
+			StaticOptions([]dashboard.VariableOption{option(notSet, "")}).StaticOptionsOrder(dashboard.VariableModelStaticOptionsOrderAfter))
 	}
 	if grouped {
 		vars = append(vars, q.groupChooser())

@@ -73,4 +73,10 @@ func TestPage(t *testing.T) {
 		bare := rig.StartExporter(t, binary, api.URL, "STOPSCOPE_STORAGE_DISABLED=true")
 		test(t, "serve.test.js", "PAGE_URL="+exporter.WebURL, "PROXY_URL="+exporter.ProxyURL, "NO_STORAGE_URL="+bare.WebURL, "RUNBOOK_URL="+runbooks)
 	})
+	t.Run("overview", func(t *testing.T) {
+		api := httptest.NewServer(http.HandlerFunc(echoAPI))
+		defer api.Close()
+		exporter := rig.StartExporter(t, binary, api.URL)
+		test(t, "overview.test.js", "PAGE_URL="+exporter.WebURL, "PROXY_URL="+exporter.ProxyURL)
+	})
 }

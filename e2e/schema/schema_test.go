@@ -27,9 +27,9 @@ func load() schemas {
 	return schemas{filepath.Join(conformance, "grafana-schema"), jsonschema.NewCompiler()}
 }
 
-// byName finds the matchers that the SDK's OverrideByName writes. Their options are a
+// byName finds the matchers of overrides. Their options are a
 // string, but the schema renders Grafana's "any value" as "any object".
-var byName = regexp.MustCompile(`("id": "byName"),\s*"options": "[^"]+"`)
+var byName = regexp.MustCompile(`("id": "by(?:Name|Regexp|Type)"),\s*"options": "[^"]+"`)
 
 func (s schemas) validate(t *testing.T, kind, definition string, data []byte) error {
 	t.Helper()

@@ -74,7 +74,7 @@ func requestsOf(b *testing.B, dashboard []byte, end time.Time, span time.Duratio
 		step := stepOf[span][p.MaxDataPoints]
 		for _, t := range p.Targets {
 			over := func(interval time.Duration) []string {
-				text := strings.NewReplacer("$__interval_ms", fmt.Sprint(interval.Milliseconds()), "$__interval", interval.String())
+				text := strings.NewReplacer(" offset -$__interval", "", "$__interval", interval.String())
 				return []string{text.Replace(expand(t.Expr))}
 			}
 			at := func(when time.Time, interval time.Duration) string {

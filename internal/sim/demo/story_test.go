@@ -131,7 +131,7 @@ func (s stage) wantAlerts(due []episode, end time.Time) {
 }
 
 // healthyAtZero are the panels of Stopscope's own failures.
-var healthyAtZero = []string{"Unreadable responses", "Limits reached", "Delivery failures", "Passed unread"}
+var healthyAtZero = []string{"Unreadable responses", "Limits reached", "Delivery failures", "Dropped records", "Passed unread"}
 
 func (s stage) wantDataInEveryPanel() {
 	files, err := dashboards.Generate(dashboards.Config{Labels: Labels})

@@ -9,17 +9,26 @@ const palette = ["#3e8ef7", "#1fae9a", "#9fb0d0", "#2456c4", "#8fd36a", "#1b7a6e
 const shades = ["white 0%", "white 55%", "black 35%"];
 
 /**
+ * The colour that the panel gives to a series of this name, if it names one.
+ * @type {(panel: Panel, name: string) => string | undefined}
+ */
+export const namedColour = ({ fieldConfig: { overrides } }, name) => overrides.find(({ matcher: { id, options } }) =>
+  (id === "byRegexp" ? new RegExp(options.slice(1, -1)).test(name) : id === "byName" && options === name))?.properties[0].value?.fixedColor;
+
+/**
  * Returns a function from a series' name to its colour, which it keeps from one refresh to the next.
  * @param {Panel} panel
  */
-export function painter({ fieldConfig: { defaults, overrides } }) {
-  const known = new Map(overrides.map(({ matcher, properties }) => [matcher.options, properties[0].value.fixedColor]));
+export function painter(panel) {
+  const { defaults } = panel.fieldConfig;
+  /** @type {Map<string, string | undefined>} */
+  const known = new Map();
   const base = defaults.color?.fixedColor;
   let taken = 0;
   const colours = [...(base ? shades.map((shade) => `color-mix(in oklab, ${base}, ${shade})`) : []), ...palette];
   const next = () => (defaults.color?.mode === "fixed" ? base : colours[taken++ % colours.length]);
   return (/** @type {string} */ name) => {
-    if (!known.has(name)) known.set(name, next());
+    if (!known.has(name)) known.set(name, namedColour(panel, name) ?? next());
     return known.get(name);
   };
 }

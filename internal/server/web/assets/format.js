@@ -21,7 +21,6 @@ const units = {
   currencyUSD: (value) => `$${value > 0 && value < 0.01 ? threeDigits(value) : cents(value)}`,
   perCall: (value) => `$${value > 0 && value < 0.0001 ? threeDigits(value) : fourPlaces(value)}`,
   s: (value) => (value > 0 && value < 1 ? `${threeDigits(1000 * value)} ms` : `${threeDigits(value)} s`),
-  cpm: (value) => `${compact(value)}/min`,
 };
 
 /** @param {string} unit */

@@ -16,7 +16,7 @@ const kinds = { stat: figure, bargauge: ranking, table: states, timeseries: char
 
 /** @param {Panel} panel */
 export function createPanel(panel) {
-  const { noValue, links, color, thresholds } = panel.fieldConfig.defaults;
+  const { noValue, links, color } = panel.fieldConfig.defaults;
   const title = el(links ? "a" : "span");
   const body = el("div", { class: "body" });
   const message = el("p", { class: "message" });
@@ -24,7 +24,7 @@ export function createPanel(panel) {
     ...panel.description.split("\n\n").map((text) => el("p", {}, text)));
   const node = el("section", {
     class: `card panel ${panel.transparent ? "notice" : panel.type}`, "data-state": "loading",
-    "--width": panel.gridPos.w, "--height": panel.gridPos.h, "--colour": color?.fixedColor ?? thresholds?.steps[1]?.color,
+    "--width": panel.gridPos.w, "--height": panel.gridPos.h, "--colour": color?.fixedColor,
   }, el("header", {}, el("h3", {}, title), about), body, message);
   const draw = kinds[panel.type](panel, body);
 

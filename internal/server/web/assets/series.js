@@ -3,7 +3,6 @@
 /** @import { Grid, Panel, PanelData, Range, Result } from "./types.js" */
 
 import { evaluate } from "./api.js";
-import { orNotSet } from "./format.js";
 import { barGrid, lineGrid, parseDuration, roundStep } from "./time.js";
 import { expand } from "./variables.js";
 
@@ -48,13 +47,15 @@ export async function loadSeries(panel, range, variables, signal) {
   const grid = panel.targets[0].instant ? instant(range.to) : (counts ? barGrid : lineGrid)(range, step);
 
   const answers = await Promise.all(panel.targets.map(async ({ expr, legendFormat = "" }) => {
+    // Windows look ahead because Grafana stops short of the range's end. The grids here reach it.
+    const trailing = expr.replaceAll(" offset -$__interval", "");
     /** @type {Ask} */
-    const ask = (times, interval) => evaluate(expand(expr, new Map([
+    const ask = (times, interval) => evaluate(expand(trailing, new Map([
       ...variables, ["__range", `${span}ms`], ["__range_s", `${span / 1000}`], ["__interval", `${interval}ms`], ["__interval_ms", `${interval}`],
     ])), times, signal);
     return (await (counts ? countBars(ask, grid, range) : ask(grid, step))).map((result) => {
       const labels = new Map(Object.entries(result.labels));
-      return { ...result, name: expand(legendFormat, variables).replace(/{{(\w+)}}/g, (_, label) => orNotSet(labels.get(label) ?? "")) };
+      return { ...result, name: expand(legendFormat, variables).replace(/{{(\w+)}}/g, (_, label) => labels.get(label) ?? "") };
     });
   }));
   return { grid, range, series: answers.flat().filter(({ values }) => values.some((value) => value !== null)) };

@@ -2,7 +2,7 @@
 
 /** @import { Draw, Panel } from "./types.js" */
 
-import { painter } from "./colours.js";
+import { namedColour, painter } from "./colours.js";
 import { el, table, update } from "./dom.js";
 import { formatter } from "./format.js";
 import { runbookLink } from "./runbooks.js";
@@ -10,10 +10,13 @@ import { runbookLink } from "./runbooks.js";
 /** @type {(panel: Panel, body: HTMLElement) => Draw} */
 export function figure(panel, body) {
   const { unit, thresholds } = panel.fieldConfig.defaults;
-  const threshold = thresholds?.steps[1]?.value ?? Infinity;
+  const step = thresholds?.steps[1];
   return ({ series }) => {
-    const value = series[0]?.values[0] ?? 0, text = formatter(unit)(value);
-    update(body, series.length > 0 && el("p", { class: value >= threshold ? "value raised" : "value", "--length": text.length }, text));
+    if (series.length === 0) return update(body);
+    const value = series[0].values[0] ?? 0, text = formatter(unit)(value);
+    const lit = value >= (step?.value ?? Infinity) ? step?.color : namedColour(panel, series[0].name);
+    body.parentElement?.style.setProperty("--colour", lit ?? null);
+    update(body, el("p", { class: lit ? "value raised" : "value", "--length": text.length, title: lit && "Unusual" }, text));
   };
 }
 
@@ -21,7 +24,7 @@ export function figure(panel, body) {
 export function ranking(panel, body) {
   const paint = painter(panel), format = formatter(panel.fieldConfig.defaults.unit);
   return ({ series }) => {
-    const largest = series[0]?.values[0] ?? 1;
+    const largest = series.reduce((most, { values: [value] }) => Math.max(most, value ?? 0), 0);
     update(body, el("ol", {}, ...series.map(({ name, values: [value] }) =>
       el("li", { "--colour": paint(name), "--share": (value ?? 0) / largest },
         el("span", { class: "name", title: name }, name),

@@ -49,7 +49,7 @@
  */
 
 /** @typedef {{mode: string, fixedColor?: string}} Colour */
-/** @typedef {{matcher: {options: string}, properties: {value: Colour}[]}} Override */
+/** @typedef {{matcher: {id: string, options: string}, properties: {value?: Colour}[]}} Override */
 /** @typedef {Record<string, string>} Labels */
 
 /** @typedef {{from: number, to: number}} Range In milliseconds, as every time here is. */

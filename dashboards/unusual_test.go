@@ -1,0 +1,128 @@
+package dashboards_test
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stopscope/stopscope/dashboards"
+)
+
+func alertOf(job, name, state string) string {
+	return fmt.Sprintf(`ALERTS{job=%q, alertname=%q, alertstate=%q}`, job, name, state)
+}
+
+func errorsOf(process, class string) string {
+	return "claude_errors_total{" + process + ", " + call + `, class="` + class + `"}`
+}
+
+// lit lists the tiles that have their layer's colour.
+func (db database) lit(b board, variables map[string]string) (titles []string) {
+	for _, p := range b.Panels {
+		if p.Type != "stat" {
+			continue
+		}
+		for name, value := range db.shown(b, p.Title, variables) {
+			steps := p.FieldConfig.Defaults.Thresholds.Steps
+			painted := func(o override) bool {
+				return regexp.MustCompile(strings.Trim(o.Matcher.Options, "/")).MatchString(name)
+			}
+			if len(steps) > 1 && value >= *steps[1].Value || slices.ContainsFunc(p.FieldConfig.Overrides, painted) {
+				titles = append(titles, p.Title)
+			}
+		}
+	}
+	return titles
+}
+
+func TestATileIsLitOnlyWhenUnusual(t *testing.T) {
+	b := generate(t, dashboards.Config{})["overview"]
+	earlier, now := steady(1000, 1200, 1), steady(3500, 3600, 1)
+	for name, c := range map[string]struct {
+		more history
+		want []string
+	}{
+		"stray errors and the usual refusals": {},
+		"one spend limit":                     {history{errorsOf(pushed, "spend_limit"): grows(1)}, []string{"Spend-limit errors"}},
+		"an outage earlier in the range":      {history{alertOf("app", "ClaudeInfrastructureErrors", "firing"): earlier}, []string{"Infrastructure errors"}},
+		"an outage before the range":          {history{alertOf("app", "ClaudeInfrastructureErrors", "firing"): steady(-600, -100, 1)}, nil},
+		"a blip that never fired":             {history{alertOf("app", "ClaudeInfrastructureErrors", "pending"): earlier}, nil},
+		"rate limits that are about to fire":  {history{alertOf("app", "ClaudeRateLimited", "pending"): now}, []string{"Client errors"}},
+		"a revoked key":                       {history{alertOf("app", "ClaudeAuthFailing", "firing"): now}, []string{"Client errors"}},
+		"little headroom":                     {history{alertOf("app", "ClaudeRateLimitHeadroomLow", "firing"): now}, nil},
+		"a refusal spike":                     {history{alertOf("app", "ClaudeRefusalSpike", "firing"): now}, []string{"Refusals"}},
+		"a spike that the figure leaves out":  {history{alertOf("other", "ClaudeRefusalSpike", "firing"): now}, nil},
+		"a dropped record":                    {history{"stopscope_records_dropped_total{" + pushed + "}": grows(1)}, []string{"Dropped records"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := history{
+				errorsOf(pushed, "infrastructure"): grows(1), errorsOf(pushed, "rate_limit"): grows(2), errorsOf(pushed, "auth"): grows(4),
+				"claude_refusals_total{" + pushed + ", " + decline + "}": grows(10),
+			}
+			maps.Copy(h, c.more)
+			db := load(t, h)
+			if got := db.lit(b, nil); !slices.Equal(got, c.want) {
+				t.Errorf("%v are lit, want %v", got, c.want)
+			}
+			if got := slices.Collect(maps.Values(db.shown(b, "Client errors", nil))); !slices.Equal(got, []float64{6}) {
+				t.Errorf("Client errors shows %v, want 6", got)
+			}
+		})
+	}
+}
+
+func TestAnotherEnvironmentsAlertLightsNothing(t *testing.T) {
+	db := load(t, history{
+		errorsOf(pushed+`, env="$prod"`, "auth"):                                            grows(1),
+		errorsOf(pushed+`, env="test"`, "auth"):                                             grows(50),
+		`ALERTS{job="app", env="test", alertname="ClaudeAuthFailing", alertstate="firing"}`: steady(1000, 1200, 1),
+	})
+	for selector, want := range map[string][]string{`env="$prod"`: nil, `env="test"`: {"Client errors"}, `env!="$prod"`: {"Client errors"}} {
+		if got := db.lit(generate(t, dashboards.Config{Selector: selector})["overview"], nil); !slices.Equal(got, want) {
+			t.Errorf("under %s, %v are lit, want %v", selector, got, want)
+		}
+	}
+}
+
+func TestASmallJobInTroubleIsListedBeforeALargeOnesStrays(t *testing.T) {
+	small := strings.Replace(pushed, "app", "small", 1)
+	db := load(t, history{
+		errorsOf(pushed, "request"): grows(90), errorsOf(small, "auth"): grows(8), errorsOf(small, "spend_limit"): grows(1),
+		alertOf("small", "ClaudeAuthFailing", "firing"): steady(1000, 1200, 1),
+	})
+	b, title := generate(t, dashboards.Config{})["overview"], "Client errors by job and model"
+	db.expect(b, title, nil, map[string]float64{"▲ small · claude-opus-4-5": 8, "app · claude-opus-4-5": 90})
+	db.expect(b, "Spend-limit errors by job and model", nil, map[string]float64{"small · claude-opus-4-5": 1})
+
+	query, err := db.engine.NewInstantQuery(t.Context(), db.storage, nil, b.expand(b.panel(t, title).Targets[0].Expr, nil), at(3600))
+	must(t, err)
+	defer query.Close()
+	if rows, err := query.Exec(t.Context()).Vector(); err != nil || rows[0].Metric.Get("job") != "small" {
+		t.Errorf("the rows are %v (error: %v)", rows, err)
+	}
+}
+
+func TestPanelsNameAlertsThatExist(t *testing.T) {
+	rules, err := os.ReadFile("../alerts/rules.yaml")
+	must(t, err)
+	files, err := dashboards.Generate(dashboards.Config{})
+	must(t, err)
+	matchers := regexp.MustCompile(`(alertname|blind_spot)=~?\\"([\w|]+)\\"`)
+	for name, file := range files {
+		found := matchers.FindAllStringSubmatch(string(file), -1)
+		if len(found) == 0 {
+			t.Errorf("%s reads no alert", name)
+		}
+		for _, m := range found {
+			for value := range strings.SplitSeq(m[2], "|") {
+				if !strings.Contains(string(rules), strings.TrimSuffix(m[1], "name")+": "+value+"\n") {
+					t.Errorf("%s: no rule has the %s %s", name, m[1], value)
+				}
+			}
+		}
+	}
+}

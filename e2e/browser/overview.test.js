@@ -1,0 +1,86 @@
+// What the panels say of calls through a new `exporter serve`. The tests run in order.
+
+/** @import { Page } from "playwright-core" */
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { card, choose, eventually, names, numbers, open, sum } from "./browser.js";
+
+const opus = "claude-opus-4-5", haiku = "claude-haiku-4-5";
+
+/** @type {(job: string, model: string, times: number, status: number, answer: object) => Promise<void>} */
+async function send(job, model, times, status, answer) {
+  for (let i = 0; i < times; i++) {
+    const response = await fetch(`${process.env.PROXY_URL}/job/${job}/v1/messages`, {
+      method: "POST", body: JSON.stringify({ model, status, answer }), headers: { "Content-Type": "application/json" },
+    });
+    assert.deepEqual(await response.json(), answer);
+  }
+}
+
+/** @type {(job: string, model: string, times: number, stopReason: string) => Promise<void>} */
+const complete = (job, model, times, stopReason) => send(job, model, times, 200, {
+  type: "message", model, content: [{ type: "text", text: "Hi" }], stop_reason: stopReason, usage: { input_tokens: 100_000, output_tokens: 20_000 },
+});
+
+/** @type {(job: string, model: string, times: number, status: number, type: string) => Promise<void>} */
+const fail = (job, model, times, status, type) => send(job, model, times, status, { type: "error", error: { type, message: "No." } });
+
+/** @param {Page} page */
+const lit = (page) => page.locator(".stat:has(.raised) h3").allTextContents();
+
+test("after the first call, no panel says that there is no traffic", async (t) => {
+  await fail("chat", opus, 1, 529, "overloaded_error");
+  const page = await open(t, "/?refresh=5s");
+  await eventually(async () => assert.deepEqual(await numbers(page, "Infrastructure errors"), [1]));
+  for (const name of ["overview", "refusals", "cost", "errors"]) {
+    const board = await open(t, `/d/stopscope-${name}`);
+    assert.deepEqual(await board.locator(".panel", { hasText: "No traffic" }).locator("h3").allTextContents(), []);
+  }
+  await complete("chat", opus, 1, "end_turn");
+  await eventually(async () => assert.deepEqual(await card(page, "Refusal rate").locator(".legend .value").allTextContents(), ["0%"]));
+});
+
+test("a stray error and the usual refusals light no tile", async (t) => {
+  await complete("chat", opus, 200, "end_turn");
+  await complete("chat", opus, 2, "refusal");
+  await complete("chat", haiku, 1, "refusal");
+  const page = await open(t, "/?refresh=5s");
+  await eventually(async () => assert.deepEqual(await numbers(page, "Refusals"), [3]));
+  assert.deepEqual(await lit(page), []);
+  assert.deepEqual(await names(page, "Refusals by job and model"), [`chat · ${opus}`, `chat · ${haiku}`]);
+});
+
+test("Unrescued gives no figure for one model of several", async (t) => {
+  const page = await open(t, "/d/stopscope-refusals");
+  assert.deepEqual(await numbers(page, "Unrescued"), [3]);
+  await choose(page, "Model", haiku);
+  assert.deepEqual(await numbers(page, "Refusals"), [1]);
+  assert.equal(await card(page, "Unrescued").locator(".message").innerText(), "Not known per model");
+  assert.deepEqual(await numbers(page, "Unrescued"), []);
+});
+
+test("the cost's chart, ranking and figure give one answer", async (t) => {
+  const page = await open(t, "/d/stopscope-cost");
+  const [total] = await numbers(page, "Estimated cost");
+  assert.ok(total > 200);
+  for (const title of ["Cost over time by job", "Cost by job"]) assert.equal(sum(await numbers(page, title)), total, title);
+});
+
+test("a job whose every call is turned away lights the client layer, and one spend limit its own", async (t) => {
+  const page = await open(t, "/?refresh=5s");
+  await fail("chat", opus, 1, 400, "invalid_request_error");
+  await fail("search", haiku, 20, 401, "authentication_error");
+  await fail("tagger", haiku, 30, 429, "rate_limit_error");
+  await eventually(async () => {
+    assert.deepEqual(await numbers(page, "Client errors"), [51]);
+    assert.deepEqual(await lit(page), ["Client errors"]);
+    assert.deepEqual(await names(page, "Client errors by class"), ["rate_limit", "auth", "request"]);
+    const hit = await names(page, "Client errors by job and model");
+    assert.ok(hit.includes(`▲ search · ${haiku}`) && hit.at(-1) === `chat · ${opus}`, hit.join());
+  });
+  await fail("chat", opus, 1, 402, "billing_error");
+  await eventually(async () => assert.deepEqual(await lit(page), ["Spend-limit errors", "Client errors"]));
+  await choose(page, "Job", "chat");
+  assert.deepEqual(await lit(page), ["Spend-limit errors"]);
+});
