@@ -113,7 +113,7 @@ const pastIncreaseTemplate = `
   )
   or <last>`
 
-const backfillHeader = `# Written by "exporter generate", for "promtool tsdb create-blocks-from rules". See docs/deploy.md.
+const backfillHeader = `# Written by "exporter generate", for "promtool tsdb create-blocks-from rules". See docs/upgrading.md.
 # It gives the dashboards the history from before rules.yaml recorded their series. Do not load it into a server.
 `
 

@@ -1,5 +1,5 @@
 # exporter --config=examples/stopscope.yaml
-# The fields are described in docs/proxy.md.
+# The fields are described in docs/configuration.md.
 version: 1
 
 upstreams: # called as http://127.0.0.1:4380/via/NAME
@@ -21,7 +21,7 @@ keys: # by fingerprint: printf %s "$KEY" | sha256sum | cut -c1-12
       team: payments
   123456789012: {name: nightly-evals, labels: {team: recherche-générale}}
 
-budgets: # described in docs/budgets.md
+budgets:
   - {name: everything, usd: 20000, period: month}
   - {name: payments, match: {label.team: payments}, usd: 5000, period: month}
   - {name: evals, match: {job: [nightly-evals, red-team]}, usd: 150, period: day}

@@ -1,4 +1,4 @@
-# Written by "exporter generate", for "promtool tsdb create-blocks-from rules". See docs/deploy.md.
+# Written by "exporter generate", for "promtool tsdb create-blocks-from rules". See docs/upgrading.md.
 # It gives the dashboards the history from before rules.yaml recorded their series. Do not load it into a server.
 groups:
   - name: stopscope-sums

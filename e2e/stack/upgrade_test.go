@@ -15,7 +15,7 @@ import (
 	"github.com/stopscope/stopscope/internal/catalog"
 )
 
-// TestBackfillShowsOlderHistory follows the upgrade step of docs/deploy.md.
+// TestBackfillShowsOlderHistory follows the upgrade step of docs/upgrading.md.
 func TestBackfillShowsOlderHistory(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()

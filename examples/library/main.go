@@ -1,7 +1,7 @@
 // Command library asks Claude one question through Stopscope's transport.
 //
 //	export ANTHROPIC_API_KEY=… OTEL_EXPORTER_OTLP_ENDPOINT=http://localhost:4381
-//	go run ./examples/library "Why is the sky blue?"
+//	go run -C examples/library . "Why is the sky blue?"
 package main
 
 import (

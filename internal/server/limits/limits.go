@@ -3,7 +3,7 @@ package limits
 
 import "time"
 
-// Limits on what is written. docs/storage.md states each.
+// Limits on what is written. docs/limits.md gives them.
 const (
 	MaxOTLPBytes    = 8 << 20 // After decompression.
 	MaxOTLPMessages = 400_000 // Two bytes of protobuf can decode to two hundred.

@@ -71,7 +71,7 @@ export function createBudgets() {
     async load(_, signal) {
       const budgets = (await api.budgets(signal)).sort((a, b) => urgency(b) - urgency(a));
       update(list, ...budgets.map(card), !budgets.length &&
-        el("p", { class: "card" }, "There are no budgets yet. ", el("a", { href: "/docs/budgets" }, "Add them to the configuration file.")));
+        el("p", { class: "card" }, "There are no budgets yet. ", el("a", { href: "/docs/configuration" }, "Add them to the configuration file.")));
     },
   };
 }
