@@ -63,9 +63,9 @@ e2e: tools
 	go test -C e2e -tags e2e -p 1 -count 1 -timeout 30m ./...
 
 # One package at a time, so that none disturbs another.
-bench:
-	go test -p 1 -run '^$$' -bench . -benchtime 3s ./instrument ./internal/server/proxy ./internal/batch ./internal/server/store ./internal/server/calllog/sqlite
-	go test -C e2e -tags e2e -run '^$$' -bench . -benchtime 1x ./resilience
+bench: $(TOOLS)/victoria-logs
+	go test -p 1 -timeout 1h -run '^$$' -bench . -benchtime 3s ./instrument ./internal/batch ./internal/server/...
+	go test -C e2e -tags e2e -run '^$$' -bench . -benchtime 1x -p 1 ./resilience ./calls
 
 FUZZTIME ?= 10m
 fuzz:
