@@ -14,21 +14,24 @@ func budgetSection(q queries) section {
 		s.matchers = slices.DeleteFunc(s.matchers, func(matcher string) bool { return matcher == chosen("job") })
 		return "max by (job, budget) (" + s.String() + ")"
 	}
-	list := func(title, unit, bound, expr string) panel {
-		marked := fmt.Sprintf(`(label_join(label_replace(%[1]s and %[2]s, "bound", "(%[3]s)", "", ""), "budget", " ", "budget", "bound") or %[1]s unless %[2]s)`,
+	bounded := func(bound, expr string) string {
+		return fmt.Sprintf(`(label_join(label_replace(%[1]s and %[2]s, "bound", "(%[3]s)", "", ""), "budget", " ", "budget", "bound") or %[1]s unless %[2]s)`,
 			expr, gauge(catalog.BudgetPartial)+" > 0", bound)
-		return ranking(title, unit, spendColour, "{{budget}}", marked)
 	}
 	limit, spent, forecast := gauge(catalog.BudgetLimit), gauge(catalog.BudgetSpent), gauge(catalog.BudgetForecast)
+	shares := func(title, usd string) panel {
+		return ranking(title, unitShare, spendColour, "{{budget}}", bounded("at least", usd+" / "+limit)).fullAt(1)
+	}
 	// A pushed date stays on show for minutes after it has ceased to apply.
 	daysLeft := fmt.Sprintf("(%s - time()) / 86400 and %s > %s and %[3]s >= %s", gauge(catalog.BudgetRunsOut), forecast, limit, spent)
 	return titled("Budgets", line(
-		list("Budgets spent", unitShare, "at least", spent+" / "+limit).whenEmpty("No budget has known spending").says(
+		shares("Budgets spent", spent).whenEmpty("No budget has known spending").says(
 			"The share of each budget that its day or month had spent at the end of the range. The filters do not apply.",
 			"Set budgets in the exporter's configuration file. Its Budgets view says why a figure is only a lower bound."),
-		list("Budgets by forecast", unitShare, "at least", forecast+" / "+limit).whenEmpty("A forecast needs a day of history").says(
+		shares("Budgets by forecast", forecast).whenEmpty("A forecast needs a day of history").says(
 			"The share of each budget that should be spent by the end of its period.", "Above 100%, cut the spending or raise the budget."),
-		list("Budgets that run out, in", "suffix: days", "at most", daysLeft).whenEmpty("No forecast runs out").says(
+		list("Days until a budget runs out", unitCount, spendColour, "{{budget}}", "sort("+nonZero(bounded("at most", daysLeft))+")").
+			whenEmpty("None is forecast to run out").says(
 			"The time left to each budget that is not passed yet, and whose forecast passes it.", "Act on the shortest first."),
 	))
 }

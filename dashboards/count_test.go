@@ -83,6 +83,19 @@ func (db database) shown(b board, title string, variables map[string]string) map
 	return values
 }
 
+// firstRow returns the labels of the series that a list shows on top.
+func (db database) firstRow(b board, title string) labels.Labels {
+	db.Helper()
+	query, err := db.engine.NewInstantQuery(db.Context(), db.storage, nil, b.expand(b.panel(db, title).Targets[0].Expr, nil), at(3600))
+	must(db.T, err)
+	defer query.Close()
+	rows, err := query.Exec(db.Context()).Vector()
+	if len(rows) == 0 {
+		db.Fatalf("%s has no rows (error: %v)", title, err)
+	}
+	return rows[0].Metric
+}
+
 func (db database) expect(b board, title string, variables map[string]string, want map[string]float64) {
 	db.Helper()
 	if diff := cmp.Diff(want, db.shown(b, title, variables), cmpopts.EquateEmpty()); diff != "" {
@@ -221,7 +234,7 @@ func TestHealthyTrafficShowsZero(t *testing.T) {
 			switch {
 			case p.Title == "Processes reporting":
 				db.expectFigure(b, p.Title, 1)
-			case p.Title == "History":
+			case p.Title == "History" || p.Title == "Unread":
 				db.expect(b, p.Title, nil, nil)
 			case p.Type == "stat":
 				db.expectFigure(b, p.Title, 0)

@@ -70,7 +70,7 @@ func TestLintFindsFaults(t *testing.T) {
 		"what to do":             func(p *panel) { p.Description = "Errors." },
 	} {
 		b := generate(t, dashboards.Config{})["overview"]
-		spoil(&b.Panels[1])
+		spoil(&b.Panels[slices.IndexFunc(b.Panels, func(p panel) bool { return p.Title == "Infrastructure errors" })])
 		if got := strings.Join(lint(b, dashboards.Config{}), "\n"); !strings.Contains(got, want) {
 			t.Errorf("want a fault with %q, got %q", want, got)
 		}
@@ -142,7 +142,7 @@ func lintPanel(b board, p panel, cfg dashboards.Config, fault reporter) {
 		parser.Inspect(expr, func(node parser.Node, _ []parser.Node) error {
 			switch n := node.(type) {
 			case *parser.VectorSelector:
-				for _, label := range lintSelector(n, cfg, fault) {
+				for _, label := range lintSelector(n, cfg, p.Title == "Unread", fault) {
 					available[label] = true
 				}
 				layers[layerOf(n, fault)] = true
@@ -187,8 +187,8 @@ func parse(b board, text string, fault reporter) parser.Expr {
 	return expr
 }
 
-// lintSelector returns the labels that the selected series have.
-func lintSelector(s *parser.VectorSelector, cfg dashboards.Config, fault reporter) []string {
+// lintSelector returns the labels that the selected series have. One for a whole job obeys no filter but the job's.
+func lintSelector(s *parser.VectorSelector, cfg dashboards.Config, wholeJob bool, fault reporter) []string {
 	if s.Anchored || s.Smoothed {
 		fault("%s needs a recent feature that Mimir and older Prometheus lack", s.Name)
 	}
@@ -208,7 +208,7 @@ func lintSelector(s *parser.VectorSelector, cfg dashboards.Config, fault reporte
 	if cfg.Selector != "" {
 		required = append(required, "env")
 	}
-	if metric.UserLabels {
+	if metric.UserLabels && !wholeJob {
 		required = slices.Concat(required, []string{"provider"}, cfg.Labels)
 	}
 	has := append([]string{model.MetricNameLabel}, required...)

@@ -13,6 +13,7 @@ func overviewBoard(q queries) board {
 	const fixTheCallers = "Slow down for rate_limit, check the key for auth, and read the error in the caller's log for request."
 	return board{name: "overview", title: "Overview", question: "Is anything wrong: in which layer, service and model?", sections: []section{
 		titled("",
+			line(unreadNotice(q)),
 			line(
 				infrastructureFigure(q).opens("errors"),
 				spendFigure(q).opens("errors"),
@@ -59,9 +60,7 @@ func overviewBoard(q queries) board {
 			q.judgedFigure("Unreadable responses", unitCount, selfColour, q.of(catalog.Requests, is(catalog.Outcome, "unreadable")), unreadableAlerts).says(
 				"Successful responses that were no message, so their stop reasons and tokens are unknown.",
 				"Look for a gateway that answers with a login page or an unknown content coding."),
-			figure("Passed unread", unitCount, neutralColour, orZero(q.of(catalog.UnreadRequests, isNot(catalog.UnreadReason, "method")).total())).says(
-				"POSTs that the proxy passed on without counting: a route that Stopscope does not read, or another vendor's model.",
-				"If these are Claude calls, check the client's base URL. "+catalog.UnreadRequests.Prom()+" has the reason."),
+			unreadFigure(q),
 			figure("Limits reached", unitCount, selfColour, totalOf(q, catalog.LabelOverflow, catalog.ReadLimits)).says(
 				"Label values recorded as other, and bodies that were passed on without being read in full.",
 				"Query "+catalog.LabelOverflow.Prom()+" and "+catalog.ReadLimits.Prom()+" for the reason. Keep ids out of declared labels."),
@@ -72,7 +71,7 @@ func overviewBoard(q queries) board {
 			figure("Dropped records", unitCount, selfColour, totalOf(q, catalog.DroppedRecords)).says(
 				"Call records that did not reach the call log or the OTLP receiver. The dashboards still count those calls.",
 				"Query "+catalog.DroppedRecords.Prom()+" for the sink, and check its disk or its receiver."),
-		)),
+		), line(unreadList(q))),
 	}}
 }
 

@@ -87,6 +87,11 @@ func notice(title, unit, expr string) panel {
 
 // ranking lists the groups of the time range, largest first.
 func ranking(title, unit string, c colour, legend, expr string) panel {
+	return list(title, unit, c, legend, "sort_desc("+nonZero(expr)+")")
+}
+
+// list draws a bar for each series, in the query's order.
+func list(title, unit string, c colour, legend, expr string) panel {
 	kind := bargauge.NewPanelBuilder().
 		DisplayMode(common.BarGaugeDisplayModeBasic).
 		ValueMode(common.BarGaugeValueModeText).
@@ -99,8 +104,13 @@ func ranking(title, unit string, c colour, legend, expr string) panel {
 		DisplayName("${__field.displayName}"). // Grafana hides the name of a lone bar unless one is set.
 		Min(0).
 		ColorScheme(dashboard.NewFieldColorBuilder().Mode(dashboard.FieldColorModeIdFixed).FixedColor(string(c)))
-	return panel{kind: kind, height: 7, title: title, unit: unit, empty: "None in this range", instant: true,
-		targets: []target{{legend, "sort_desc(" + nonZero(expr) + ")"}}}
+	return panel{kind: kind, height: 7, title: title, unit: unit, empty: "None in this range", instant: true, targets: []target{{legend, expr}}}
+}
+
+// fullAt gives the value that fills a bar of a list. Without it, the largest does.
+func (p panel) fullAt(value float64) panel {
+	p.kind.(*bargauge.PanelBuilder).Max(value)
+	return p
 }
 
 // lines charts values that do not add up.

@@ -97,12 +97,8 @@ func TestASmallJobInTroubleIsListedBeforeALargeOnesStrays(t *testing.T) {
 	b, title := generate(t, dashboards.Config{})["overview"], "Client errors by job and model"
 	db.expect(b, title, nil, map[string]float64{"▲ small · claude-opus-4-5": 8, "app · claude-opus-4-5": 90})
 	db.expect(b, "Spend-limit errors by job and model", nil, map[string]float64{"small · claude-opus-4-5": 1})
-
-	query, err := db.engine.NewInstantQuery(t.Context(), db.storage, nil, b.expand(b.panel(t, title).Targets[0].Expr, nil), at(3600))
-	must(t, err)
-	defer query.Close()
-	if rows, err := query.Exec(t.Context()).Vector(); err != nil || rows[0].Metric.Get("job") != "small" {
-		t.Errorf("the rows are %v (error: %v)", rows, err)
+	if got := db.firstRow(b, title).Get("job"); got != "small" {
+		t.Errorf("%s comes first", got)
 	}
 }
 

@@ -26,6 +26,15 @@ test("a budget is not known, then at least what was spent", async (t) => {
   await eventually(async () => assert.deepEqual(await names(page, "Budgets spent"), ["tiny (at least)"]));
 });
 
+test("a forecast says when the money runs out, and the most urgent budget comes first", async (t) => {
+  const calm = { name: "calm", match: null, period: "month", from: "2030-03-01T00:00:00Z", limit_usd: 100, spent_usd: 50, forecast_usd: 90, runs_out: null, partial: false };
+  const budgets = [calm, { ...calm, name: "tight", spent_usd: 40, forecast_usd: 160, runs_out: "2030-03-19T14:30:00Z" }];
+  const page = await open(t, "/budgets", { timezoneId: "UTC", prepare: (page) => page.route("**/api/v1/budgets", (route) => route.fulfill({ json: { budgets } })) });
+  assert.deepEqual(await page.locator(".budget h3").allTextContents(), ["tight", "calm"]);
+  assert.match(await card(page, "tight").innerText(), /Runs out on Mar 19, at about 14:30\. Forecast for the month: \$160\.00\./);
+  assert.doesNotMatch(await card(page, "calm").innerText(), /Runs out|Partial|at least/);
+});
+
 test("a silence is made with a reason, shows, and is followed by a notice", async (t) => {
   const page = await open(t, "/budgets", { ...phone, expected: /status of 400/ });
   const alert = await firingAlert(page, "ClaudeBudgetExceeded"), dialog = page.getByRole("dialog");

@@ -27,7 +27,22 @@ const complete = (job, model, times, stopReason) => send(job, model, times, 200,
 const fail = (job, model, times, status, type) => send(job, model, times, status, { type: "error", error: { type, message: "No." } });
 
 /** @param {Page} page */
-const lit = (page) => page.locator(".stat:has(.raised) h3").allTextContents();
+const lit = (page) => page.locator(".stat:has(.raised):has(.mark) h3").allTextContents();
+
+/** @type {(job: string, times: number) => Promise<void>} */
+async function misdirect(job, times) {
+  for (let i = 0; i < times; i++) {
+    await (await fetch(`${process.env.PROXY_URL}/job/${job}/unknown`, { method: "POST", body: JSON.stringify({ status: 200, answer: {} }) })).text();
+  }
+}
+
+test("requests that pass unread are not waited for in silence", async (t) => {
+  const page = await open(t, "/");
+  await page.getByRole("heading", { name: "Waiting for the first call" }).waitFor();
+  assert.equal(await page.locator(".banner").count(), 0);
+  await misdirect("lost", 3);
+  await page.locator(".banner", { hasText: "passed them all on unread" }).waitFor();
+});
 
 test("after the first call, no panel says that there is no traffic", async (t) => {
   await fail("chat", opus, 1, 529, "overloaded_error");
@@ -49,6 +64,21 @@ test("a stray error and the usual refusals light no tile", async (t) => {
   await eventually(async () => assert.deepEqual(await numbers(page, "Refusals"), [3]));
   assert.deepEqual(await lit(page), []);
   assert.deepEqual(await names(page, "Refusals by job and model"), [`chat · ${opus}`, `chat · ${haiku}`]);
+});
+
+test("a job whose traffic passes unread is named, under a notice", async (t) => {
+  await misdirect("chat", 1);
+  const page = await open(t, "/?refresh=5s");
+  await eventually(async () => assert.deepEqual(await numbers(page, "Passed unread"), [4]));
+  assert.deepEqual(await names(page, "Passed unread by job and reason"), ["lost · route", "chat · route"]);
+  assert.match(await card(page, "Unread").innerText(), /100% of one job's requests passed unread/);
+  await choose(page, "Job", "chat");
+  assert.ok(await page.locator(".notice", { hasText: "Unread" }).isHidden());
+});
+
+test("a range that begins before the history says that its figures are partial", async (t) => {
+  const page = await open(t, "/?from=now-7d&to=now");
+  assert.match(await card(page, "History").innerText(), /0% of this range is in the history, so the figures are partial/);
 });
 
 test("Unrescued gives no figure for one model of several", async (t) => {

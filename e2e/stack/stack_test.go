@@ -141,7 +141,9 @@ func (w world) panels(t *testing.T) {
 	open.Leave = false
 	rig.Check(t, json.NewEncoder(app.stdin).Encode(open))
 
-	// Budgets need days of calls, which they get in e2e/calls.
-	queries := slices.DeleteFunc(loadPanelQueries(t), func(q panelQuery) bool { return strings.Contains(q.Expr, "claude_budget_") })
+	// Budgets need days of calls, which they get in e2e/calls. Only the proxy passes requests unread.
+	queries := slices.DeleteFunc(loadPanelQueries(t), func(q panelQuery) bool {
+		return strings.Contains(q.Expr, "claude_budget_") || q.panel == "Unread" || q.panel == "Passed unread by job and reason"
+	})
 	wantData(t, w.Stack, job, 15*time.Minute, queries...)
 }

@@ -130,6 +130,11 @@ func (s stage) wantAlerts(due []episode, end time.Time) {
 	}
 }
 
+// emptyHere are the panels of faults that the demo does not have, and of budgets, which the exporter adds to it.
+var emptyHere = []string{
+	"History", "Unread", "Passed unread by job and reason", "Budgets spent", "Budgets by forecast", "Days until a budget runs out",
+}
+
 // healthyAtZero are the panels of Stopscope's own failures.
 var healthyAtZero = []string{"Unreadable responses", "Limits reached", "Delivery failures", "Dropped records", "Passed unread"}
 
@@ -161,7 +166,7 @@ func (s stage) wantDataInEveryPanel() {
 				}
 				// Many queries fall back on 0, which proves nothing.
 				values := s.values(expand(target.Expr), span)
-				if p.Title != "History" && (len(values) == 0 || (slices.Max(values) > 0) == slices.Contains(healthyAtZero, p.Title)) {
+				if !slices.Contains(emptyHere, p.Title) && (len(values) == 0 || (slices.Max(values) > 0) == slices.Contains(healthyAtZero, p.Title)) {
 					s.Errorf("%s: panel %q shows %v", name, p.Title, slices.Compact(values))
 				}
 			}

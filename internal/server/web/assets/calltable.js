@@ -24,7 +24,9 @@ export function result(call) {
   const marked = (layer, ...words) => el("span", { class: "layer", "data-layer": layer }, words.filter(Boolean).join(" "));
   if (call.outcome === "error") return marked(layerOfClass[call.error_class] ?? "client", call.status !== 200 && call.status, call.error_type || call.error_class);
   if (call.declines) return marked("model", call.fallback === "rescued" ? "rescued" : "refused", call.category && `(${call.category})`);
-  return call.truncated ? marked("model", `cut off (${call.stop_reason})`) : call.stop_reason || call.outcome;
+  if (call.truncated) return marked("model", `cut off (${call.stop_reason})`);
+  // The caller's own fallback is a call of its own, with no decline in it.
+  return call.fallback === "rescued" ? `${call.stop_reason} (a rescue)` : call.stop_reason || call.outcome;
 }
 
 /** @type {(call: Call) => string} */

@@ -54,7 +54,7 @@ const reachable = (proxyUrl) => proxyUrl.replace(/\/\/(0\.0\.0\.0|\[::\])?:/, `/
 
 /**
  * @param {HTMLElement} parent
- * @returns {(status: {proxyUrl: string, simulated: boolean}, waiting: boolean) => void}
+ * @returns {(status: {proxyUrl: string, simulated: boolean}, waiting: boolean, unread: boolean) => void}
  */
 export function createConnect(parent) {
   const intro = el("div"), cards = el("div", { class: "recipes" }), name = el("input", { placeholder: "my-service", maxlength: 64, spellcheck: "false" });
@@ -74,13 +74,15 @@ export function createConnect(parent) {
   }
   name.addEventListener("input", showRecipes);
 
-  return ({ proxyUrl, simulated }, waiting) => {
+  return ({ proxyUrl, simulated }, waiting, unread) => {
     update(intro,
       el("h1", {}, waiting ? "Waiting for the first call" : "Connect a program"),
       el("p", { class: "quiet" },
         simulated && "This is the demo: run exporter serve for real calls. ",
         waiting && "The dashboards open by themselves about ten seconds after it. ",
-        "Prompts, answers and keys are never stored."));
+        "Prompts, answers and keys are never stored."),
+      unread && el("p", { class: "banner" },
+        "Requests reach the proxy, but it passed them all on unread: none was a Claude call on a route that it knows. Compare your base URL with those below."));
     proxy = reachable(proxyUrl || "http://127.0.0.1:4380");
     showRecipes();
   };

@@ -14,14 +14,19 @@ const listed = 50;
 /** @param {Call} call */
 const firstDecline = ({ attempts }) => attempts.find(({ result }) => result);
 
+/** @type {Map<string | undefined, string>} The log's values that say little on their own. */
+const words = new Map([["true", "yes"], ["false", "no"], ["returned", "returned to the caller"], ["refused", "the fallback refused too"]]);
+/** @param {string | undefined} value */
+const inWords = (value) => words.get(value) ?? value;
+
 /** @type {{filter: Filter, title: string, layer: string, on: string[], columns: Columns}[]} */
 const lists = [{
   filter: ["refused", "true"], title: "Latest refusals", layer: "model", on: ["stopscope-overview", "stopscope-refusals"],
   columns: {
     Category: ({ category }) => category,
     Phase: (call) => firstDecline(call)?.phase,
-    Billed: (call) => firstDecline(call)?.billed,
-    Result: (call) => (call.operation === "batch_item" ? "in a batch" : call.fallback || firstDecline(call)?.result),
+    Billed: (call) => inWords(firstDecline(call)?.billed),
+    Result: (call) => (call.operation === "batch_item" ? "in a batch" : inWords(call.fallback || firstDecline(call)?.result)),
   },
 }, {
   filter: ["error_class", "spend_limit"], title: "Latest spend-limit errors", layer: "spend", on: ["stopscope-overview", "stopscope-errors"],

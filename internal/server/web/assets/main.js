@@ -32,6 +32,13 @@ const lacking = {
 const anyTraffic = (now, signal) =>
   api.labelValues("job", "claude_requests_total", { from: 0, to: now + day }, signal).then((jobs) => jobs.length > 0, () => !signal.aborted);
 
+/**
+ * Whether the proxy has passed on a POST that it could not count, as it does when a base URL is wrong.
+ * @type {(now: number, signal: AbortSignal) => Promise<boolean>}
+ */
+const anyUnread = (now, signal) =>
+  api.evaluate('stopscope_unread_requests_total{reason!="method"} > 0', { start: now, step: 0, count: 1 }, signal).then((found) => found.length > 0, () => false);
+
 /** @param {(string | false | undefined)[]} sentences */
 const showTrouble = (sentences) => update(byId("trouble"), ...sentences.map((text) => !!text && el("p", { class: "banner" }, text)));
 
@@ -67,8 +74,9 @@ function run(dashboard) {
     let unread = "";
     const alerts = history ? await api.alerts(signal).then(firing, (error) => void (unread = `Alerts cannot be read: ${api.reason(error)}`)) : undefined;
     if (alerts && view.needs === "history") hadTraffic ||= await anyTraffic(now, signal);
-    signal.throwIfAborted();
     const waiting = alerts !== undefined && view.needs === "history" && !hadTraffic;
+    const misdirected = waiting && await anyUnread(now, signal);
+    signal.throwIfAborted();
     const connecting = waiting || !status[view.needs] || location.hash === "#connect";
     byId("board").hidden = byId("heading").hidden = connecting;
     byId("connecting").hidden = !connecting;
@@ -80,7 +88,7 @@ function run(dashboard) {
     const state = halted || unread ? "(not live) " : alerts?.length ? `(${alerts.length} firing) ` : "";
     document.title = `${state}${view.name} · Stopscope${simulated ? " (simulated)" : ""}`;
 
-    if (connecting) showConnect(status, waiting);
+    if (connecting) showConnect(status, waiting, misdirected);
     else if (forced || now >= dueAt) {
       await view.load(status, signal);
       signal.throwIfAborted();

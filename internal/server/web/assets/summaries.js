@@ -16,17 +16,18 @@ export function figure(panel, body) {
     const value = series[0].values[0] ?? 0, text = formatter(unit)(value);
     const lit = value >= (step?.value ?? Infinity) ? step?.color : namedColour(panel, series[0].name);
     body.parentElement?.style.setProperty("--colour", lit ?? null);
-    update(body, el("p", { class: lit ? "value raised" : "value", "--length": text.length, title: lit && "Unusual" }, text));
+    update(body, el("p", { class: lit ? "value raised" : "value", "--length": text.length }, text),
+      !!lit && !panel.transparent && el("p", { class: "mark" }, "▲ unusual"));
   };
 }
 
 /** @type {(panel: Panel, body: HTMLElement) => Draw} */
 export function ranking(panel, body) {
-  const paint = painter(panel), format = formatter(panel.fieldConfig.defaults.unit);
+  const { unit, max } = panel.fieldConfig.defaults, paint = painter(panel), format = formatter(unit);
   return ({ series }) => {
-    const largest = series.reduce((most, { values: [value] }) => Math.max(most, value ?? 0), 0);
+    const full = max ?? series.reduce((most, { values: [value] }) => Math.max(most, value ?? 0), 0);
     update(body, el("ol", {}, ...series.map(({ name, values: [value] }) =>
-      el("li", { "--colour": paint(name), "--share": (value ?? 0) / largest },
+      el("li", { "--colour": paint(name), "--share": Math.min(1, (value ?? 0) / full) },
         el("span", { class: "name", title: name }, name),
         el("span", { class: "value" }, format(value ?? 0))))));
   };

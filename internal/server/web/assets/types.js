@@ -41,6 +41,7 @@
  * @property {string} unit
  * @property {string} noValue
  * @property {number} [decimals]
+ * @property {number} [max] The value that fills a bar of a ranking.
  * @property {Colour} [color]
  * @property {{steps: {value: number | null, color: string}[]}} [thresholds]
  * @property {{options: Record<string, {text: string}>}[]} [mappings]
