@@ -16,7 +16,7 @@ import (
 )
 
 // sentRecords makes one call, with a transport from before Setup, and returns the logs that were sent, as JSON.
-// The receiver fails the first request, and takes only a part of the second.
+// The receiver fails the first request, and takes the second with a warning.
 func sentRecords(t *testing.T, env ...string) (sent []string) {
 	var mu sync.Mutex
 	failed := false
@@ -37,7 +37,7 @@ func sentRecords(t *testing.T, env ...string) (sent []string) {
 			text, _ := new(plog.JSONMarshaler).MarshalLogs(logs)
 			sent = append(sent, string(text))
 			partial := plogotlp.NewExportResponse()
-			partial.PartialSuccess().SetRejectedLogRecords(1)
+			partial.PartialSuccess().SetErrorMessage("a warning")
 			answer, _ := partial.MarshalProto()
 			w.Header().Set("Content-Type", "application/x-protobuf")
 			_, _ = w.Write(answer)

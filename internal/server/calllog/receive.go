@@ -3,6 +3,7 @@ package calllog
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"iter"
 	"net/http"
@@ -44,10 +45,18 @@ func (rc Receiver) receive(ctx context.Context, req plogotlp.ExportRequest) (otl
 	var batch call.Batch
 	var rejected int64
 	var why error
+	lost := call.Drop{ID: rand.Text()}
 	for resource, record := range logRecords(req.Logs()) {
 		if err := rc.add(&batch, resource, record); err != nil {
 			rejected, why = rejected+1, cmp.Or(why, err)
+			if eventOf(record) == call.CallEvent {
+				lost.Add(likelyTime(record))
+			}
 		}
+	}
+	// The sender may never hear of it, or be unable to say so: its count of drops has the same wrong clock.
+	if lost.Calls > 0 && rc.Log != nil {
+		batch.Drops = append(batch.Drops, lost)
 	}
 	if len(batch.Calls)+len(batch.Drops) > 0 {
 		if err := rc.Log.Write(ctx, batch); err != nil {
@@ -70,6 +79,13 @@ func (rc Receiver) receive(ctx context.Context, req plogotlp.ExportRequest) (otl
 		resp.PartialSuccess().SetErrorMessage(why.Error())
 	}
 	return resp, nil
+}
+
+func likelyTime(record plog.LogRecord) time.Time {
+	if at := record.Timestamp().AsTime(); at.After(earliest) && time.Until(at) < 0 {
+		return at
+	}
+	return time.Now()
 }
 
 func logRecords(logs plog.Logs) iter.Seq2[pcommon.Resource, plog.LogRecord] {

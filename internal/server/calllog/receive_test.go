@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/iotest"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -84,6 +86,18 @@ func TestWhatIsReceivedIsCleanedAndBounded(t *testing.T) {
 	}
 	if total := s.json("/totals?by=day").Get("total"); total.Get("calls").Int() != 1 || total.Get("cost_usd").Num != 0.5 {
 		t.Errorf("the total is %s", total)
+	}
+	if c := must(s.Totals(t.Context(), calllog.Selection{}, nil)).Coverage; c.Dropped != 2*int64(len(bad)-1) {
+		t.Errorf("the calls that were rejected leave the coverage %+v", c)
+	}
+}
+
+func TestASenderThatStallsIsToldToTryAgain(t *testing.T) {
+	req, w := httptest.NewRequest("POST", "/v1/logs", iotest.ErrReader(os.ErrDeadlineExceeded)), httptest.NewRecorder()
+	req.Header.Set("Content-Type", "application/x-protobuf")
+	calllog.Receiver{OnRefusal: func(err error) { t.Error(err) }}.Handler().ServeHTTP(w, req)
+	if w.Code != http.StatusServiceUnavailable {
+		t.Errorf("the answer is %d", w.Code)
 	}
 }
 

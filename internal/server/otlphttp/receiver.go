@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"mime"
 	"net/http"
+	"os"
 	"strings"
 
 	"google.golang.org/genproto/googleapis/rpc/status"
@@ -91,6 +92,9 @@ func (h *receiver[Request]) receive(w http.ResponseWriter, r *http.Request, medi
 	}
 	if _, over := errors.AsType[*http.MaxBytesError](err); over || errors.Is(err, errTooLarge) {
 		return nil, http.StatusRequestEntityTooLarge, errTooLarge
+	}
+	if errors.Is(err, os.ErrDeadlineExceeded) { // A slow link is no fault of the data, which a 400 would have the sender drop.
+		return nil, http.StatusServiceUnavailable, err
 	}
 	if err != nil {
 		return nil, http.StatusBadRequest, err

@@ -3,6 +3,7 @@ package otlp
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -32,7 +33,20 @@ type release struct{ job, version string }
 
 func newEncoder(base *resource.Resource) *encoder {
 	job, version := JobOf(base)
+	base = withoutFieldNames(base)
 	return &encoder{base: base, own: release{call.CleanText(job), call.CleanText(version)}, loggers: map[release]log.Logger{}}
+}
+
+// withoutFieldNames blanks a resource's attributes such as version or user, since VictoriaLogs puts them
+// among a record's own. Merely left out, they would come back from OTEL_RESOURCE_ATTRIBUTES.
+func withoutFieldNames(res *resource.Resource) *resource.Resource {
+	attributes := res.Attributes()
+	for _, kv := range slices.Concat(attributes, resource.Environment().Attributes()) {
+		if _, isField := call.FieldNamed(string(kv.Key)); isField {
+			attributes = append(attributes, kv.Key.String(""))
+		}
+	}
+	return resource.NewWithAttributes(res.SchemaURL(), attributes...)
 }
 
 func (e *encoder) encode(batch call.Batch) []sdklog.Record {

@@ -3,7 +3,6 @@ package otlp
 import (
 	"context"
 	"errors"
-	"strings"
 	"time"
 
 	"go.opentelemetry.io/otel"
@@ -70,12 +69,17 @@ func NewRecords(ctx context.Context, config RecordsConfig) (*Records, error) {
 
 func (r *Records) send(ctx context.Context, batch call.Batch) error {
 	err := r.exporter.Export(ctx, r.encoder.encode(batch))
-	// OTLP forbids sending it again. The SDK's type for it is internal, and has no method to know it by.
-	if err != nil && strings.Contains(err.Error(), "OTLP partial success") {
-		otel.Handle(err)
+	if err == nil {
 		return nil
 	}
-	return err
+	switch rejected, final := rejectedOf(int64(len(batch.Calls)+len(batch.Drops)), err); {
+	case !final:
+		return err
+	case rejected > 0:
+		return queue.Rejection{Records: rejected, Cause: err}
+	}
+	otel.Handle(err) // A warning: all were taken.
+	return nil
 }
 
 // Shutdown sends what is waiting, even if the context is already done, and tries for 5 s at most.

@@ -29,7 +29,7 @@ const (
 
 // Config says where the records go.
 type Config struct {
-	// Write is called by one goroutine, and again with the same batch if it fails.
+	// Write is called by one goroutine, and again with the same batch if it fails with anything but a [Rejection].
 	Write func(context.Context, call.Batch) error
 	// Interval is the longest that a record waits for others, and BatchSize the most that are written at once.
 	Interval  time.Duration
@@ -68,7 +68,7 @@ type Queue struct {
 	// untold counts the drops that OnDrop has yet to hear of, and recent those that are on show.
 	untold, recent      int64
 	droppedAt, warnedAt time.Time
-	failure             error
+	failure, rejection  error
 	closed              bool
 	// progress is closed, and replaced, after each write.
 	progress chan struct{}

@@ -153,3 +153,19 @@ func TestCloseSaysWhatIsLost(t *testing.T) {
 		}
 	})
 }
+
+func TestAReceiverThatRejectsEverythingIsLeftInPeace(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var writes, counted int64
+		q := New(Config{Interval: time.Second, BatchSize: 10, OnDrop: func(n int64) { counted += n }, Write: func(_ context.Context, batch call.Batch) error {
+			writes++
+			return Rejection{int64(len(batch.Calls) + len(batch.Drops)), errors.New("no log here")}
+		}})
+		offer(q, 3, call.Errored, "")
+		time.Sleep(time.Minute)
+		closeQueue(t, q)
+		if trouble := strings.Join(q.Trouble(), " "); writes != 2 || counted != 3 || !strings.Contains(trouble, "no log here") {
+			t.Errorf("%d writes, %d drops counted, trouble %q", writes, counted, trouble)
+		}
+	})
+}

@@ -2,8 +2,9 @@ package queue
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"slices"
+	"math/rand/v2"
 	"strings"
 	"time"
 
@@ -57,7 +58,7 @@ func (q *Queue) deliver(ctx context.Context, batch call.Batch) {
 		if err != nil && ctx.Err() != nil {
 			return
 		}
-		last := err == nil || time.Since(start) > patience
+		last := err == nil || errors.As(err, new(Rejection)) || time.Since(start) > patience
 		if dropped := q.settle(err, last); dropped > 0 && q.OnDrop != nil {
 			q.OnDrop(dropped)
 		}
@@ -68,7 +69,7 @@ func (q *Queue) deliver(ctx context.Context, batch call.Batch) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(delay):
+		case <-time.After(delay/2 + rand.N(delay)): // Senders that failed together must not return together.
 		}
 	}
 }
@@ -88,14 +89,17 @@ func (q *Queue) settle(err error, last bool) (dropped int64) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.failure = err
-	switch {
+	if time.Since(q.droppedAt) > shownFor {
+		q.rejection = nil
+	}
+	switch rejection, rejected := errors.AsType[Rejection](err); {
 	case err == nil:
 		q.settled += int64(len(q.inHand.Calls))
+	case rejected:
+		q.failure = nil
+		q.reject(rejection)
 	case last:
-		q.drops = slices.Concat(q.inHand.Drops, q.drops)
-		for _, r := range q.inHand.Calls {
-			q.drop(r)
-		}
+		q.dropInHand()
 	}
 	if last {
 		q.inHand = call.Batch{}
@@ -127,6 +131,9 @@ func (q *Queue) Trouble() (sentences []string) {
 	}
 	if time.Since(q.droppedAt) < shownFor {
 		sentences = append(sentences, fmt.Sprintf("The records of %d calls were dropped on their way to %s, healthy ones first. The metrics still count them.", q.recent, q.Name))
+		if q.rejection != nil {
+			sentences = append(sentences, fmt.Sprintf("It rejected some: %.300s.", q.rejection))
+		}
 	}
 	return sentences
 }

@@ -1,0 +1,29 @@
+package otlp
+
+import (
+	"regexp"
+	"strconv"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+)
+
+// The SDK's types for these are internal, and have no method to know them by.
+var (
+	partialSuccess = regexp.MustCompile(`(?s)^OTLP partial success: .* \((-?\d+) [a-z ]+ rejected\)$`)
+	badOrTooLarge  = regexp.MustCompile(`^failed to send logs to \S+: (400|413)\b`)
+)
+
+// rejectedOf reports whether an export's error is the receiver's last word, and how many of the records it left.
+// OTLP also calls a 401, 404 or 500 final. Those fault the route and not the records, which count once
+// however often they are sent, so they wait for the route to be mended.
+func rejectedOf(sent int64, err error) (rejected int64, final bool) {
+	if match := partialSuccess.FindStringSubmatch(err.Error()); match != nil {
+		rejected, _ = strconv.ParseInt(match[1], 10, 64)
+		return max(rejected, 0), true
+	}
+	// A server that is only busy adds the time at which to try again.
+	s := status.Convert(err)
+	tooLarge := s.Code() == codes.ResourceExhausted && len(s.Details()) == 0
+	return sent, tooLarge || s.Code() == codes.InvalidArgument || badOrTooLarge.MatchString(err.Error())
+}
