@@ -1,9 +1,12 @@
 package batch
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
@@ -12,6 +15,7 @@ import (
 	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/sink/metrics"
 	"github.com/stopscope/stopscope/internal/sink/otlp"
+	"github.com/stopscope/stopscope/internal/wire"
 )
 
 const (
@@ -28,6 +32,13 @@ type Export struct {
 	// sender is nil unless records are asked for.
 	sender  *otlp.Records
 	records []*call.Record
+	// unnamed are those of the batch that is being read.
+	unnamed []item
+}
+
+type item struct {
+	record              *call.Record
+	customID, messageID string
 }
 
 // NewExport follows the standard OTEL_* variables, and fails if they name no receiver.
@@ -49,12 +60,29 @@ func NewExport(ctx context.Context) (*Export, error) {
 	return &Export{exporter: otlp.WithZeros(exporter), reader: reader, sender: sender, metrics: metrics.New(provider, metrics.Config{}).Declaring(nil)}, nil
 }
 
-// Record implements [call.Sink].
-func (e *Export) Record(ctx context.Context, r *call.Record) {
+func (e *Export) add(ctx context.Context, r *call.Record, result wire.Result) {
 	e.metrics.Record(ctx, r)
-	if e.sender != nil {
-		e.records = append(e.records, r.Clone())
+	if e.sender == nil {
+		return
 	}
+	e.unnamed = append(e.unnamed, item{r.Clone(), result.CustomID, result.MessageID})
+}
+
+// endBatch gives the batch's records the ids that they would get at any other reading. With no batch id,
+// its lowest message id stands for it: that is the same in whatever order the results come.
+func (e *Export) endBatch(batchID string) {
+	lowest := ""
+	for _, item := range e.unnamed {
+		if item.messageID != "" && (lowest == "" || item.messageID < lowest) {
+			lowest = item.messageID
+		}
+	}
+	batchID = cmp.Or(batchID, lowest, rand.Text())
+	for _, item := range e.unnamed {
+		item.record.ID = call.IDOfItem(batchID, item.customID, item.messageID)
+		e.records = append(e.records, item.record)
+	}
+	e.unnamed = nil
 }
 
 // Send exports what was gathered, and closes the connections.
@@ -72,6 +100,9 @@ func (e *Export) sendRecords(ctx context.Context) error {
 	}
 	if err := errors.Join(e.sender.Flush(ctx), e.sender.Shutdown(ctx)); err != nil {
 		return fmt.Errorf("the OTLP export of records failed: %w", err)
+	}
+	if losses := e.sender.Trouble(); len(losses) > 0 {
+		return errors.New(strings.Join(losses, " "))
 	}
 	return nil
 }

@@ -108,15 +108,15 @@ func (rp *Reporter) Add(ctx context.Context, in Input) error {
 			miscounted.add(r.CustomID, func() int { return result.Line })
 		}
 		if rp.Export != nil {
-			if r.ID = call.IDOf(batchID, result.CustomID); batchID == "" {
-				r.ID = call.NewID(r.Time)
-			}
-			rp.Export.Record(ctx, &r)
+			rp.Export.add(ctx, &r, result)
 		}
 		return nil
 	})
 	if err != nil {
 		return err
+	}
+	if rp.Export != nil {
+		rp.Export.endBatch(batchID)
 	}
 	if unreadable.count > 0 {
 		rp.note(fmt.Sprintf("%s: %s with an unknown type or no stop reason: %s", in.Name, counted(unreadable.count, "result"), unreadable))

@@ -1,6 +1,7 @@
 package call
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
@@ -21,4 +22,9 @@ func NewID(at time.Time) string {
 func IDOf(names ...string) string {
 	sum := sha256.Sum256([]byte(strings.Join(names, "\x00")))
 	return hex.EncodeToString(sum[:16])
+}
+
+// IDOfItem names a batch's item by its answer if it has one, since a saved file of results does not name its batch.
+func IDOfItem(batchID, customID, messageID string) string {
+	return IDOf(cmp.Or(messageID, batchID), customID)
 }

@@ -76,7 +76,7 @@ func (d *download) count(r wire.Result) {
 	}
 	item := d.template
 	if item.Time = config.Now(); a.identify {
-		item.ID = call.IDOf(item.BatchID, id)
+		item.ID = call.IDOfItem(item.BatchID, id, r.MessageID)
 	}
 	config.BatchItem(&item, r)
 	if r.Message != nil && r.Message.Clipped {

@@ -50,7 +50,7 @@ type draft struct {
 	// pattern is the last event, if a dialect marked its text. One that repeats it says nothing new.
 	pattern jsonscan.Pattern
 
-	customID, resultType string
+	customID, resultType, messageID string
 }
 
 type (

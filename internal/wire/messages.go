@@ -24,7 +24,7 @@ var messagesGrammar = grammar{
 	body: bodyOf(&node{Fields: with(messageFields(), fields{guardrailKey: guardrailNode}), End: (*draft).endMessage}),
 	event: jsonscan.Compile(&node{Fields: fields{
 		"type":          text(func(d *draft, s string) { d.kind = s }),
-		"message":       {Fields: messageNode.Fields, String: errorMessageNode.String},
+		"message":       {Fields: messageFields(), String: errorMessageNode.String},
 		"content_block": blockNode,
 		"delta":         {Fields: fields{"stop_reason": stopReasonNode, "stop_details": stopDetailsNode}},
 		"usage":         usageNode,
@@ -70,9 +70,6 @@ func (m *Message) endMessage() {
 		m.StopReason = StopGuardrail
 	}
 }
-
-// messageNode is a whole message: a JSON answer, or the one in message_start or a batch result.
-var messageNode = &node{Fields: messageFields()}
 
 func messageFields() fields {
 	return fields{

@@ -26,6 +26,8 @@ type Result struct {
 
 	CustomID string
 	Type     string
+	// MessageID is empty unless the item succeeded.
+	MessageID string
 	// Message is valid only during the call that receives it.
 	Message *Message
 }
@@ -35,7 +37,7 @@ var resultSchema = jsonscan.Compile(&node{Fields: fields{
 	"custom_id": text(func(d *draft, s string) { d.customID = s }),
 	"result": {Fields: fields{
 		"type":    text(func(d *draft, s string) { d.resultType = s }),
-		"message": messageNode,
+		"message": {Fields: with(messageFields(), fields{"id": text(func(d *draft, s string) { d.messageID = s })})},
 		"error":   {Fields: fields{"error": errorNode}},
 	}},
 }})
@@ -100,7 +102,7 @@ func (r *Results) LinePart(p []byte) {
 			r.reject("the line has no result.type")
 		default:
 			r.inObject = false
-			r.OnResult(Result{Line: r.Ended + 1, Offset: r.LineOffset, CustomID: d.customID, Type: d.resultType, Message: &d.Message})
+			r.OnResult(Result{Line: r.Ended + 1, Offset: r.LineOffset, CustomID: d.customID, Type: d.resultType, MessageID: d.messageID, Message: &d.Message})
 		}
 	}
 }
