@@ -57,6 +57,7 @@ func throughCollector(t *testing.T, victoriaURL, protocol string) func(call.Batc
 	t.Setenv("OTEL_LOGS_EXPORTER", "otlp")
 	t.Setenv("OTEL_EXPORTER_OTLP_ENDPOINT", endpoint)
 	t.Setenv("OTEL_EXPORTER_OTLP_PROTOCOL", protocol)
+	t.Setenv("OTEL_RESOURCE_ATTRIBUTES", "version=the-senders,user=root,label.team=platform") // VictoriaLogs mixes them with a record's.
 	resource, err := otlp.Resource(t.Context(), "sender")
 	rig.Check(t, err)
 	sender, err := otlp.NewRecords(t.Context(), otlp.RecordsConfig{Resource: resource})
@@ -94,5 +95,15 @@ func TestAClusterOfTwoStorageNodes(t *testing.T) {
 	nodeB.Kill()
 	if table, err := store.Totals(t.Context(), calllog.Selection{}, nil); err == nil {
 		t.Errorf("half of a cluster answered as if it were whole: %+v", table)
+	}
+}
+
+func TestAnErrorOfVictoriaLogsGivesItsCauseAndNotTheQuery(t *testing.T) {
+	for flag, cause := range map[string]string{"-search.maxQueryLen=50": "maxQueryLen", "-storageNode=" + rig.FreeAddress(t): "refused"} {
+		_, base := rig.StartVictoriaLogs(t, flag)
+		_, err := open(t, base).Totals(t.Context(), calllog.Selection{Filters: map[string][]string{"user": {"PRIVATE"}}}, nil)
+		if err == nil || !strings.Contains(err.Error(), cause) || strings.Contains(err.Error(), "PRIVATE") {
+			t.Errorf("%s: the error is %v", flag, err)
+		}
 	}
 }

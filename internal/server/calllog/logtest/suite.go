@@ -142,11 +142,35 @@ func Suite(t *testing.T, write func(call.Batch), reader calllog.Reader) {
 			}
 		}
 	})
+	t.Run("a filter may have many long values", func(t *testing.T) {
+		many := filters{"user": {"user-1", "user-2", "user-1", "zoe"}, "status": {"0", "529"}}
+		for i := range 490 {
+			many["user"] = append(many["user"], fmt.Sprintf("user-%d@a-customer-with-a-long-name.example.com", i))
+		}
+		CheckTotals(t, reader, calls, calllog.Selection{Filters: many}, "user", calllog.EveryLabel)
+		CheckList(t, reader, calls, calllog.Selection{Filters: many}, 20)
+	})
 	t.Run("a batch item that is read again later counts once, when it was first read", func(t *testing.T) {
-		again := calls[slices.IndexFunc(calls, func(r *call.Record) bool { return r.BatchID != "" })].Clone()
-		again.Time = again.Time.Add(day)
-		write(call.Batch{Calls: []*call.Record{again}})
-		CheckTotals(t, reader, calls, calllog.Selection{Filters: filters{"id": {again.ID, calls[500].ID}}}, calllog.Day)
-		CheckList(t, reader, calls, calllog.Selection{Filters: filters{"batch_id": {again.BatchID}}}, 100)
+		var items, again []*call.Record
+		for i := range 60 {
+			r := fleet.Call(start.Add(31*time.Hour + time.Duration(i/4)*time.Millisecond))
+			r.Source, r.BatchID = call.FromBatch, "msgbatch_2"
+			second := r.Clone()
+			second.Time, second.Job, second.BatchID = r.Time.Add(day), "second reader", ""
+			if i%20 == 0 { // The first reading broke off before these.
+				r = second
+			}
+			items, again = append(items, r), append(again, second)
+		}
+		write(call.Batch{Calls: items})
+		write(call.Batch{Calls: again})
+		calls := slices.Concat(calls, items)
+		for _, s := range []calllog.Selection{
+			{From: start.Add(30 * time.Hour)}, {From: start.Add(54 * time.Hour), To: start.Add(56 * time.Hour)},
+			{Filters: filters{"job": {"second reader"}}}, {Filters: filters{"source": {call.FromBatch}}},
+		} {
+			CheckTotals(t, reader, calls, s, calllog.Day, "job")
+			CheckList(t, reader, calls, s, max(2, len(Selected(calls, s))/15))
+		}
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -31,10 +32,17 @@ type filter string
 
 func (f filter) between(from, to int64) string { return events(call.CallEvent, from, to) + string(f) }
 
-func filterOf(sel calllog.Selection) (filter, error) {
+// maxFilterBytes lets a filter stand four times in the 16 KiB that VictoriaLogs allows a query by default.
+const maxFilterBytes = 3 << 10
+
+// filtersOf returns filters that share the selected calls between them, each call to one. There is usually one.
+func filtersOf(sel calllog.Selection) ([]filter, error) {
 	conditions, err := sel.Conditions()
-	var b strings.Builder
-	b.WriteString(" id:*")
+	if err != nil {
+		return nil, err
+	}
+	var wanted []oneOf
+	common := " id:*"
 	for _, c := range conditions {
 		values := c.Texts
 		for _, n := range c.Numbers {
@@ -42,12 +50,39 @@ func filterOf(sel calllog.Selection) (filter, error) {
 				values = append(values, "") // A zero is not sent.
 			}
 		}
-		if c.Negated {
-			b.WriteString(" NOT")
+		slices.Sort(values)
+		if list := (oneOf{c.Name, slices.Compact(values)}); c.Negated {
+			common += " NOT" + list.String()
+		} else {
+			wanted = append(wanted, list)
 		}
-		fmt.Fprintf(&b, " %q:in(%s)", c.Name, quoted(values))
 	}
-	return filter(b.String()), err
+	return split(common, wanted), nil
+}
+
+type oneOf struct {
+	field  string
+	values []string
+}
+
+func (o oneOf) String() string { return fmt.Sprintf(" %q:in(%s)", o.field, quoted(o.values)) }
+
+// split halves the longest list until the filter is short enough.
+func split(common string, lists []oneOf) []filter {
+	var text strings.Builder
+	longest, most := -1, 0
+	for i, list := range lists {
+		n, _ := text.WriteString(list.String())
+		if len(list.values) > 1 && n > most {
+			longest, most = i, n
+		}
+	}
+	if text.Len() <= maxFilterBytes || longest < 0 {
+		return []filter{filter(common + text.String())}
+	}
+	lower, upper, values := slices.Clone(lists), slices.Clone(lists), lists[longest].values
+	lower[longest].values, upper[longest].values = values[:len(values)/2], values[len(values)/2:]
+	return append(split(common, lower), split(common, upper)...)
 }
 
 func quoted(texts []string) string {

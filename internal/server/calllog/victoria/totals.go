@@ -15,7 +15,7 @@ var usageFields = append(call.TokenFields[:], "cost_usd", "refused_cost_usd", "u
 
 // Totals implements calllog.Reader.
 func (s *Store) Totals(ctx context.Context, sel calllog.Selection, by []string) (table calllog.Table, err error) {
-	f, err := filterOf(sel)
+	filters, err := filtersOf(sel)
 	if err != nil {
 		return table, err
 	}
@@ -27,12 +27,14 @@ func (s *Store) Totals(ctx context.Context, sel calllog.Selection, by []string) 
 		}
 		by = calllog.SpellOut(by, names)
 	}
-	t := tally{Store: s, filter: f, by: by}
+	t := tally{Store: s, by: by}
 	if sel.OneIn > 1 {
 		t.sample = fmt.Sprintf(" | hash(id) as lot | math lot %% %d as lot | filter lot:=0", sel.OneIn)
 	}
-	if err := t.addRange(ctx, from, to); err != nil {
-		return table, err
+	for _, t.filter = range filters {
+		if err := t.addRange(ctx, from, to); err != nil {
+			return table, err
+		}
 	}
 	coverage, err := s.cover(ctx, sel)
 	table = calllog.Table{By: by, Coverage: coverage}
@@ -42,16 +44,22 @@ func (s *Store) Totals(ctx context.Context, sel calllog.Selection, by []string) 
 
 // LabelNames implements calllog.Store.
 func (s *Store) LabelNames(ctx context.Context, sel calllog.Selection) (map[string]bool, error) {
-	f, err := filterOf(sel)
+	filters, err := filtersOf(sel)
 	if err != nil {
 		return nil, err
 	}
 	names := map[string]bool{}
-	return names, s.each(ctx, f.between(sel.Bounds())+" | field_names", func(l line) {
-		if name, ok := strings.CutPrefix(l["name"], call.LabelPrefix); ok && call.IsLabelName(name) {
-			names[name] = true
+	for _, f := range filters {
+		err := s.each(ctx, f.between(sel.Bounds())+" | field_names", func(l line) {
+			if name, ok := strings.CutPrefix(l["name"], call.LabelPrefix); ok && call.IsLabelName(name) {
+				names[name] = true
+			}
+		})
+		if err != nil {
+			return nil, err
 		}
-	})
+	}
+	return names, nil
 }
 
 type tally struct {
@@ -62,32 +70,52 @@ type tally struct {
 	groups calllog.Groups
 }
 
+// A survey says how much of VictoriaLogs's memory it will take to leave out a range's copies.
+type survey struct {
+	records, distinct, first, last int64
+	reread                         rereading
+	// small is set if that fits in one query.
+	small bool
+}
+
+func (t *tally) survey(ctx context.Context, from, to int64) (s survey, err error) {
+	var items, reread int64
+	pipe := fmt.Sprintf(" | stats count() records, count() if (%s) items, count_uniq_hash(id) limit %d ids, min(_time) first, max(_time) last", isItem, t.MostToCount)
+	err = t.each(ctx, t.filter.between(from, to)+t.sample+pipe, func(l line) {
+		s.records, items, s.distinct = l.count("records"), l.count("items"), l.count("ids")
+		s.first, s.last = l.time("first").UnixNano(), l.time("last").UnixNano()
+	})
+	indivisible := s.first >= s.last
+	if err == nil && items > 0 && (items <= t.MostToSift || indivisible) {
+		s.reread, reread, err = t.findRereading(ctx, t.filter, t.sample, s.first, s.last+1)
+	}
+	copies := max(s.records-s.distinct, reread)
+	s.small = indivisible || items <= t.MostToSift && (copies == 0 || s.records <= t.MostToSift && copies <= t.MostToSift/10)
+	return s, err
+}
+
 // addRange adds up the records that have no copies, and then the first of each that has.
 func (t *tally) addRange(ctx context.Context, from, to int64) error {
 	selected := t.filter.between(from, to)
-	var records, distinct, first, last int64
-	survey := fmt.Sprintf(" | stats count() records, count_uniq_hash(id) limit %d ids, min(_time) first, max(_time) last", t.MostToCount)
-	err := t.each(ctx, selected+t.sample+survey, func(l line) {
-		records, distinct, first, last = l.count("records"), l.count("ids"), l.time("first").UnixNano(), l.time("last").UnixNano()
-	})
+	s, err := t.survey(ctx, from, to)
 	switch {
-	case err != nil || records == 0:
+	case err != nil || s.records == 0:
 		return err
-	case distinct == records:
-		return t.each(ctx, selected+t.sample+t.stats(), t.addLine)
-	case records <= t.MostToSift && records-distinct <= t.MostToSift/10 || first >= last:
-		copied := fmt.Sprintf(" id:in(%s%s | stats by (id, %s) count() n | filter n:>1 | fields id)", selected, t.sample, alwaysText)
-		kept := slices.Concat([]string{"_time", "id", "outcome", "refused", "truncated"}, usageFields, t.by)
-		if err := t.each(ctx, selected+" NOT"+copied+t.sample+t.stats(), t.addLine); err != nil {
+	case !s.small:
+		middle := s.first + (s.last-s.first)/2 + 1
+		if err := t.addRange(ctx, from, middle); err != nil {
 			return err
 		}
-		return t.each(ctx, selected+copied+" | fields "+quoted(kept)+" | first 1 by (_time) partition by (id)"+t.stats(), t.addLine)
+		return t.addRange(ctx, middle, to)
+	case s.distinct == s.records && s.reread == "":
+		return t.each(ctx, selected+t.sample+t.stats(), t.addLine)
 	}
-	middle := first + (last-first)/2 + 1
-	if err := t.addRange(ctx, from, middle); err != nil {
+	copied := s.reread.orItsItems(fmt.Sprintf(" id:in(%s%s | stats by (id, %s) count() n | filter n:>1 | fields id)", selected, t.sample, alwaysText))
+	kept := slices.Concat([]string{"_time", "id", "outcome", "refused", "truncated"}, usageFields, t.by)
+	if err := t.each(ctx, selected+" NOT"+copied+t.sample+t.stats(), t.addLine); err != nil {
 		return err
 	}
-	return t.addRange(ctx, middle, to)
+	return t.each(ctx, selected+copied+t.sample+" | fields "+quoted(kept)+s.reread.firstOnly()+" | first 1 by (_time) partition by (id)"+t.stats(), t.addLine)
 }
 
 func (t *tally) stats() string {

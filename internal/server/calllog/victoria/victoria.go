@@ -11,6 +11,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -104,10 +105,17 @@ func (s *Store) post(ctx context.Context, path string, header http.Header, body 
 	}
 	if resp.StatusCode/100 != 2 {
 		defer func() { _ = resp.Body.Close() }()
-		text, _ := io.ReadAll(io.LimitReader(resp.Body, call.MaxTextLength))
-		return nil, fmt.Errorf("VictoriaLogs answered %d: %s", resp.StatusCode, call.CleanText(strings.TrimSpace(string(text))))
+		text, _ := io.ReadAll(io.LimitReader(resp.Body, maxLineBytes))
+		return nil, fmt.Errorf("VictoriaLogs answered %d: %s", resp.StatusCode, causeIn(string(text)))
 	}
 	return resp.Body, nil
+}
+
+var quotedQuery = regexp.MustCompile(`(?s) \[.*\]|; query=.*`)
+
+// causeIn takes the query out of an error. It would crowd out the cause, and may name a user.
+func causeIn(message string) string {
+	return call.CleanText(strings.TrimSpace(quotedQuery.ReplaceAllString(message, "")))
 }
 
 // A line is one row of an answer. All values are text, and an empty one is left out.
@@ -143,7 +151,7 @@ func (s *Store) each(ctx context.Context, query string, do func(line)) error {
 		// An error that comes after the first rows is plain text.
 		text := lines.Text()
 		if !strings.HasPrefix(text, "{") || !strings.HasSuffix(text, "}") {
-			return fmt.Errorf("VictoriaLogs's answer is not JSON lines: %s", call.CleanText(text))
+			return fmt.Errorf("VictoriaLogs's answer is not JSON lines: %s", causeIn(text))
 		}
 		clear(l)
 		gjson.Parse(text).ForEach(func(name, value gjson.Result) bool {
