@@ -50,6 +50,8 @@ type Store struct {
 	turn      chan struct{}
 	values    dayValues
 	weighedAt time.Time
+	// unerased is set from a deletion until a checkpoint has overwritten what was deleted.
+	unerased bool
 
 	mu   sync.Mutex
 	file *file
@@ -145,8 +147,12 @@ func (s *Store) prepare(ctx context.Context, f *file) error {
 		return err
 	case version > format:
 		return fmt.Errorf("a newer Stopscope wrote it (format %d, this release reads %d)", version, format)
-	case version == format:
+	case version == format && s.ReadOnly:
 		return nil
+	case version == format:
+		// A copy made by VACUUM INTO has lost the mode, without which a question would hold up every write.
+		_, err := db.ExecContext(ctx, "PRAGMA journal_mode = wal")
+		return err
 	case s.ReadOnly:
 		return errors.New("it holds no call log")
 	}

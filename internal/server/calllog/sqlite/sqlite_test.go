@@ -142,6 +142,40 @@ func TestAnExpiredUserIsInNoFile(t *testing.T) {
 	}
 }
 
+func TestAnErasureThatAQuestionHeldUpIsFinishedLater(t *testing.T) {
+	var c clock
+	s := open(t, Config{Retention: oneDay, Now: c.now})
+	r := logtest.NewFleet(1).Call(november)
+	write(t, s, r)
+	rows, err := s.file.readers.Query("SELECT id FROM calls")
+	check(t, err)
+	rows.Next()
+	c.set(2 * oneDay)
+	check(t, s.trim(t.Context()))
+	check(t, rows.Close())
+	check(t, s.trim(t.Context()))
+	file, _ := os.ReadFile(s.Path)
+	wal, _ := os.ReadFile(s.Path + "-wal")
+	if strings.Contains(string(file)+string(wal), r.ID) {
+		t.Error("the call is still in the files")
+	}
+}
+
+func TestARestoredBackupTakesWritesDuringAQuestion(t *testing.T) {
+	original, backup := open(t, Config{}), filepath.Join(t.TempDir(), FileName)
+	calls := logtest.NewFleet(1).Calls(20, time.Now().Add(-time.Hour), time.Now())
+	write(t, original, calls[:10]...)
+	_, err := original.file.writer.Exec("VACUUM INTO ?", backup)
+	check(t, err)
+	s := open(t, Config{Path: backup})
+	rows, err := s.file.readers.Query("SELECT id FROM calls")
+	check(t, err)
+	defer rows.Close()
+	rows.Next()
+	write(t, s, calls[10:]...)
+	logtest.CheckList(t, s, calls, calllog.Selection{}, 100)
+}
+
 func fileSize(t testing.TB, s *Store) int64 {
 	_, err := s.file.writer.Exec("PRAGMA wal_checkpoint(truncate)")
 	check(t, err)

@@ -40,27 +40,28 @@ func (s *Store) keepUp(ctx context.Context) {
 
 // trim deletes what is too old, and then the oldest of the rest while the file is too large.
 func (s *Store) trim(ctx context.Context) error {
-	changed := false
 	for _, step := range []func(*sql.Tx, marks) (bool, error){s.expire, s.makeRoom, s.shrink} {
 		for more := true; more; {
 			err := s.inTurn(ctx, func(db *sql.DB) error {
 				return transact(ctx, db, withMarks(func(tx *sql.Tx, m marks) (err error) {
 					more, err = step(tx, m)
+					s.unerased = s.unerased || more
 					return err
 				}))
 			})
 			if err != nil {
 				return err
 			}
-			changed = changed || more
 		}
 	}
 	return s.inTurn(ctx, func(db *sql.DB) error {
 		s.values.forget()
 		// What was deleted stays in the file until a checkpoint, and questions that overlap without end
 		// would keep the write-ahead log from ever starting again.
-		if wal, err := os.Stat(s.Path + "-wal"); err == nil && (changed || wal.Size() > min(maxWALBytes, cmp.Or(s.MaxBytes, math.MaxInt64)/10)) {
-			_, err = db.ExecContext(ctx, "PRAGMA wal_checkpoint(truncate)")
+		if wal, err := os.Stat(s.Path + "-wal"); err == nil && (s.unerased || wal.Size() > min(maxWALBytes, cmp.Or(s.MaxBytes, math.MaxInt64)/10)) {
+			var blocked bool // A question that holds it up is no error, but the first column of its answer.
+			err = db.QueryRowContext(ctx, "PRAGMA wal_checkpoint(truncate)").Scan(&blocked, new(int64), new(int64))
+			s.unerased = s.unerased && (blocked || err != nil)
 			return err
 		}
 		return nil
