@@ -13,8 +13,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-	awsconfig "github.com/aws/aws-sdk-go-v2/config"
 	"github.com/rs/zerolog"
 
 	"github.com/stopscope/stopscope/internal/call"
@@ -70,7 +68,7 @@ func New(c Config, logger zerolog.Logger) *Proxy {
 // Prepare is a config.Subscriber.
 func (p *Proxy) Prepare(file *config.File) (apply func(), err error) {
 	next := &table{routes: map[string]*route{}, keys: file.Keys}
-	account := sync.OnceValues(func() (aws.Config, error) { return awsconfig.LoadDefaultConfig(context.Background()) })
+	account := sync.OnceValues(loadAWSAccount)
 	for name, upstream := range file.Upstreams {
 		sender := p.sender
 		if upstream.Sign {

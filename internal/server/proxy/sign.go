@@ -13,6 +13,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
+	awsconfig "github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/credentials/processcreds"
 
 	"github.com/stopscope/stopscope/internal/server/config"
@@ -25,6 +26,16 @@ type signer struct {
 	credentials     aws.CredentialsProvider
 	service, region string
 	v4              *v4.Signer
+}
+
+// renewAhead covers a request's way to AWS, and a slow clock. Left to itself the SDK signs with a role's
+// credentials until their last instant, and the caller gets a 403 that no client retries.
+const renewAhead = time.Minute
+
+func loadAWSAccount() (aws.Config, error) {
+	return awsconfig.LoadDefaultConfig(context.Background(), awsconfig.WithCredentialsCacheOptions(func(o *aws.CredentialsCacheOptions) {
+		o.ExpiryWindow = max(o.ExpiryWindow, renewAhead)
+	}))
 }
 
 func newSigner(base http.RoundTripper, bodies *bodyBudget, upstream config.Upstream, loadAccount func() (aws.Config, error)) (*signer, error) {

@@ -8,9 +8,12 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
@@ -24,14 +27,18 @@ const (
 	callersSigned = "AWS4-HMAC-SHA256 Credential=PRIVATE/20260101/us-east-1/bedrock/aws4_request, SignedHeaders=host, Signature=0"
 )
 
-// newSigningRig has the upstreams open, and guarded by token. e2e/clients checks the signature itself.
-func newSigningRig(t *testing.T, upstream http.HandlerFunc, changes ...func(*Config)) *rig {
+func useDummyAccount(t *testing.T) {
 	for name, value := range map[string]string{
 		"ACCESS_KEY_ID": "AKIDPROXY", "SECRET_ACCESS_KEY": "dummy", "SESSION_TOKEN": "", "REGION": "eu-west-1",
 		"PROFILE": "", "CONFIG_FILE": os.DevNull, "SHARED_CREDENTIALS_FILE": os.DevNull, "EC2_METADATA_DISABLED": "true",
 	} {
 		t.Setenv("AWS_"+name, value)
 	}
+}
+
+// newSigningRig has the upstreams open, and guarded by token. e2e/clients checks the signature itself.
+func newSigningRig(t *testing.T, upstream http.HandlerFunc, changes ...func(*Config)) *rig {
+	useDummyAccount(t)
 	r := newRig(t, func(w http.ResponseWriter, req *http.Request) {
 		if sent := fmt.Sprint(req.Header); strings.Contains(sent, "PRIVATE") || !strings.Contains(sent, "Credential=AKIDPROXY/") {
 			t.Errorf("the upstream got %s", sent)
@@ -168,6 +175,30 @@ func TestServiceAndRegionComeFromTheHost(t *testing.T) {
 		s := must(newSigner(nil, nil, upstream, func() (aws.Config, error) { return aws.Config{Region: "default"}, nil }))
 		if got := s.service + " " + s.region; got != want {
 			t.Errorf("%s: got %s", host, got)
+		}
+	}
+}
+
+func TestCredentialsAreRenewedBeforeTheyExpire(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("the credential_process is cat")
+	}
+	dir := t.TempDir()
+	issued, profile := filepath.Join(dir, "issued"), filepath.Join(dir, "config")
+	must(0, os.WriteFile(profile, fmt.Appendf(nil, "[default]\ncredential_process = cat '%s'\n", issued), 0o600))
+	useDummyAccount(t)
+	for name, value := range map[string]string{"ACCESS_KEY_ID": "", "SECRET_ACCESS_KEY": "", "WEB_IDENTITY_TOKEN_FILE": "", "CONFIG_FILE": profile} {
+		t.Setenv("AWS_"+name, value)
+	}
+	credentials := must(loadAWSAccount()).Credentials
+	for _, c := range []struct {
+		offered, want string
+		life          time.Duration
+	}{{"A", "A", renewAhead * 9 / 10}, {"B", "B", time.Hour}, {"C", "B", time.Hour}} {
+		const answer = `{"Version":1,"AccessKeyId":%q,"SecretAccessKey":"dummy","Expiration":%q}`
+		must(0, os.WriteFile(issued, fmt.Appendf(nil, answer, c.offered, time.Now().Add(c.life).Format(time.RFC3339)), 0o600))
+		if got := must(credentials.Retrieve(t.Context())).AccessKeyID; got != c.want {
+			t.Errorf("with %s on offer the key is %s, want %s", c.offered, got, c.want)
 		}
 	}
 }
