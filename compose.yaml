@@ -23,9 +23,10 @@ services:
     environment:
       OTEL_EXPORTER_OTLP_ENDPOINT: http://otel-collector:4318
       OTEL_LOGS_EXPORTER: otlp
-      # These two of .env are for Alertmanager.
+      # Prometheus alerts here, so the receivers in .env are for Alertmanager.
       STOPSCOPE_ALERT_SLACK_URL: ""
       STOPSCOPE_ALERT_WEBHOOK_URL: ""
+      STOPSCOPE_ALERTMANAGER_URL: ""
       STOPSCOPE_CALLS_URL: http://victorialogs:9428
       STOPSCOPE_STORAGE_DISABLED: "true"
     ports:
@@ -92,6 +93,7 @@ services:
     environment:
       STOPSCOPE_ALERT_SLACK_URL: ${STOPSCOPE_ALERT_SLACK_URL:-}
       STOPSCOPE_ALERT_WEBHOOK_URL: ${STOPSCOPE_ALERT_WEBHOOK_URL:-}
+      STOPSCOPE_ALERTMANAGER_URL: ${STOPSCOPE_ALERTMANAGER_URL:-}
     command:
       - --config.file=/etc/alertmanager/alertmanager.yml
       - --storage.path=/alertmanager

@@ -11,6 +11,10 @@ quoted() {
 	esac
 }
 
+if [ -n "${STOPSCOPE_ALERTMANAGER_URL:-}" ]; then
+	echo "STOPSCOPE_ALERTMANAGER_URL in .env is not used: name your Alertmanager under alerting in deploy/prometheus/prometheus.yml." >&2
+fi
+
 settings=
 if [ -n "${STOPSCOPE_ALERT_WEBHOOK_URL:-}" ]; then
 	url=$(quoted STOPSCOPE_ALERT_WEBHOOK_URL "$STOPSCOPE_ALERT_WEBHOOK_URL")

@@ -117,6 +117,7 @@ func TestMistakesInTheValuesAreNamed(t *testing.T) {
 		`env: {STOPSCOPE_LABEL: service}`:                                      "STOPSCOPE_LABEL cannot be given",
 		`env: {STOPSCOPE_ALERT_SLACK_URL: "https://example.com"}`:              "STOPSCOPE_ALERT_SLACK_URL cannot be given",
 		`proxy: {env: {OTEL_EXPORTER_OTLP_METRICS_ENDPOINT: "http://twice/"}}`: "METRICS_ENDPOINT cannot be given",
+		`server: {env: {STOPSCOPE_WEB_CONFIG_FILE: /etc/web.yaml}}`:            "lock out the probes",
 		`config: {keys: {012345670123: {name: octal}}}`:                        "in quotes",
 		`monitoring: {rules: alerts/rules.yaml}`:                               "--set-file",
 		`monitoring: {dashboards: {cost: cost.json}}`:                          "--set-file",

@@ -95,8 +95,8 @@ func TestABadURLInDotEnvIsNamedAndNotShown(t *testing.T) {
 
 func TestTheExporterStartsWithReceiversInDotEnv(t *testing.T) {
 	var project struct{ Services map[string]composeService }
-	rig.Check(t, json.Unmarshal(rig.ComposeConfig(t, rig.DotEnvWithReceivers(t)), &project))
 	nowhere := "http://" + rig.FreeAddress(t)
+	rig.Check(t, json.Unmarshal(rig.ComposeConfig(t, rig.DotEnvWithReceivers(t)+"STOPSCOPE_ALERTMANAGER_URL="+nowhere), &project))
 	onLoopback := strings.NewReplacer("http://otel-collector:4318", nowhere, "http://victorialogs:9428", nowhere,
 		rig.ExampleSlackURL, nowhere, rig.ExampleWebhookURL, nowhere)
 	var env []string
@@ -104,6 +104,12 @@ func TestTheExporterStartsWithReceiversInDotEnv(t *testing.T) {
 		env = append(env, name+"="+onLoopback.Replace(value))
 	}
 	rig.StartExporter(t, exporterBinary, nowhere, env...)
+
+	cmd := exec.Command("sh", rig.Path("deploy/alertmanager/start.sh"), "true")
+	cmd.Env = rig.Environ("STOPSCOPE_ALERTMANAGER_URL=" + project.Services["alertmanager"].Environment["STOPSCOPE_ALERTMANAGER_URL"])
+	if out, err := cmd.CombinedOutput(); err != nil || !bytes.Contains(out, []byte("prometheus.yml")) {
+		t.Errorf("nothing says where another Alertmanager is named: %v: %s", err, out)
+	}
 }
 
 func TestOneGroupsCriticalAlertLeavesAnothersWarningAlone(t *testing.T) {
