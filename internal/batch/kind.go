@@ -37,6 +37,9 @@ var kindByStart = []struct {
 }{
 	{"[", kindArray},
 	{"<", "HTML or XML"},
+	{"```", "a Markdown fence"},
+	{"//", "a comment"},
+	{"#", "a comment"},
 	{"\x1f\x8b", "a gzip file"},
 	{"\x28\xb5\x2f\xfd", "a zstd file"},
 	{"PK\x03\x04", "a zip file"},

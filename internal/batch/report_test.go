@@ -113,6 +113,8 @@ func TestReportNamesTheCauseOfBadInput(t *testing.T) {
 		`{"type":"error","error":{"type":"not_found"}}`:  "this is an error from the API",
 		`{"id":"x","custom_id":"a","response":{"a":{}}}`: "this is another API's batch file",
 		`{'custom_id': 'a'}`:                             "Python's printed form",
+		"```jsonl\n":                                     "this is a Markdown fence",
+		"// from Tuesday\n":                              "this is a comment",
 		"\x1f\x8b\x08\x00":                               "this is a gzip file",
 		"<!doctype html>":                                "this is HTML",
 		utf16Of(good, false):                             "UTF-16 with no byte order mark",

@@ -16,9 +16,11 @@ const maxFileSize = 1 << 20
 
 // slips are what editors and pasting do to YAML, which the library's errors do not name.
 var slips = map[string]*regexp.Regexp{
-	"is indented with a tab; use spaces":    regexp.MustCompile(`^ *\t\s*[^\s#]`),
-	"has a no-break space; use a plain one": regexp.MustCompile(`^[^#]*\x{a0}`),
-	"is a Markdown fence; remove it":        regexp.MustCompile("^\ufeff?```"),
+	"is indented with a tab; use spaces":      regexp.MustCompile(`^ *\t\s*[^\s#]`),
+	"has a no-break space; use a plain one":   regexp.MustCompile(`^[^#]*\x{a0}`),
+	"is a Markdown fence; remove it":          regexp.MustCompile("^\ufeff?```"),
+	"starts with //; a comment starts with #": regexp.MustCompile(`^\s*//`),
+	"is not UTF-8; save the file as UTF-8":    regexp.MustCompile(`^[^\x00]*\x{fffd}[^\x00]*$`), // UTF-16 has zeros, and is read.
 }
 
 // Read returns a file's bytes, if it is within the limit. Its errors name the file.
@@ -42,7 +44,7 @@ func Parse(text []byte, maxEntries int) (Field, error) {
 	if err := decoder.Decode(&root); errors.Is(err, io.EOF) {
 		return Field{}, errors.New("the file is empty")
 	} else if err != nil {
-		return Field{}, withLikelyCause(err, text)
+		return Field{}, WithLikelyCause(err, text)
 	}
 	if err := decoder.Decode(&extra); err == nil && extra.Content[0].Tag != "!!null" {
 		return Field{}, fmt.Errorf("line %d: a second YAML document; keep everything in one", extra.Line)
@@ -52,7 +54,8 @@ func Parse(text []byte, maxEntries int) (Field, error) {
 	return Field{node: root.Content[0], line: root.Content[0].Line, maxEntries: maxEntries}, nil
 }
 
-func withLikelyCause(err error, text []byte) error {
+// WithLikelyCause adds the first slip in the text, if it has one, to a parser's error.
+func WithLikelyCause(err error, text []byte) error {
 	for i, line := range bytes.Split(text, []byte("\n")) {
 		for cause, slip := range slips {
 			if slip.Match(line) {

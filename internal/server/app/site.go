@@ -20,6 +20,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/stopscope/stopscope/internal/server/sockets"
+	"github.com/stopscope/stopscope/internal/yamlfile"
 )
 
 // WebConfig describes the listener for the page, the metrics and the query API.
@@ -72,12 +73,12 @@ func readProtection(path string) (encrypted, authenticated bool, err error) {
 	if path == "" {
 		return false, false, nil
 	}
-	if err := toolkit.Validate(path); err != nil {
-		return false, false, err
-	}
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return false, false, err
+	}
+	if err := toolkit.Validate(path); err != nil {
+		return false, false, yamlfile.WithLikelyCause(err, text)
 	}
 	var file struct {
 		TLS struct {

@@ -3,6 +3,7 @@ package app
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -25,5 +26,18 @@ func TestAWebConfigurationThatProtectsNothingIsReported(t *testing.T) {
 	}
 	if start(t, Config{}, nil).logged(warning) {
 		t.Error("warned of a file that was not given")
+	}
+}
+
+func TestASlipInAWebConfigurationIsNamed(t *testing.T) {
+	for text, want := range map[string]string{
+		"basic_auth_users:\n\tops: x\n":      "line 2 is indented with a tab",
+		"basic_auth_users:\n  ops:\u00a0x\n": "line 2 has a no-break space",
+	} {
+		path := filepath.Join(t.TempDir(), "web.yaml")
+		must(0, os.WriteFile(path, []byte(text), 0o600))
+		if _, _, err := readProtection(path); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: the error is %v", text, err)
+		}
 	}
 }

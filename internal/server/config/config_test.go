@@ -104,6 +104,8 @@ func TestAMistakeIsNamedByLineAndField(t *testing.T) {
 		key + "    labels: {a-b: c, a_b: d}":   `line 3: "keys.3f9a1c0b7d2e.labels.a_b": the same label`,
 		key + "    name: a\n\tjob: b":          `line 4 is indented with a tab`,
 		"keys:\u00a0\n  a: b":                  "line 1 has a no-break space",
+		"{\n // ours\n \"keys\": {}\n}":        "line 2 starts with //",
+		"keys:\n# Jos\xe9's\n":                 "line 2 is not UTF-8",
 		"```yaml\nkeys:\n```":                  "line 1 is a Markdown fence",
 		"keys:\n" + strings.Repeat("#", 1<<20): "larger than 1 MiB",
 	} {
