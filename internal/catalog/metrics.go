@@ -129,6 +129,8 @@ var (
 		Help: "Times that the embedded store lost data or could not evaluate a rule.", Labels: []*Label{StorageFault}}
 	DroppedRecords = &Metric{Name: "stopscope.records.dropped", Kind: Counter, Unit: "{call}",
 		Help: "Calls whose record was dropped because it could not be written or sent in time. The other metrics still count them.", Labels: []*Label{RecordSink}}
+	ConfigReloaded = &Metric{Name: "stopscope.config.last_reload_successful", Kind: Gauge,
+		Help: "1 if the configuration file is in force as it was last read, and 0 if an earlier one still is. Absent without --config."}
 )
 
 // Metrics lists every metric, in the order of the reference.
@@ -136,5 +138,5 @@ var Metrics = []*Metric{
 	Requests, Errors, StopReasons, Refusals, Fallbacks, Tokens, Anomalies, Retries, Cost, UnpricedTokens, ServerToolRequests,
 	ActiveRequests, RateLimit, RateLimitRemaining, Duration, TimeToFirstChunk, TokenUsage,
 	BudgetLimit, BudgetSpent, BudgetForecast, BudgetRunsOut, BudgetPartial,
-	BuildInfo, LabelOverflow, ReadLimits, UnreadRequests, ExportFailures, NotificationFailures, StorageFailures, DroppedRecords,
+	BuildInfo, LabelOverflow, ReadLimits, UnreadRequests, ExportFailures, NotificationFailures, StorageFailures, DroppedRecords, ConfigReloaded,
 }

@@ -109,6 +109,9 @@ func startBackend(ctx context.Context, config Config, x extras) (_ *backend, err
 		return nil, err
 	}
 	b.closers = append(b.closers, b.meters.shutdown)
+	if err := b.showReloads(); err != nil {
+		return nil, err
+	}
 	if err := b.trackBudgets(ctx, mux, x.budgets); err != nil {
 		return nil, err
 	}

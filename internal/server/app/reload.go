@@ -1,6 +1,7 @@
 package app
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -9,6 +10,9 @@ import (
 	"os/signal"
 	"syscall"
 
+	"go.opentelemetry.io/otel/metric"
+
+	"github.com/stopscope/stopscope/internal/catalog"
 	"github.com/stopscope/stopscope/internal/server/config"
 	"github.com/stopscope/stopscope/internal/server/proxy"
 )
@@ -57,4 +61,22 @@ func (b *backend) openConfigFile() (err error) {
 		}
 	}()
 	return nil
+}
+
+// showReloads comes after the meters have started.
+func (b *backend) showReloads() error {
+	if b.ConfigFile == "" {
+		return nil
+	}
+	m := catalog.ConfigReloaded
+	_, err := b.meters.Provider().Meter(catalog.Scope).Int64ObservableGauge(m.Name, metric.WithDescription(m.Help),
+		metric.WithInt64Callback(func(_ context.Context, o metric.Int64Observer) error {
+			if len(b.file.Trouble()) == 0 {
+				o.Observe(1)
+			} else {
+				o.Observe(0)
+			}
+			return nil
+		}))
+	return err
 }

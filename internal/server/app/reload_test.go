@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -37,6 +38,11 @@ func TestSIGHUPReloadsWithoutDroppingACall(t *testing.T) {
 			}
 		}
 		_, banner = fetch(http.DefaultClient, http.MethodGet, e.pageURL+"/ui/status")
+		_, page := fetch(http.DefaultClient, http.MethodGet, e.pageURL+"/metrics")
+		gauge := regexp.MustCompile(`(?m)^stopscope_config_last_reload_successful\b.* (\d)$`).FindStringSubmatch(page)
+		if gauge == nil || (gauge[1] == "0") != strings.Contains(banner, "not reloaded") {
+			t.Errorf("the gauge is %q while the page says %s", gauge, banner)
+		}
 		return banner
 	}
 	var streams []*http.Response
