@@ -5,6 +5,7 @@ package alerts
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"net/url"
 	"regexp"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"github.com/stopscope/stopscope/internal/catalog"
 	"github.com/stopscope/stopscope/internal/promq"
 	"github.com/stopscope/stopscope/internal/summed"
+	"github.com/stopscope/stopscope/internal/threshold"
 )
 
 // Config adapts the rules to one installation. Start from [DefaultConfig].
@@ -33,6 +35,8 @@ type Config struct {
 	DashboardURL       string   `name:"alert.dashboard-url" placeholder:"URL" help:"Address of the Grafana, or the exporter's page, that alerts link to."`
 	// Selector holds label matchers, such as env="prod", that are added to every query on Stopscope's metrics.
 	Selector string `kong:"-"`
+	// Overrides change thresholds for some calls. Each threshold comes from the first that matches and has it.
+	Overrides []Override `kong:"-"`
 }
 
 // The addresses that compose.yaml publishes. They stand in for empty URLs.
@@ -77,6 +81,7 @@ func Rules(cfg Config) ([]byte, error) {
 	b := newBuilder(cfg, selector)
 	calls := b.countCalls()
 	b.spendLimitReached(calls)
+	b.planLimitReached(calls)
 	b.infrastructureAlerts(calls)
 	b.clientAlerts(calls)
 	b.modelAlerts(calls)
@@ -88,55 +93,33 @@ func Rules(cfg Config) ([]byte, error) {
 	return b.file(header, alerting, b.group(summed.RuleGroup, sumsInterval))
 }
 
-// check is written so that NaN fails each comparison.
 func (c Config) check() error {
-	if ok := c.Objective >= 0.9 && c.Objective < 1; !ok {
-		return fmt.Errorf("alert.objective is %v; give a fraction from 0.9 to below 1, such as 0.995 for 99.5%%", c.Objective)
+	values := c.thresholds()
+	values["budget_share"] = c.BudgetShare
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		value := values[name]
+		if err := threshold.Check(name, value); err != nil {
+			return fmt.Errorf("alert.%s is %v; %w", strings.ReplaceAll(name, "_", "-"), value, err)
+		}
 	}
-	if ok := c.RefusalSpikeFactor > 1 && c.RefusalSpikeFactor <= 100; !ok {
-		return fmt.Errorf("alert.refusal-spike-factor is %v; give a number above 1, up to 100", c.RefusalSpikeFactor)
-	}
-	if ok := c.SurgeUSD > 0 && c.SurgeUSD <= 1e9; !ok {
-		return fmt.Errorf("alert.surge-usd is %v; give dollars an hour, above 0", c.SurgeUSD)
+	for i, o := range c.Overrides {
+		if err := o.check(); err != nil {
+			return fmt.Errorf("alerts, entry %d: %w", i+1, err)
+		}
 	}
 	if _, err := regexp.Compile(c.DownJobs); err != nil {
 		return fmt.Errorf("alert.down-jobs: %w", err)
 	}
-	if err := checkGrouping(slices.DeleteFunc(slices.Clone(c.GroupBy), isProvider)...); err != nil {
+	if err := threshold.CheckLabels(slices.DeleteFunc(slices.Clone(c.GroupBy), isProvider)...); err != nil {
 		return fmt.Errorf("alert.group-by: %w", err)
 	}
 	return cmp.Or(
-		checkShare("alert.client-error-share", c.ClientErrorShare),
-		checkShare("alert.budget-share", c.BudgetShare),
-		checkShare("alert.headroom", c.Headroom),
-		checkShare("alert.unrescued-share", c.UnrescuedShare),
-		checkShare("alert.batch-refusal-share", c.BatchRefusalShare),
-		checkShare("alert.truncation-share", c.TruncationShare),
 		checkBaseURL("alert.runbook-url", c.RunbookURL, "#"),
 		checkBaseURL("alert.dashboard-url", c.DashboardURL, "?#"),
 	)
 }
 
 func isProvider(label string) bool { return label == catalog.Provider.Prom() }
-
-func checkGrouping(labels ...string) error {
-	if err := catalog.CheckUserLabels(labels); err != nil {
-		return err
-	}
-	for _, label := range labels {
-		if _, err := promQL.ParseExpr(labelSet{label}.sum("x")); err != nil || label == blindLabel {
-			return fmt.Errorf("cannot group by %q, since PromQL or an alert uses that word", label)
-		}
-	}
-	return nil
-}
-
-func checkShare(flag string, share float64) error {
-	if share > 0 && share <= 1 {
-		return nil
-	}
-	return fmt.Errorf("%s is %v; give a fraction above 0, up to 1, such as 0.05 for 5%%", flag, share)
-}
 
 // checkBaseURL refuses the characters that would break what is appended, and
 // braces, which Prometheus would run as a template.

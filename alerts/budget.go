@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/stopscope/stopscope/internal/catalog"
+	"github.com/stopscope/stopscope/internal/threshold"
 )
 
 var costLayer = layer{spendLayer.name, "cost"}
@@ -52,7 +53,7 @@ func (b *builder) budgetAlerts() {
 		expr: share + " and " + exceeded, summary: standing + " No call is blocked.",
 	})
 	b.alert(alert{
-		name: "StopscopeBlind", layer: selfLayer, severity: warning, labels: map[string]string{blindLabel: "budgets"},
+		name: "StopscopeBlind", layer: selfLayer, severity: warning, labels: map[string]string{threshold.BlindLabel: "budgets"},
 		expr: fmt.Sprintf("count by (%s) (%s)", b.perJob, unreadable), after: "10m",
 		summary: "<subject> cannot read the call log, so <count> of its budgets stand still.",
 	})
@@ -62,8 +63,7 @@ func (b *builder) budgetAlerts() {
 func (b *builder) budgetAlert(a alert) {
 	b.alert(a)
 	annotations := b.rules[len(b.rules)-1].Annotations
-	annotations["dashboard_url"], _, _ = strings.Cut(annotations["dashboard_url"], "{{")
-	annotations["dashboard_url"], _, _ = strings.Cut(annotations["dashboard_url"], "?")
+	annotations["dashboard_url"], _, _ = strings.Cut(annotations["dashboard_url"], "{{ with $labels.")
 }
 
 func dollarsOf(value string) string { return `${{ printf "%.2f" ` + value + ` }}` }

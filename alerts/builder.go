@@ -15,6 +15,7 @@ import (
 
 	"github.com/stopscope/stopscope/internal/catalog"
 	"github.com/stopscope/stopscope/internal/promq"
+	"github.com/stopscope/stopscope/internal/threshold"
 )
 
 var promQL = parser.NewParser(parser.Options{})
@@ -51,19 +52,27 @@ type builder struct {
 	perJob, perGroup labelSet
 	// perGauge is the part of perGroup that gauges have: none of the declared labels.
 	perGauge labelSet
+	// subject is the part of perGroup that a notice names. The job comes first.
+	subject labelSet
+	// apart holds the labels that are in perGroup for some values only.
+	apart map[string][]string
+	// recipes holds, by name, how to make each eventCount for a window.
+	recipes map[string]func(window string) string
 
 	rules []rule
 	err   error
 }
 
 func newBuilder(cfg Config, selector []string) *builder {
-	b := &builder{cfg: cfg, selector: selector, perJob: labelSet{"job"}}
+	b := &builder{cfg: cfg, selector: selector, perJob: labelSet{"job"}, recipes: map[string]func(string) string{}}
 	for _, matcher := range selector {
-		if name, _, _ := strings.Cut(matcher, `="`); checkGrouping(name) == nil {
+		if name, _, _ := strings.Cut(matcher, `="`); threshold.CheckLabels(name) == nil {
 			b.pinned, b.perJob = append(b.pinned, matcher), b.perJob.with(name)
 		}
 	}
-	b.perGroup = b.perJob.with(cfg.GroupBy...)
+	b.apart = setApart(cfg.Overrides, b.perJob.with(cfg.GroupBy...))
+	b.subject = labelSet{"job"}.with(cfg.GroupBy...).with(slices.Sorted(maps.Keys(b.apart))...)
+	b.perGroup = b.perJob.with(b.subject...)
 	b.perGauge = b.perJob
 	if slices.ContainsFunc(cfg.GroupBy, isProvider) {
 		b.perGauge = b.perJob.with(catalog.Provider.Prom())
@@ -123,79 +132,6 @@ func (b *builder) format(expr string) string {
 		return expr
 	}
 	return layOut(parsed)
-}
-
-// Severities. Only a critical alert is meant to wake someone.
-const (
-	critical = "critical"
-	warning  = "warning"
-)
-
-// A layer says whose problem an alert is, and which dashboard shows it.
-type layer struct{ name, dashboard string }
-
-var (
-	infrastructureLayer = layer{"infrastructure", "errors"}
-	spendLayer          = layer{"spend", "errors"}
-	clientLayer         = layer{"client", "errors"}
-	modelLayer          = layer{"model", "refusals"}
-	selfLayer           = layer{"self", "overview"}
-)
-
-type alert struct {
-	name     string
-	layer    layer
-	severity string
-	// labels tell apart the rules that share a name and a severity.
-	labels map[string]string
-	expr   string
-	// after is how long expr must hold, and linger how long the alert outlasts it.
-	after, linger string
-	// summary may hold <share>, <count> and <subject>.
-	summary string
-}
-
-func (b *builder) alert(a alert) {
-	labels := map[string]string{"severity": a.severity, "layer": a.layer.name}
-	maps.Copy(labels, a.labels)
-
-	subject := "{{ $labels.job }}"
-	filters := "{{ with $labels.job }}?var-job={{ urlquery . }}{{ end }}"
-	for _, label := range b.cfg.GroupBy {
-		subject += fmt.Sprintf("{{ with $labels.%[1]s }} (%[1]s {{ . }}){{ end }}", label)
-		filters += fmt.Sprintf("{{ with $labels.%[1]s }}&var-%[1]s={{ urlquery . }}{{ end }}", label)
-	}
-	summary := strings.NewReplacer(
-		"<share>", percentOf("$value"),
-		"<count>", `{{ printf "%.0f" $value }}`,
-		"<subject>", subject,
-	).Replace(a.summary)
-
-	b.rules = append(b.rules, rule{
-		Alert: a.name, Expr: b.format(a.expr), For: a.after, KeepFiringFor: a.linger, Labels: labels,
-		Annotations: map[string]string{
-			"summary":       summary,
-			"dashboard_url": b.cfg.DashboardURL + "/d/stopscope-" + a.layer.dashboard + filters,
-			"runbook_url":   b.cfg.RunbookURL + "#" + strings.ToLower(a.name),
-		},
-	})
-}
-
-// percentOf is the template that shows a fraction to two or three digits.
-func percentOf(value string) string {
-	return `{{ printf "%.3g" ` + value + ` | humanizePercentage }}`
-}
-
-// lookUp is the template that runs query for the alert's own labels, and gives its first sample to body.
-// The query holds <own> where the matchers go.
-func lookUp(own labelSet, query, body string) string {
-	var matchers, values []string
-	for _, label := range own {
-		// printf quotes the values, so that they cannot change the query.
-		matchers, values = append(matchers, label+"=%q"), append(values, "$labels."+label)
-	}
-	query = strings.ReplaceAll(query, "<own>", "{"+strings.Join(matchers, ",")+"}")
-	return fmt.Sprintf("{{ with printf %q %s | query }}{{ with first . }}%s{{ end }}{{ end }}", query, strings.Join(values, " "), body)
 }
 
 // A labelSet lists the labels that an aggregation keeps.

@@ -23,9 +23,11 @@ var live = is(catalog.Operation, "messages")
 func (b *builder) perWorkspace() labelSet { return b.perGroup.with(catalog.Workspace.Prom()) }
 
 func (b *builder) countCalls() calls {
+	perCause := b.perWorkspace().with(catalog.Class.Prom(), catalog.Cause.Prom())
+	byModel := b.count("errors_by_model", perCause.with(catalog.Model.Prom()), b.series(catalog.Errors, live))
 	c := calls{
 		requests: b.count("requests", b.perWorkspace().with(catalog.Outcome.Prom()), b.series(catalog.Requests, live)),
-		errors:   b.count("errors", b.perWorkspace().with(catalog.Class.Prom(), catalog.Cause.Prom()), b.series(catalog.Errors, live)),
+		errors:   b.derive("errors", perCause.sum(byModel.now())),
 		inFlight: b.record("requests_active:sum", b.perGauge.sum(b.series(catalog.ActiveRequests, live))),
 	}
 	// An error may come without the workspace header. It is then held against the whole job.
@@ -50,6 +52,16 @@ func (b *builder) countCalls() calls {
 }
 
 // errorsOf records the count of one class of error.
-func (b *builder) errorsOf(c calls, class string, by labelSet) eventCount {
-	return b.derive(class+"_errors", by.sum(c.errors.now(is(catalog.Class, class))))
+func (b *builder) errorsOf(c calls, class string, by labelSet, matchers ...string) eventCount {
+	return b.derive(class+"_errors", by.sum(c.errors.now(append(matchers, is(catalog.Class, class))...)))
+}
+
+// modelsHit is the sentence that names the models with the most errors of a class since the alert began.
+func modelsHit(class string, own labelSet) string {
+	errors := func(matcher string) string {
+		return "sum_over_time(stopscope:errors_by_model:count5m{<matchers>," + is(catalog.Class, class) + matcher + "}[<age>])"
+	}
+	shares := fmt.Sprintf(`sort_desc(topk(5, sum by (model) (%s) / scalar(sum(%s)) >= 0.01))`, errors(`,model!=""`), errors(""))
+	return "{{ with " + query(own, shares) + " }} Errors by model:{{ range $i, $m := . }}{{ if $i }},{{ end }} " +
+		"{{ $m.Labels.model }} " + percentOf("$m.Value") + "{{ end }}.{{ end }}"
 }

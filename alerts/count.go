@@ -2,6 +2,7 @@ package alerts
 
 import (
 	"fmt"
+	"regexp"
 
 	"github.com/stopscope/stopscope/internal/catalog"
 )
@@ -40,7 +41,7 @@ func (b *builder) growth(series, window, unknown string) string {
 }
 
 // An eventCount is a recorded count of events in the last five minutes. Only that
-// rule reads the raw series. Longer windows add up its results, so their cost
+// rule and the one for the last minute read the raw series. Longer windows add up its results, so their cost
 // does not depend on the number of instances, models or user labels.
 type eventCount struct {
 	b    *builder
@@ -49,6 +50,7 @@ type eventCount struct {
 
 // The windows of an eventCount.
 const (
+	oneMinute   = "1m"
 	fiveMinutes = "5m"
 	quarterHour = "15m"
 	halfHour    = "30m"
@@ -56,15 +58,37 @@ const (
 	sixHours    = "6h"
 )
 
-// derive records an eventCount that is computed from others.
-func (b *builder) derive(name, expr string) eventCount {
-	b.record(name+":count"+fiveMinutes, expr)
+// counted records an eventCount from its expression for five minutes or one.
+func (b *builder) counted(name string, recipe func(window string) string) eventCount {
+	b.recipes[name] = recipe
+	b.record(name+":count"+fiveMinutes, recipe(fiveMinutes))
 	return eventCount{b, name}
+}
+
+var countName = regexp.MustCompile(`stopscope:(\w+):count` + fiveMinutes)
+
+// derive records an eventCount that is computed from others. The last minute's is the same expression of theirs.
+func (b *builder) derive(name, expr string) eventCount {
+	return b.counted(name, func(window string) string {
+		for _, match := range countName.FindAllStringSubmatch(expr, -1) {
+			eventCount{b, match[1]}.over(window)
+		}
+		return countName.ReplaceAllString(expr, "stopscope:${1}:count"+window)
+	})
 }
 
 // count records an eventCount of a counter's series.
 func (b *builder) count(name string, by labelSet, series string) eventCount {
-	return b.derive(name, by.sum(b.growth(series, fiveMinutes, fromFirstSample)))
+	return b.counted(name, func(window string) string { return b.sumRaw(by, b.growth(series, window, fromFirstSample)) })
+}
+
+// level gives a threshold for each subject that has this count.
+func (t eventCount) level(name string) level { return t.b.level(name, t.name+":count"+fiveMinutes) }
+
+// own selects, in a summary's query, the count of the alert's subject.
+func (t eventCount) own(window string) string {
+	t.over(window)
+	return "stopscope:" + t.name + ":count" + window + "<own>"
 }
 
 // now selects the last five minutes' count.
@@ -77,6 +101,8 @@ func (t eventCount) over(window string) string {
 	switch window {
 	case fiveMinutes:
 		return t.now()
+	case oneMinute:
+		return t.b.record(t.name+":count"+window, t.b.recipes[t.name](window))
 	case quarterHour:
 		// A sum, unlike +, does not need all three parts to exist.
 		return t.b.record(t.name+":count"+window, fill(`sum without (_part) (

@@ -57,6 +57,8 @@ var layerOfClass = map[string]string{
 type linter struct {
 	known  map[string]origin
 	faults []string
+	// silencing is set on the right of an unless.
+	silencing bool
 }
 
 func lint(rules []rulefmt.Rule) []string {
@@ -108,13 +110,16 @@ func (l *linter) follow(node parser.Node) origin {
 		}
 		return o
 	case *parser.BinaryExpr:
-		left, right := l.follow(n.LHS), l.follow(n.RHS)
+		left := l.follow(n.LHS)
 		if n.Op == parser.LUNLESS {
 			// Another layer's events may silence an alert.
+			defer func(was bool) { l.silencing = was }(l.silencing)
+			l.silencing = true
+			l.follow(n.RHS)
 			return left
 		}
-		both := merge(left, right)
-		if len(both.layers) > 1 {
+		both := merge(left, l.follow(n.RHS))
+		if len(both.layers) > 1 && !l.silencing {
 			l.fault("%s mixes the layers %v", n, both.layers)
 		}
 		return both
@@ -155,6 +160,8 @@ func (l *linter) selected(s *parser.VectorSelector) origin {
 			continue
 		case m.Name == "class" && m.Type == labels.MatchEqual:
 			o.layers, o.mixed = []string{layerOfClass[m.Value]}, false
+		case m.Name == "cause" && m.Value == "plan_limit":
+			o.layers, o.mixed = []string{"client"}, false
 		case m.Name == "cause":
 			o.layers, o.mixed = []string{"spend"}, false
 		}
@@ -164,7 +171,7 @@ func (l *linter) selected(s *parser.VectorSelector) origin {
 			label = catalog.Metrics[metric].Label(m.Name)
 		}
 		for value := range strings.SplitSeq(m.Value, "|") {
-			if label != nil && !slices.Contains(label.Values, value) {
+			if label != nil && !slices.ContainsFunc(label.Values, regexp.MustCompile("^"+value+"$").MatchString) {
 				l.fault("%s has no value %q", m.Name, value)
 			}
 		}

@@ -66,7 +66,7 @@ func TestGroupByFindsASmallTeamInALargeJob(t *testing.T) {
 	expect(t, notices(t, series, "summary", cfg),
 		` 50% of the calls of app (team r&d "x") are declined, against a baseline of 2%. The leading category is cyber, on b.`)
 	expect(t, notices(t, series, "dashboard_url", cfg),
-		" https://example.com/grafana/d/stopscope-refusals?var-job=app&var-team=r%26d+%22x%22")
+		" https://example.com/grafana/d/stopscope-refusals?from=0&to=4200000&var-job=app&var-team=r%26d+%22x%22")
 }
 
 func TestGroupByProviderFindsOneCloudsOutage(t *testing.T) {

@@ -5,6 +5,17 @@ groups:
   - name: stopscope
     interval: 10s
     rules:
+      - record: stopscope:errors_by_model:count5m
+        expr: |-
+          sum by (job, workspace, class, cause, model) (
+            round(increase(claude_errors_total{operation="messages"}[5m])) and resets(claude_errors_total{operation="messages"}[5m]) > 0
+            or last_over_time(claude_errors_total{operation="messages"}[5m]) - (
+              claude_errors_total{operation="messages"} offset 5m <= min_over_time(claude_errors_total{operation="messages"}[5m])
+              or 0 * claude_errors_total{operation="messages"}
+                and count_over_time(claude_errors_total{operation="messages"}[5m]) < on (job, instance) group_left () max by (job, instance) (count_over_time(stopscope_build_info[5m]))
+              or min_over_time(claude_errors_total{operation="messages"}[5m])
+            )
+          )
       - record: stopscope:requests:count5m
         expr: |-
           sum by (job, workspace, outcome) (
@@ -17,16 +28,7 @@ groups:
             )
           )
       - record: stopscope:errors:count5m
-        expr: |-
-          sum by (job, workspace, class, cause) (
-            round(increase(claude_errors_total{operation="messages"}[5m])) and resets(claude_errors_total{operation="messages"}[5m]) > 0
-            or last_over_time(claude_errors_total{operation="messages"}[5m]) - (
-              claude_errors_total{operation="messages"} offset 5m <= min_over_time(claude_errors_total{operation="messages"}[5m])
-              or 0 * claude_errors_total{operation="messages"}
-                and count_over_time(claude_errors_total{operation="messages"}[5m]) < on (job, instance) group_left () max by (job, instance) (count_over_time(stopscope_build_info[5m]))
-              or min_over_time(claude_errors_total{operation="messages"}[5m])
-            )
-          )
+        expr: sum by (job, workspace, class, cause) (stopscope:errors_by_model:count5m)
       - record: stopscope:requests_active:sum
         expr: sum by (job) (claude_requests_active{operation="messages"})
       - record: stopscope:requests_active:backlog
@@ -62,20 +64,42 @@ groups:
           sum by (job, workspace) (stopscope:spend_limit_errors:count15m) > 0
           or 0 * (max_over_time(stopscope:workspace_completed:count5m[10m]) > 0)
       - alert: ClaudeSpendLimitReached
-        expr: last_over_time(stopscope:spend_limit_errors:latch[3h]) > 0
+        expr: last_over_time(stopscope:spend_limit_errors:latch[3h]) > 0 or max_over_time(stopscope:spend_limit_errors:latch[30s]) > 0
         labels:
           layer: spend
           severity: critical
         annotations:
-          dashboard_url: http://localhost:3000/d/stopscope-errors{{ with $labels.job }}?var-job={{ urlquery . }}{{ end }}
+          dashboard_url: http://localhost:3000/d/stopscope-errors?from={{ with printf "clamp_min(floor(min(ALERTS_FOR_STATE{alertname=\"ClaudeSpendLimitReached\",severity=\"critical\",job=%[1]q,workspace=%[2]q} or vector(time())) / 600) - 6, 0) * 600000" $labels.job $labels.workspace | query }}{{ with first . }}{{ printf "%.0f" .Value }}{{ end }}{{ end }}&to={{ query "(ceil(vector(time()) / 600) + 6) * 600000" | first | value | printf "%.0f" }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}
           runbook_url: http://localhost:4381/runbooks#claudespendlimitreached
-          summary: A spend limit has stopped {{ printf "%.0f" $value }} of the calls of {{ $labels.job }}{{ with $labels.workspace }} in workspace {{ . }}{{ end }} within 15 minutes.{{ with printf "topk(1, stopscope:spend_limit_errors:count15m{job=%q,workspace=%q} > 0)" $labels.job $labels.workspace | query }}{{ with first . }} The cause is {{ .Labels.cause }}.{{ end }}{{ end }}
+          summary: '{{ $age := printf "time() - min(ALERTS_FOR_STATE{alertname=\"ClaudeSpendLimitReached\",severity=\"critical\",job=%[1]q,workspace=%[2]q} or vector(time())) + 60" $labels.job $labels.workspace | query | first | value }}{{ if printf "stopscope:workspace_completed:count5m{job=%[1]q,workspace=%[2]q} > 0 and on () stopscope:spend_limit_errors:count15m{job=%[1]q,workspace=%[2]q} offset 5m > 0 unless on () (stopscope:errors:count5m{job=%[1]q,workspace=%[2]q,class=\"spend_limit\"} > 0 or delta(stopscope:spend_limit_errors:count15m{job=%[1]q,workspace=%[2]q}[5m]) > 0) or stopscope:workspace_completed:count5m{job=%[1]q,workspace=%[2]q} > 0 unless on () stopscope:spend_limit_errors:count15m{job=%[1]q,workspace=%[2]q} > 0" $labels.job $labels.workspace | query }}Recovering. At its peak: A spend limit rejected {{ with printf "sum(max_over_time(stopscope:spend_limit_errors:count15m{job=%[1]q,workspace=%[2]q}[%.0[3]fs]))" $labels.job $labels.workspace $age | query }}{{ with first . }}{{ printf "%.0f" .Value }}{{ end }}{{ end }} of the attempts of {{ $labels.job }}{{ with $labels.workspace }} in workspace {{ . }}{{ end }} within 15 minutes.{{ else if printf "stopscope:spend_limit_errors:count15m{job=%[1]q,workspace=%[2]q} > 0" $labels.job $labels.workspace | query }}A spend limit has rejected {{ printf "%.0f" $value }} of the attempts of {{ $labels.job }}{{ with $labels.workspace }} in workspace {{ . }}{{ end }} within 15 minutes.{{ else }}A spend limit rejected attempts of {{ $labels.job }}{{ with $labels.workspace }} in workspace {{ . }}{{ end }} over 15 minutes ago, and no call is known to have completed since.{{ end }}{{ with printf "topk(1, stopscope:spend_limit_errors:count15m{job=%[1]q,workspace=%[2]q} > 0) or on () topk(1, max_over_time(stopscope:spend_limit_errors:count15m{job=%[1]q,workspace=%[2]q}[%.0[3]fs]) > 0)" $labels.job $labels.workspace $age | query }}{{ with first . }} The cause is {{ .Labels.cause }}.{{ end }}{{ end }}'
+      - record: stopscope:plan_limit_errors:count15m
+        expr: |-
+          sum by (job, workspace, cause) (
+            round(increase(claude_errors_total{cause="plan_limit",operation!="batch_item"}[15m]))
+              and resets(claude_errors_total{cause="plan_limit",operation!="batch_item"}[15m]) > 0
+            or last_over_time(claude_errors_total{cause="plan_limit",operation!="batch_item"}[15m]) - (
+              claude_errors_total{cause="plan_limit",operation!="batch_item"} offset 15m <= min_over_time(claude_errors_total{cause="plan_limit",operation!="batch_item"}[15m])
+              or 0 * claude_errors_total{cause="plan_limit",operation!="batch_item"}
+                and count_over_time(claude_errors_total{cause="plan_limit",operation!="batch_item"}[15m]) < on (job, instance) group_left () max by (job, instance) (count_over_time(stopscope_build_info[15m]))
+              or last_over_time(claude_errors_total{cause="plan_limit",operation!="batch_item"}[3d] offset 15m) <= min_over_time(claude_errors_total{cause="plan_limit",operation!="batch_item"}[15m])
+              or 0 * min_over_time(claude_errors_total{cause="plan_limit",operation!="batch_item"}[15m])
+            )
+          )
+      - record: stopscope:plan_limit_errors:latch
+        expr: |-
+          sum by (job, workspace) (stopscope:plan_limit_errors:count15m) > 0
+          or 0 * (max_over_time(stopscope:workspace_completed:count5m[10m]) > 0)
+      - alert: ClaudePlanLimitReached
+        expr: last_over_time(stopscope:plan_limit_errors:latch[3h]) > 0 or max_over_time(stopscope:plan_limit_errors:latch[30s]) > 0
+        labels:
+          layer: client
+          severity: warning
+        annotations:
+          dashboard_url: http://localhost:3000/d/stopscope-errors?from={{ with printf "clamp_min(floor(min(ALERTS_FOR_STATE{alertname=\"ClaudePlanLimitReached\",severity=\"warning\",job=%[1]q,workspace=%[2]q} or vector(time())) / 600) - 6, 0) * 600000" $labels.job $labels.workspace | query }}{{ with first . }}{{ printf "%.0f" .Value }}{{ end }}{{ end }}&to={{ query "(ceil(vector(time()) / 600) + 6) * 600000" | first | value | printf "%.0f" }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}
+          runbook_url: http://localhost:4381/runbooks#claudeplanlimitreached
+          summary: '{{ $age := printf "time() - min(ALERTS_FOR_STATE{alertname=\"ClaudePlanLimitReached\",severity=\"warning\",job=%[1]q,workspace=%[2]q} or vector(time())) + 60" $labels.job $labels.workspace | query | first | value }}{{ if printf "stopscope:workspace_completed:count5m{job=%[1]q,workspace=%[2]q} > 0 and on () stopscope:plan_limit_errors:count15m{job=%[1]q,workspace=%[2]q} offset 5m > 0 unless on () (stopscope:errors:count5m{job=%[1]q,workspace=%[2]q,cause=\"plan_limit\"} > 0 or delta(stopscope:plan_limit_errors:count15m{job=%[1]q,workspace=%[2]q}[5m]) > 0) or stopscope:workspace_completed:count5m{job=%[1]q,workspace=%[2]q} > 0 unless on () stopscope:plan_limit_errors:count15m{job=%[1]q,workspace=%[2]q} > 0" $labels.job $labels.workspace | query }}Recovering. At its peak: A subscription''s 5-hour or weekly limit rejected {{ with printf "sum(max_over_time(stopscope:plan_limit_errors:count15m{job=%[1]q,workspace=%[2]q}[%.0[3]fs]))" $labels.job $labels.workspace $age | query }}{{ with first . }}{{ printf "%.0f" .Value }}{{ end }}{{ end }} of the attempts of {{ $labels.job }}{{ with $labels.workspace }} in workspace {{ . }}{{ end }} within 15 minutes.{{ else if printf "stopscope:plan_limit_errors:count15m{job=%[1]q,workspace=%[2]q} > 0" $labels.job $labels.workspace | query }}A subscription''s 5-hour or weekly limit has rejected {{ printf "%.0f" $value }} of the attempts of {{ $labels.job }}{{ with $labels.workspace }} in workspace {{ . }}{{ end }} within 15 minutes.{{ else }}A subscription''s 5-hour or weekly limit rejected attempts of {{ $labels.job }}{{ with $labels.workspace }} in workspace {{ . }}{{ end }} over 15 minutes ago, and no call is known to have completed since.{{ end }}'
       - record: stopscope:infrastructure_errors:count5m
         expr: sum by (job) (stopscope:errors:count5m{class="infrastructure"})
-      - record: stopscope:infrastructure_errors:count1h
-        expr: sum_over_time(stopscope:infrastructure_errors:count5m[1h:5m])
-      - record: stopscope:attempts:count1h
-        expr: sum_over_time(stopscope:attempts:count5m[1h:5m])
       - record: stopscope:infrastructure_errors:count15m
         expr: |-
           sum without (_part) (
@@ -88,10 +112,6 @@ groups:
             stopscope:attempts:count5m or label_replace(stopscope:attempts:count5m offset 5m, "_part", "2", "", "")
             or label_replace(stopscope:attempts:count5m offset 10m, "_part", "3", "", "")
           )
-      - record: stopscope:infrastructure_errors:count6h
-        expr: sum_over_time(stopscope:infrastructure_errors:count5m[6h:5m])
-      - record: stopscope:attempts:count6h
-        expr: sum_over_time(stopscope:attempts:count5m[6h:5m])
       - record: stopscope:completed:count15m
         expr: |-
           sum without (_part) (
@@ -104,66 +124,153 @@ groups:
         expr: sum_over_time(stopscope:attempts:count5m[30m:5m])
       - record: stopscope:completed:count30m
         expr: sum_over_time(stopscope:completed:count5m[30m:5m])
+      - record: stopscope:infrastructure_errors:count1h
+        expr: sum_over_time(stopscope:infrastructure_errors:count5m[1h:5m])
+      - record: stopscope:attempts:count1h
+        expr: sum_over_time(stopscope:attempts:count5m[1h:5m])
       - record: stopscope:completed:count1h
         expr: sum_over_time(stopscope:completed:count5m[1h:5m])
       - record: stopscope:infrastructure_errors:latch
         expr: |-
           (
-            stopscope:infrastructure_errors:count5m / (stopscope:attempts:count5m > 0) > 0.25 and stopscope:infrastructure_errors:count5m >= 5
-            or stopscope:infrastructure_errors:count15m / (stopscope:attempts:count15m > 0) > 0.25
-              and stopscope:infrastructure_errors:count15m >= 5
-              unless stopscope:completed:count15m > 0
-            or stopscope:infrastructure_errors:count30m / (stopscope:attempts:count30m > 0) > 0.25
-              and stopscope:infrastructure_errors:count30m >= 5
-              unless stopscope:completed:count30m > 0
-            or stopscope:infrastructure_errors:count1h / (stopscope:attempts:count1h > 0) > 0.25 and stopscope:infrastructure_errors:count1h >= 5
-              unless stopscope:completed:count1h > 0
-          )
-            and stopscope:infrastructure_errors:count5m > 0
-            unless max_over_time(stopscope:completed:count5m[2m]) > 0
+            (
+              stopscope:infrastructure_errors:count5m / (stopscope:attempts:count5m > 0) > 0.25 and stopscope:infrastructure_errors:count5m >= 5
+              or stopscope:infrastructure_errors:count15m / (stopscope:attempts:count15m > 0) > 0.25
+                and stopscope:infrastructure_errors:count15m >= 5
+                unless stopscope:completed:count15m > 0
+              or stopscope:infrastructure_errors:count30m / (stopscope:attempts:count30m > 0) > 0.25
+                and stopscope:infrastructure_errors:count30m >= 5
+                unless stopscope:completed:count30m > 0
+              or stopscope:infrastructure_errors:count1h / (stopscope:attempts:count1h > 0) > 0.25 and stopscope:infrastructure_errors:count1h >= 5
+                unless stopscope:completed:count1h > 0
+            )
+              and stopscope:infrastructure_errors:count5m > 0
+              unless max_over_time(stopscope:completed:count5m[2m]) > 0
+          ) > 0.01
           or 0 * (stopscope:completed:count5m > 0)
+      - record: stopscope:errors_by_model:count1m
+        expr: |-
+          sum by (job, workspace, class, cause, model) (
+            round(increase(claude_errors_total{operation="messages"}[1m])) and resets(claude_errors_total{operation="messages"}[1m]) > 0
+            or last_over_time(claude_errors_total{operation="messages"}[1m]) - (
+              claude_errors_total{operation="messages"} offset 1m <= min_over_time(claude_errors_total{operation="messages"}[1m])
+              or 0 * claude_errors_total{operation="messages"}
+                and count_over_time(claude_errors_total{operation="messages"}[1m]) < on (job, instance) group_left () max by (job, instance) (count_over_time(stopscope_build_info[1m]))
+              or min_over_time(claude_errors_total{operation="messages"}[1m])
+            )
+          )
+      - record: stopscope:errors:count1m
+        expr: sum by (job, workspace, class, cause) (stopscope:errors_by_model:count1m)
+      - record: stopscope:infrastructure_errors:count1m
+        expr: sum by (job) (stopscope:errors:count1m{class="infrastructure"})
+      - record: stopscope:requests:count1m
+        expr: |-
+          sum by (job, workspace, outcome) (
+            round(increase(claude_requests_total{operation="messages"}[1m])) and resets(claude_requests_total{operation="messages"}[1m]) > 0
+            or last_over_time(claude_requests_total{operation="messages"}[1m]) - (
+              claude_requests_total{operation="messages"} offset 1m <= min_over_time(claude_requests_total{operation="messages"}[1m])
+              or 0 * claude_requests_total{operation="messages"}
+                and count_over_time(claude_requests_total{operation="messages"}[1m]) < on (job, instance) group_left () max by (job, instance) (count_over_time(stopscope_build_info[1m]))
+              or min_over_time(claude_requests_total{operation="messages"}[1m])
+            )
+          )
+      - record: stopscope:workspace_attempts:count1m
+        expr: |-
+          (sum by (job, workspace) (stopscope:requests:count1m{workspace!=""}) or sum by (job) (stopscope:requests:count1m)) + on (job) group_left () stopscope:requests_active:backlog
+          or sum by (job, workspace) (stopscope:requests:count1m{workspace!=""})
+          or sum by (job) (stopscope:requests:count1m)
+      - record: stopscope:attempts:count1m
+        expr: stopscope:workspace_attempts:count1m{workspace=""}
+      - record: stopscope:infrastructure_errors:count6h
+        expr: sum_over_time(stopscope:infrastructure_errors:count5m[6h:5m])
+      - record: stopscope:attempts:count6h
+        expr: sum_over_time(stopscope:attempts:count5m[6h:5m])
       - record: stopscope:infrastructure_errors:fast_burn
         expr: |-
-          stopscope:infrastructure_errors:count5m / (stopscope:attempts:count5m > 0) > 0.25 and stopscope:infrastructure_errors:count5m >= 8
-          or stopscope:infrastructure_errors:count5m / (stopscope:attempts:count5m > 0) > 0.144
-            and stopscope:infrastructure_errors:count5m >= 3
-            and stopscope:infrastructure_errors:count1h / (stopscope:attempts:count1h > 0) > 0.144
-            and stopscope:infrastructure_errors:count1h >= 5
-            and stopscope:infrastructure_errors:count1h > 0.144 * stopscope:attempts:count1h + 2 * sqrt(0.144 * stopscope:attempts:count1h)
-          or stopscope:infrastructure_errors:count15m / (stopscope:attempts:count15m > 0) > 0.06
-            and stopscope:infrastructure_errors:count15m >= 5
-            and stopscope:infrastructure_errors:count6h / (stopscope:attempts:count6h > 0) > 0.06
-            and stopscope:infrastructure_errors:count6h >= 5
-            and stopscope:infrastructure_errors:count6h > 0.06 * stopscope:attempts:count6h + 2 * sqrt(0.06 * stopscope:attempts:count6h)
-            and stopscope:infrastructure_errors:count5m / (stopscope:attempts:count5m > 0) > 0.01
+          (
+            stopscope:infrastructure_errors:count1m / (stopscope:attempts:count1m > 0) > 1.5 * stopscope:infrastructure_errors:count5m / (stopscope:attempts:count5m > 0)
+              and stopscope:infrastructure_errors:count1m >= 5
+            or stopscope:infrastructure_errors:count5m / (stopscope:attempts:count5m > 0)
+          )
+            and (
+              stopscope:infrastructure_errors:count5m / (stopscope:attempts:count5m > 0) > 0.25 and stopscope:infrastructure_errors:count5m >= 8
+              or stopscope:infrastructure_errors:count5m / (stopscope:attempts:count5m > 0) > 0.144
+                and stopscope:infrastructure_errors:count5m >= 3
+                and stopscope:infrastructure_errors:count1h / (stopscope:attempts:count1h > 0) > 0.144
+                and stopscope:infrastructure_errors:count1h >= 5
+                and stopscope:infrastructure_errors:count1h > 0.144 * stopscope:attempts:count1h + 2 * sqrt(0.144 * stopscope:attempts:count1h)
+              or stopscope:infrastructure_errors:count15m / (stopscope:attempts:count15m > 0) > 0.06
+                and stopscope:infrastructure_errors:count15m >= 5
+                and stopscope:infrastructure_errors:count6h / (stopscope:attempts:count6h > 0) > 0.06
+                and stopscope:infrastructure_errors:count6h >= 5
+                and stopscope:infrastructure_errors:count6h > 0.06 * stopscope:attempts:count6h + 2 * sqrt(0.06 * stopscope:attempts:count6h)
+                and stopscope:infrastructure_errors:count5m / (stopscope:attempts:count5m > 0) > 0.01
+            )
           or last_over_time(stopscope:infrastructure_errors:latch[3h]) > 0
-      - alert: ClaudeInfrastructureErrors
+      - record: stopscope:infrastructure_errors_critical:breach
         expr: stopscope:infrastructure_errors:fast_burn
-        for: 30s
-        keep_firing_for: 5m
+      - record: stopscope:infrastructure_errors_critical:latch
+        expr: |-
+          1 + 0 * (
+            stopscope:infrastructure_errors_critical:breach and stopscope:infrastructure_errors_critical:breach offset 30s
+              and count_over_time(stopscope:infrastructure_errors_critical:breach[30s:10s]) >= 3
+              and (
+                stopscope:infrastructure_errors:count1m / (stopscope:attempts:count1m > 0) >= 0.75 * stopscope:infrastructure_errors:count5m / (stopscope:attempts:count5m > 0)
+                  and stopscope:infrastructure_errors:count1m / (stopscope:attempts:count1m > 0) > 0.01
+                  and stopscope:infrastructure_errors:count1m >= 2
+                  and stopscope:infrastructure_errors:count5m offset 1m50s >= 3
+                  and stopscope:infrastructure_errors:count5m offset 1m50s > 0.02 * stopscope:attempts:count5m offset 1m50s
+                or last_over_time(stopscope:infrastructure_errors:latch[3h]) > 0
+              )
+          )
+          or 0 * (
+            last_over_time(stopscope:infrastructure_errors_critical:breach[15m])
+              unless last_over_time(stopscope:infrastructure_errors_critical:breach[5m])
+          )
+      - alert: ClaudeInfrastructureErrors
+        expr: |-
+          last_over_time(stopscope:infrastructure_errors_critical:breach[5m])
+            and last_over_time(stopscope:infrastructure_errors_critical:latch[3h]) > 0
         labels:
           layer: infrastructure
           severity: critical
         annotations:
-          dashboard_url: http://localhost:3000/d/stopscope-errors{{ with $labels.job }}?var-job={{ urlquery . }}{{ end }}
+          dashboard_url: http://localhost:3000/d/stopscope-errors?from={{ with printf "clamp_min(floor(min(ALERTS_FOR_STATE{alertname=\"ClaudeInfrastructureErrors\",severity=\"critical\",job=%[1]q} or vector(time())) / 600) - 6, 0) * 600000" $labels.job | query }}{{ with first . }}{{ printf "%.0f" .Value }}{{ end }}{{ end }}&to={{ query "(ceil(vector(time()) / 600) + 6) * 600000" | first | value | printf "%.0f" }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}
           runbook_url: http://localhost:4381/runbooks#claudeinfrastructureerrors
-          summary: '{{ printf "%.3g" $value | humanizePercentage }} of the attempts of {{ $labels.job }} are failing with infrastructure errors.'
-      - alert: ClaudeInfrastructureErrors
+          summary: '{{ $age := printf "time() - min(ALERTS_FOR_STATE{alertname=\"ClaudeInfrastructureErrors\",severity=\"critical\",job=%[1]q} or vector(time())) + 300" $labels.job | query | first | value }}{{ $ongoing := printf "stopscope:infrastructure_errors_critical:breach{job=%[1]q} unless (stopscope:infrastructure_errors_critical:breach{job=%[1]q} * stopscope:attempts:count1m{job=%[1]q} > 5 unless stopscope:infrastructure_errors:count1m{job=%[1]q} > stopscope:infrastructure_errors_critical:breach{job=%[1]q} * stopscope:attempts:count1m{job=%[1]q} / 4)" $labels.job | query }}{{ if not $ongoing }}Recovering. At its peak: {{ with printf "max_over_time(stopscope:infrastructure_errors_critical:breach{job=%[1]q}[%.0[2]fs])" $labels.job $age | query }}{{ with first . }}{{ $value = .Value }}{{ end }}{{ end }}{{ end }}{{ printf "%.3g" $value | humanizePercentage }} of the attempts of {{ $labels.job }} {{ if $ongoing }}are{{ else }}were{{ end }} failing with infrastructure errors.{{ with printf "sort_desc(topk(5, sum by (model) (sum_over_time(stopscope:errors_by_model:count5m{job=%[1]q,class=\"infrastructure\",model!=\"\"}[%.0[2]fs])) / scalar(sum(sum_over_time(stopscope:errors_by_model:count5m{job=%[1]q,class=\"infrastructure\"}[%.0[2]fs]))) >= 0.01))" $labels.job $age | query }} Errors by model:{{ range $i, $m := . }}{{ if $i }},{{ end }} {{ $m.Labels.model }} {{ printf "%.3g" $m.Value | humanizePercentage }}{{ end }}.{{ end }}{{ if $ongoing }}{{ with printf "max_over_time(stopscope:infrastructure_errors_critical:breach{job=%[1]q}[%.0[2]fs]) > 1.25 * stopscope:infrastructure_errors_critical:breach{job=%[1]q}" $labels.job $age | query }}{{ with first . }} The peak was {{ printf "%.3g" .Value | humanizePercentage }}.{{ end }}{{ end }}{{ else }}{{ with printf "round(sum_over_time(stopscope:infrastructure_errors:count1m{job=%[1]q}[%.0[2]fs:1m])) > 1" $labels.job $age | query }}{{ with first . }} In all it hit about {{ printf "%.0f" .Value }} attempts.{{ end }}{{ end }}{{ end }}'
+      - record: stopscope:infrastructure_errors_warning:breach
         expr: |-
           stopscope:infrastructure_errors:count1h / (stopscope:attempts:count1h > 0) > 0.02 and stopscope:infrastructure_errors:count1h >= 5
             and stopscope:infrastructure_errors:count6h / (stopscope:attempts:count6h > 0) > 0.02
             and stopscope:infrastructure_errors:count6h >= 5
             and stopscope:infrastructure_errors:count6h > 0.02 * stopscope:attempts:count6h + 2 * sqrt(0.02 * stopscope:attempts:count6h)
             unless last_over_time(stopscope:infrastructure_errors:fast_burn[1h])
-        for: 15m
-        keep_firing_for: 15m
+      - record: stopscope:infrastructure_errors_warning:latch
+        expr: |-
+          1 + 0 * (
+            stopscope:infrastructure_errors_warning:breach and stopscope:infrastructure_errors_warning:breach offset 15m
+              and count_over_time(stopscope:infrastructure_errors_warning:breach[15m:10s]) >= 90
+              and (
+                stopscope:infrastructure_errors:count1m / (stopscope:attempts:count1m > 0) >= 0.75 * stopscope:infrastructure_errors:count5m / (stopscope:attempts:count5m > 0)
+                  and stopscope:infrastructure_errors:count1m / (stopscope:attempts:count1m > 0) > 0.01
+                  and stopscope:infrastructure_errors:count1m >= 1
+              )
+          )
+          or 0 * (
+            last_over_time(stopscope:infrastructure_errors_warning:breach[25m])
+              unless last_over_time(stopscope:infrastructure_errors_warning:breach[15m])
+          )
+      - alert: ClaudeInfrastructureErrors
+        expr: |-
+          last_over_time(stopscope:infrastructure_errors_warning:breach[15m])
+            and last_over_time(stopscope:infrastructure_errors_warning:latch[3h]) > 0
         labels:
           layer: infrastructure
           severity: warning
         annotations:
-          dashboard_url: http://localhost:3000/d/stopscope-errors{{ with $labels.job }}?var-job={{ urlquery . }}{{ end }}
+          dashboard_url: http://localhost:3000/d/stopscope-errors?from={{ with printf "clamp_min(floor(min(ALERTS_FOR_STATE{alertname=\"ClaudeInfrastructureErrors\",severity=\"warning\",job=%[1]q} or vector(time())) / 600) - 6, 0) * 600000" $labels.job | query }}{{ with first . }}{{ printf "%.0f" .Value }}{{ end }}{{ end }}&to={{ query "(ceil(vector(time()) / 600) + 6) * 600000" | first | value | printf "%.0f" }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}
           runbook_url: http://localhost:4381/runbooks#claudeinfrastructureerrors
-          summary: '{{ printf "%.3g" $value | humanizePercentage }} of the attempts of {{ $labels.job }} failed with infrastructure errors in the last hour. The objective allows 1%.'
+          summary: '{{ $age := printf "time() - min(ALERTS_FOR_STATE{alertname=\"ClaudeInfrastructureErrors\",severity=\"warning\",job=%[1]q} or vector(time())) + 900" $labels.job | query | first | value }}{{ $ongoing := printf "stopscope:infrastructure_errors_warning:breach{job=%[1]q} unless (stopscope:infrastructure_errors_warning:breach{job=%[1]q} * stopscope:attempts:count1m{job=%[1]q} > 5 unless stopscope:infrastructure_errors:count1m{job=%[1]q} > stopscope:infrastructure_errors_warning:breach{job=%[1]q} * stopscope:attempts:count1m{job=%[1]q} / 4)" $labels.job | query }}{{ if not $ongoing }}Recovering. At its peak: {{ with printf "max_over_time(stopscope:infrastructure_errors_warning:breach{job=%[1]q}[%.0[2]fs])" $labels.job $age | query }}{{ with first . }}{{ $value = .Value }}{{ end }}{{ end }}{{ end }}{{ printf "%.3g" $value | humanizePercentage }} of the attempts of {{ $labels.job }} failed with infrastructure errors within an hour. The objective allows 1%.{{ with printf "sort_desc(topk(5, sum by (model) (sum_over_time(stopscope:errors_by_model:count5m{job=%[1]q,class=\"infrastructure\",model!=\"\"}[%.0[2]fs])) / scalar(sum(sum_over_time(stopscope:errors_by_model:count5m{job=%[1]q,class=\"infrastructure\"}[%.0[2]fs]))) >= 0.01))" $labels.job $age | query }} Errors by model:{{ range $i, $m := . }}{{ if $i }},{{ end }} {{ $m.Labels.model }} {{ printf "%.3g" $m.Value | humanizePercentage }}{{ end }}.{{ end }}{{ if $ongoing }}{{ with printf "max_over_time(stopscope:infrastructure_errors_warning:breach{job=%[1]q}[%.0[2]fs]) > 1.25 * stopscope:infrastructure_errors_warning:breach{job=%[1]q}" $labels.job $age | query }}{{ with first . }} The peak was {{ printf "%.3g" .Value | humanizePercentage }}.{{ end }}{{ end }}{{ else }}{{ with printf "round(sum_over_time(stopscope:infrastructure_errors:count1m{job=%[1]q}[%.0[2]fs:1m])) > 1" $labels.job $age | query }}{{ with first . }} In all it hit about {{ printf "%.0f" .Value }} attempts.{{ end }}{{ end }}{{ end }}'
       - record: stopscope:canceled:count5m
         expr: sum by (job) (stopscope:requests:count5m{outcome="canceled"})
       - record: stopscope:canceled:count15m
@@ -179,19 +286,48 @@ groups:
       - record: stopscope:canceled:latch
         expr: |-
           (
-            stopscope:canceled:count5m / (stopscope:attempts:count5m > 0) > 0.25 and stopscope:canceled:count5m >= 5
-            or stopscope:canceled:count15m / (stopscope:attempts:count15m > 0) > 0.25 and stopscope:canceled:count15m >= 5
-              unless stopscope:completed:count15m > 0
-            or stopscope:canceled:count30m / (stopscope:attempts:count30m > 0) > 0.25 and stopscope:canceled:count30m >= 5
-              unless stopscope:completed:count30m > 0
-            or stopscope:canceled:count1h / (stopscope:attempts:count1h > 0) > 0.25 and stopscope:canceled:count1h >= 5
-              unless stopscope:completed:count1h > 0
-          )
-            and stopscope:canceled:count5m > 0
-            unless max_over_time(stopscope:completed:count5m[2m]) > 0
+            (
+              stopscope:canceled:count5m / (stopscope:attempts:count5m > 0) > 0.25 and stopscope:canceled:count5m >= 5
+              or stopscope:canceled:count15m / (stopscope:attempts:count15m > 0) > 0.25 and stopscope:canceled:count15m >= 5
+                unless stopscope:completed:count15m > 0
+              or stopscope:canceled:count30m / (stopscope:attempts:count30m > 0) > 0.25 and stopscope:canceled:count30m >= 5
+                unless stopscope:completed:count30m > 0
+              or stopscope:canceled:count1h / (stopscope:attempts:count1h > 0) > 0.25 and stopscope:canceled:count1h >= 5
+                unless stopscope:completed:count1h > 0
+            )
+              and stopscope:canceled:count5m > 0
+              unless max_over_time(stopscope:completed:count5m[2m]) > 0
+          ) > 0
             and max_over_time(stopscope:canceled:count5m[1h] offset 5m) > 0
           or 0 * (stopscope:completed:count5m > 0)
-      - alert: ClaudeCallsStalled
+      - record: stopscope:requests_active:fresh
+        expr: sum by (job) (last_over_time(claude_requests_active{operation="messages"}[1m30s]))
+      - record: stopscope:canceled:count1m
+        expr: sum by (job) (stopscope:requests:count1m{outcome="canceled"})
+      - record: stopscope:requests_active:waiting
+        expr: |-
+          stopscope:requests_active:fresh + sum by (job) (stopscope:canceled:count1m + stopscope:canceled:count1m offset 1m)
+          or stopscope:requests_active:fresh
+      - record: stopscope:workspace_completed:count1m
+        expr: |-
+          sum by (job, workspace) (stopscope:requests:count1m{outcome="completed",workspace!=""})
+          or sum by (job) (stopscope:requests:count1m{outcome="completed"})
+      - record: stopscope:completed:count1m
+        expr: stopscope:workspace_completed:count1m{workspace=""}
+      - record: stopscope:job_completed:count1m
+        expr: sum by (job) (stopscope:completed:count1m)
+      - record: stopscope:stall:latch
+        expr: |-
+          stopscope:requests_active:waiting >= 5 and stopscope:requests_active:fresh > 0 and stopscope:job_completed:count1m
+            and sum by (job) (stopscope:completed:count5m offset 3m) >= 10
+            and max_over_time(stopscope:job_completed:count1m[2m]) <= 0.01 * sum by (job) (stopscope:completed:count5m offset 3m)
+            and (
+              stopscope:requests_active:waiting > stopscope:requests_active:fresh offset 2m
+              or min_over_time(stopscope:job_completed:count1m[30m] offset 3m) > 0 and stopscope:job_completed:count1m offset 33m
+            )
+            unless sum by (job) (stopscope:errors:count5m) >= stopscope:requests_active:waiting
+          or 0 * (stopscope:job_completed:count1m > 0)
+      - record: stopscope:calls_stalled_critical:breach
         expr: |-
           stopscope:canceled:count1h and last_over_time(stopscope:canceled:latch[3h]) > 0
           or 0 * (last_over_time(stopscope:canceled:latch[3h]) > 0)
@@ -204,21 +340,39 @@ groups:
                 unless on (job) max_over_time(stopscope:completed:count5m[25m]) > 0
             )
             unless sum by (job) (stopscope:errors:count5m) >= stopscope:requests_active:sum
-        for: 1m
+          or stopscope:requests_active:waiting > 0 and last_over_time(stopscope:stall:latch[3h]) > 0
+      - record: stopscope:calls_stalled_critical:latch
+        expr: |-
+          1 + 0 * (
+            stopscope:calls_stalled_critical:breach and stopscope:calls_stalled_critical:breach offset 1m
+              and count_over_time(stopscope:calls_stalled_critical:breach[1m:10s]) >= 6
+            or stopscope:calls_stalled_critical:breach
+              and (stopscope:requests_active:waiting > 0 and last_over_time(stopscope:stall:latch[3h]) > 0)
+          )
+          or 0 * (
+            last_over_time(stopscope:calls_stalled_critical:breach[10m30s])
+              unless last_over_time(stopscope:calls_stalled_critical:breach[30s])
+          )
+      - alert: ClaudeCallsStalled
+        expr: last_over_time(stopscope:calls_stalled_critical:breach[30s]) and last_over_time(stopscope:calls_stalled_critical:latch[3h]) > 0
         labels:
           layer: infrastructure
           severity: critical
         annotations:
-          dashboard_url: http://localhost:3000/d/stopscope-errors{{ with $labels.job }}?var-job={{ urlquery . }}{{ end }}
+          dashboard_url: http://localhost:3000/d/stopscope-errors?from={{ with printf "clamp_min(floor(min(ALERTS_FOR_STATE{alertname=\"ClaudeCallsStalled\",severity=\"critical\",job=%[1]q} or vector(time())) / 600) - 6, 0) * 600000" $labels.job | query }}{{ with first . }}{{ printf "%.0f" .Value }}{{ end }}{{ end }}&to={{ query "(ceil(vector(time()) / 600) + 6) * 600000" | first | value | printf "%.0f" }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}
           runbook_url: http://localhost:4381/runbooks#claudecallsstalled
-          summary: 'No call of {{ $labels.job }} is completing: {{ printf "%.0f" $value }} are hanging or were given up in the last hour.'
+          summary: '{{ $age := printf "time() - min(ALERTS_FOR_STATE{alertname=\"ClaudeCallsStalled\",severity=\"critical\",job=%[1]q} or vector(time())) + 60" $labels.job | query | first | value }}{{ $ongoing := printf "stopscope:calls_stalled_critical:breach{job=%[1]q}" $labels.job | query }}{{ if not $ongoing }}Recovering. At its peak: {{ with printf "max_over_time(stopscope:calls_stalled_critical:breach{job=%[1]q}[%.0[2]fs])" $labels.job $age | query }}{{ with first . }}{{ $value = .Value }}{{ end }}{{ end }}{{ end }}Calls of {{ $labels.job }} {{ if $ongoing }}are{{ else }}were{{ end }} not completing, with {{ printf "%.0f" $value }} of its attempts hanging or given up within an hour.'
       - record: stopscope:rate_limit_errors:count5m
-        expr: sum by (job, workspace) (stopscope:errors:count5m{class="rate_limit"})
-      - record: stopscope:rate_limit_errors:count15m
+        expr: sum by (job, workspace) (stopscope:errors:count5m{cause!="plan_limit",class="rate_limit"})
+      - record: stopscope:no_retry_after_errors:count5m
+        expr: sum by (job, workspace) (stopscope:errors:count5m{cause="no_retry_after"})
+      - record: stopscope:no_retry_after_errors:count1m
+        expr: sum by (job, workspace) (stopscope:errors:count1m{cause="no_retry_after"})
+      - record: stopscope:no_retry_after_errors:count15m
         expr: |-
           sum without (_part) (
-            stopscope:rate_limit_errors:count5m or label_replace(stopscope:rate_limit_errors:count5m offset 5m, "_part", "2", "", "")
-            or label_replace(stopscope:rate_limit_errors:count5m offset 10m, "_part", "3", "", "")
+            stopscope:no_retry_after_errors:count5m or label_replace(stopscope:no_retry_after_errors:count5m offset 5m, "_part", "2", "", "")
+            or label_replace(stopscope:no_retry_after_errors:count5m offset 10m, "_part", "3", "", "")
           )
       - record: stopscope:workspace_attempts:count15m
         expr: |-
@@ -232,81 +386,98 @@ groups:
             stopscope:workspace_completed:count5m or label_replace(stopscope:workspace_completed:count5m offset 5m, "_part", "2", "", "")
             or label_replace(stopscope:workspace_completed:count5m offset 10m, "_part", "3", "", "")
           )
-      - record: stopscope:rate_limit_errors:count30m
-        expr: sum_over_time(stopscope:rate_limit_errors:count5m[30m:5m])
+      - record: stopscope:no_retry_after_errors:count30m
+        expr: sum_over_time(stopscope:no_retry_after_errors:count5m[30m:5m])
       - record: stopscope:workspace_attempts:count30m
         expr: sum_over_time(stopscope:workspace_attempts:count5m[30m:5m])
       - record: stopscope:workspace_completed:count30m
         expr: sum_over_time(stopscope:workspace_completed:count5m[30m:5m])
-      - record: stopscope:rate_limit_errors:count1h
-        expr: sum_over_time(stopscope:rate_limit_errors:count5m[1h:5m])
+      - record: stopscope:no_retry_after_errors:count1h
+        expr: sum_over_time(stopscope:no_retry_after_errors:count5m[1h:5m])
       - record: stopscope:workspace_attempts:count1h
         expr: sum_over_time(stopscope:workspace_attempts:count5m[1h:5m])
       - record: stopscope:workspace_completed:count1h
         expr: sum_over_time(stopscope:workspace_completed:count5m[1h:5m])
-      - record: stopscope:rate_limit_errors:latch
-        expr: |-
-          (
-            stopscope:rate_limit_errors:count5m / (stopscope:workspace_attempts:count5m > 0) > 0.25
-              and stopscope:rate_limit_errors:count5m >= 5
-            or stopscope:rate_limit_errors:count15m / (stopscope:workspace_attempts:count15m > 0) > 0.25
-              and stopscope:rate_limit_errors:count15m >= 5
-              unless stopscope:workspace_completed:count15m > 0
-            or stopscope:rate_limit_errors:count30m / (stopscope:workspace_attempts:count30m > 0) > 0.25
-              and stopscope:rate_limit_errors:count30m >= 5
-              unless stopscope:workspace_completed:count30m > 0
-            or stopscope:rate_limit_errors:count1h / (stopscope:workspace_attempts:count1h > 0) > 0.25
-              and stopscope:rate_limit_errors:count1h >= 5
-              unless stopscope:workspace_completed:count1h > 0
-          )
-            and stopscope:rate_limit_errors:count5m > 0
-            unless max_over_time(stopscope:workspace_completed:count5m[2m]) > 0
-          or 0 * (stopscope:workspace_completed:count5m > 0)
-      - record: stopscope:no_retry_after_errors:count5m
-        expr: sum by (job, workspace) (stopscope:errors:count5m{cause="no_retry_after"})
-      - record: stopscope:no_retry_after_errors:count15m
-        expr: |-
-          sum without (_part) (
-            stopscope:no_retry_after_errors:count5m or label_replace(stopscope:no_retry_after_errors:count5m offset 5m, "_part", "2", "", "")
-            or label_replace(stopscope:no_retry_after_errors:count5m offset 10m, "_part", "3", "", "")
-          )
-      - record: stopscope:no_retry_after_errors:count30m
-        expr: sum_over_time(stopscope:no_retry_after_errors:count5m[30m:5m])
-      - record: stopscope:no_retry_after_errors:count1h
-        expr: sum_over_time(stopscope:no_retry_after_errors:count5m[1h:5m])
       - record: stopscope:no_retry_after_errors:latch
         expr: |-
-          (
-            stopscope:no_retry_after_errors:count5m / (stopscope:workspace_attempts:count5m > 0) > 0.25
-              and stopscope:no_retry_after_errors:count5m >= 5
-            or stopscope:no_retry_after_errors:count15m / (stopscope:workspace_attempts:count15m > 0) > 0.25
-              and stopscope:no_retry_after_errors:count15m >= 5
-              unless stopscope:workspace_completed:count15m > 0
-            or stopscope:no_retry_after_errors:count30m / (stopscope:workspace_attempts:count30m > 0) > 0.25
-              and stopscope:no_retry_after_errors:count30m >= 5
-              unless stopscope:workspace_completed:count30m > 0
-            or stopscope:no_retry_after_errors:count1h / (stopscope:workspace_attempts:count1h > 0) > 0.25
-              and stopscope:no_retry_after_errors:count1h >= 5
-              unless stopscope:workspace_completed:count1h > 0
+          stopscope:no_retry_after_errors:count1m / (stopscope:workspace_attempts:count1m > 0) > 0.75
+            and stopscope:no_retry_after_errors:count1m >= 3
+            and stopscope:no_retry_after_errors:count5m offset 1m50s >= 3
+            and stopscope:no_retry_after_errors:count5m offset 1m50s > 0.02 * stopscope:workspace_attempts:count5m offset 1m50s
+            and stopscope:no_retry_after_errors:count5m >= 15
+            unless max_over_time(stopscope:workspace_completed:count1m[30s]) > 0
+          or (
+            (
+              stopscope:no_retry_after_errors:count5m / (stopscope:workspace_attempts:count5m > 0) > 0.25
+                and stopscope:no_retry_after_errors:count5m >= 5
+              or stopscope:no_retry_after_errors:count15m / (stopscope:workspace_attempts:count15m > 0) > 0.25
+                and stopscope:no_retry_after_errors:count15m >= 5
+                unless stopscope:workspace_completed:count15m > 0
+              or stopscope:no_retry_after_errors:count30m / (stopscope:workspace_attempts:count30m > 0) > 0.25
+                and stopscope:no_retry_after_errors:count30m >= 5
+                unless stopscope:workspace_completed:count30m > 0
+              or stopscope:no_retry_after_errors:count1h / (stopscope:workspace_attempts:count1h > 0) > 0.25
+                and stopscope:no_retry_after_errors:count1h >= 5
+                unless stopscope:workspace_completed:count1h > 0
+            )
+              and stopscope:no_retry_after_errors:count5m > 0
+              unless max_over_time(stopscope:workspace_completed:count5m[2m]) > 0
           )
-            and stopscope:no_retry_after_errors:count5m > 0
-            unless max_over_time(stopscope:workspace_completed:count5m[2m]) > 0
             and max_over_time(stopscope:no_retry_after_errors:count5m[1h] offset 10m) > 0
             unless max_over_time(stopscope:workspace_completed:count5m[5m]) > 0
-          or 0 * (stopscope:workspace_completed:count5m > 0)
-      - alert: ClaudeSpendLimitSuspected
+          or 0 * (stopscope:workspace_completed:count1m > 0)
+      - record: stopscope:spend_limit_suspected_warning:breach
         expr: last_over_time(stopscope:no_retry_after_errors:latch[3h]) > 0
+      - alert: ClaudeSpendLimitSuspected
+        expr: last_over_time(stopscope:spend_limit_suspected_warning:breach[30s])
         labels:
           layer: spend
           severity: warning
         annotations:
-          dashboard_url: http://localhost:3000/d/stopscope-errors{{ with $labels.job }}?var-job={{ urlquery . }}{{ end }}
+          dashboard_url: http://localhost:3000/d/stopscope-errors?from={{ with printf "clamp_min(floor(min(ALERTS_FOR_STATE{alertname=\"ClaudeSpendLimitSuspected\",severity=\"warning\",job=%[1]q,workspace=%[2]q} or vector(time())) / 600) - 6, 0) * 600000" $labels.job $labels.workspace | query }}{{ with first . }}{{ printf "%.0f" .Value }}{{ end }}{{ end }}&to={{ query "(ceil(vector(time()) / 600) + 6) * 600000" | first | value | printf "%.0f" }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}
           runbook_url: http://localhost:4381/runbooks#claudespendlimitsuspected
-          summary: For 10 minutes {{ $labels.job }} has completed no call{{ with $labels.workspace }} in workspace {{ . }}{{ end }}, and {{ printf "%.3g" $value | humanizePercentage }} of its attempts get a 429 with no retry-after header. That may be a spend limit.
-      - alert: ClaudeRateLimited
+          summary: '{{ $age := printf "time() - min(ALERTS_FOR_STATE{alertname=\"ClaudeSpendLimitSuspected\",severity=\"warning\",job=%[1]q,workspace=%[2]q} or vector(time())) + 60" $labels.job $labels.workspace | query | first | value }}{{ $ongoing := printf "stopscope:spend_limit_suspected_warning:breach{job=%[1]q,workspace=%[2]q}" $labels.job $labels.workspace | query }}{{ if not $ongoing }}Recovering. At its peak: {{ with printf "max_over_time(stopscope:spend_limit_suspected_warning:breach{job=%[1]q,workspace=%[2]q}[%.0[3]fs])" $labels.job $labels.workspace $age | query }}{{ with first . }}{{ $value = .Value }}{{ end }}{{ end }}{{ end }}{{ $labels.job }} {{ if $ongoing }}is{{ else }}was{{ end }} completing no call{{ with $labels.workspace }} in workspace {{ . }}{{ end }}, and {{ printf "%.3g" $value | humanizePercentage }} of its attempts {{ if $ongoing }}get{{ else }}got{{ end }} a 429 with no retry-after header. That may be a spend limit.'
+      - record: stopscope:rate_limit_errors:count15m
+        expr: |-
+          sum without (_part) (
+            stopscope:rate_limit_errors:count5m or label_replace(stopscope:rate_limit_errors:count5m offset 5m, "_part", "2", "", "")
+            or label_replace(stopscope:rate_limit_errors:count5m offset 10m, "_part", "3", "", "")
+          )
+      - record: stopscope:rate_limit_errors:count30m
+        expr: sum_over_time(stopscope:rate_limit_errors:count5m[30m:5m])
+      - record: stopscope:rate_limit_errors:count1h
+        expr: sum_over_time(stopscope:rate_limit_errors:count5m[1h:5m])
+      - record: stopscope:rate_limit_errors:latch
         expr: |-
           (
-            stopscope:rate_limit_errors:count5m / (stopscope:workspace_attempts:count5m > 0) > 0.05
+            (
+              stopscope:rate_limit_errors:count5m / (stopscope:workspace_attempts:count5m > 0) > 0.25
+                and stopscope:rate_limit_errors:count5m >= 5
+              or stopscope:rate_limit_errors:count15m / (stopscope:workspace_attempts:count15m > 0) > 0.25
+                and stopscope:rate_limit_errors:count15m >= 5
+                unless stopscope:workspace_completed:count15m > 0
+              or stopscope:rate_limit_errors:count30m / (stopscope:workspace_attempts:count30m > 0) > 0.25
+                and stopscope:rate_limit_errors:count30m >= 5
+                unless stopscope:workspace_completed:count30m > 0
+              or stopscope:rate_limit_errors:count1h / (stopscope:workspace_attempts:count1h > 0) > 0.25
+                and stopscope:rate_limit_errors:count1h >= 5
+                unless stopscope:workspace_completed:count1h > 0
+            )
+              and stopscope:rate_limit_errors:count5m > 0
+              unless max_over_time(stopscope:workspace_completed:count5m[2m]) > 0
+          ) > 0.05
+          or 0 * (stopscope:workspace_completed:count5m > 0)
+      - record: stopscope:rate_limit_errors:count1m
+        expr: sum by (job, workspace) (stopscope:errors:count1m{cause!="plan_limit",class="rate_limit"})
+      - record: stopscope:rate_limited_warning:breach
+        expr: |-
+          (
+            (
+              stopscope:rate_limit_errors:count1m / (stopscope:workspace_attempts:count1m > 0) > 1.5 * stopscope:rate_limit_errors:count5m / (stopscope:workspace_attempts:count5m > 0)
+                and stopscope:rate_limit_errors:count1m >= 5
+              or stopscope:rate_limit_errors:count5m / (stopscope:workspace_attempts:count5m > 0)
+            )
+              and stopscope:rate_limit_errors:count5m / (stopscope:workspace_attempts:count5m > 0) > 0.05
               and stopscope:rate_limit_errors:count15m / (stopscope:workspace_attempts:count15m > 0) > 0.05
               and stopscope:rate_limit_errors:count15m >= 5
               and stopscope:rate_limit_errors:count15m > 0.05 * stopscope:workspace_attempts:count15m + 2 * sqrt(0.05 * stopscope:workspace_attempts:count15m)
@@ -316,31 +487,65 @@ groups:
               last_over_time(stopscope:no_retry_after_errors:latch[3h]) > 0
               or stopscope:no_retry_after_errors:count5m > 0 unless stopscope:workspace_completed:count5m > 0
             )
-        for: 10m
-        keep_firing_for: 5m
+      - record: stopscope:rate_limited_warning:latch
+        expr: |-
+          1 + 0 * (
+            stopscope:rate_limited_warning:breach and stopscope:rate_limited_warning:breach offset 10m
+              and count_over_time(stopscope:rate_limited_warning:breach[10m:10s]) >= 60
+              and (
+                stopscope:rate_limit_errors:count1m / (stopscope:workspace_attempts:count1m > 0) >= 0.75 * stopscope:rate_limit_errors:count5m / (stopscope:workspace_attempts:count5m > 0)
+                  and stopscope:rate_limit_errors:count1m / (stopscope:workspace_attempts:count1m > 0) > 0.05
+                  and stopscope:rate_limit_errors:count1m >= 1
+                or last_over_time(stopscope:rate_limit_errors:latch[3h]) > 0
+              )
+            or stopscope:rate_limited_warning:breach
+              and (
+                stopscope:rate_limit_errors:count1m / (stopscope:workspace_attempts:count1m > 0) > 0.75
+                  and stopscope:rate_limit_errors:count1m >= 3
+                  and stopscope:rate_limit_errors:count5m offset 1m50s >= 3
+                  and stopscope:rate_limit_errors:count5m offset 1m50s > 0.02 * stopscope:workspace_attempts:count5m offset 1m50s
+                  unless stopscope:no_retry_after_errors:count1m > stopscope:rate_limit_errors:count1m / 2
+              )
+          )
+          or 0 * (last_over_time(stopscope:rate_limited_warning:breach[15m]) unless last_over_time(stopscope:rate_limited_warning:breach[5m]))
+      - alert: ClaudeRateLimited
+        expr: last_over_time(stopscope:rate_limited_warning:breach[5m]) and last_over_time(stopscope:rate_limited_warning:latch[3h]) > 0
         labels:
           layer: client
           severity: warning
         annotations:
-          dashboard_url: http://localhost:3000/d/stopscope-errors{{ with $labels.job }}?var-job={{ urlquery . }}{{ end }}
+          dashboard_url: http://localhost:3000/d/stopscope-errors?from={{ with printf "clamp_min(floor(min(ALERTS_FOR_STATE{alertname=\"ClaudeRateLimited\",severity=\"warning\",job=%[1]q,workspace=%[2]q} or vector(time())) / 600) - 6, 0) * 600000" $labels.job $labels.workspace | query }}{{ with first . }}{{ printf "%.0f" .Value }}{{ end }}{{ end }}&to={{ query "(ceil(vector(time()) / 600) + 6) * 600000" | first | value | printf "%.0f" }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}
           runbook_url: http://localhost:4381/runbooks#clauderatelimited
-          summary: '{{ printf "%.3g" $value | humanizePercentage }} of the attempts of {{ $labels.job }}{{ with $labels.workspace }} in workspace {{ . }}{{ end }} are rate limited.'
+          summary: '{{ $age := printf "time() - min(ALERTS_FOR_STATE{alertname=\"ClaudeRateLimited\",severity=\"warning\",job=%[1]q,workspace=%[2]q} or vector(time())) + 600" $labels.job $labels.workspace | query | first | value }}{{ $ongoing := printf "stopscope:rate_limited_warning:breach{job=%[1]q,workspace=%[2]q} unless (stopscope:rate_limited_warning:breach{job=%[1]q,workspace=%[2]q} * stopscope:workspace_attempts:count1m{job=%[1]q,workspace=%[2]q} > 5 unless stopscope:rate_limit_errors:count1m{job=%[1]q,workspace=%[2]q} > stopscope:rate_limited_warning:breach{job=%[1]q,workspace=%[2]q} * stopscope:workspace_attempts:count1m{job=%[1]q,workspace=%[2]q} / 4)" $labels.job $labels.workspace | query }}{{ if not $ongoing }}Recovering. At its peak: {{ with printf "max_over_time(stopscope:rate_limited_warning:breach{job=%[1]q,workspace=%[2]q}[%.0[3]fs])" $labels.job $labels.workspace $age | query }}{{ with first . }}{{ $value = .Value }}{{ end }}{{ end }}{{ end }}{{ printf "%.3g" $value | humanizePercentage }} of the attempts of {{ $labels.job }}{{ with $labels.workspace }} in workspace {{ . }}{{ end }} {{ if $ongoing }}are{{ else }}were{{ end }} rate limited.{{ with printf "sort_desc(topk(5, sum by (model) (sum_over_time(stopscope:errors_by_model:count5m{job=%[1]q,workspace=%[2]q,class=\"rate_limit\",model!=\"\"}[%.0[3]fs])) / scalar(sum(sum_over_time(stopscope:errors_by_model:count5m{job=%[1]q,workspace=%[2]q,class=\"rate_limit\"}[%.0[3]fs]))) >= 0.01))" $labels.job $labels.workspace $age | query }} Errors by model:{{ range $i, $m := . }}{{ if $i }},{{ end }} {{ $m.Labels.model }} {{ printf "%.3g" $m.Value | humanizePercentage }}{{ end }}.{{ end }}{{ if $ongoing }}{{ with printf "max_over_time(stopscope:rate_limited_warning:breach{job=%[1]q,workspace=%[2]q}[%.0[3]fs]) > 1.25 * stopscope:rate_limited_warning:breach{job=%[1]q,workspace=%[2]q}" $labels.job $labels.workspace $age | query }}{{ with first . }} The peak was {{ printf "%.3g" .Value | humanizePercentage }}.{{ end }}{{ end }}{{ else }}{{ with printf "round(sum_over_time(stopscope:rate_limit_errors:count1m{job=%[1]q,workspace=%[2]q}[%.0[3]fs:1m])) > 1" $labels.job $labels.workspace $age | query }}{{ with first . }} In all it hit about {{ printf "%.0f" .Value }} attempts.{{ end }}{{ end }}{{ end }}'
       - record: stopscope:ratelimit_headroom:ratio
         expr: |-
           min by (job, workspace, model, resource) (
-            last_over_time(claude_ratelimit_remaining[2m]) / (last_over_time(claude_ratelimit_limit[2m]) > 0)
+            last_over_time(claude_ratelimit_remaining{resource!~"plan_.*"}[2m]) / (last_over_time(claude_ratelimit_limit{resource!~"plan_.*"}[2m]) > 0)
+          )
+      - record: stopscope:rate_limit_headroom_low_warning:breach
+        expr: avg_over_time(stopscope:ratelimit_headroom:ratio[5m]) < 0.1 and stopscope:ratelimit_headroom:ratio
+      - record: stopscope:rate_limit_headroom_low_warning:latch
+        expr: |-
+          1 + 0 * (
+            stopscope:rate_limit_headroom_low_warning:breach and stopscope:rate_limit_headroom_low_warning:breach offset 5m
+              and count_over_time(stopscope:rate_limit_headroom_low_warning:breach[5m:10s]) >= 30
+              and (stopscope:ratelimit_headroom:ratio < 0.1)
+          )
+          or 0 * (
+            last_over_time(stopscope:rate_limit_headroom_low_warning:breach[15m])
+              unless last_over_time(stopscope:rate_limit_headroom_low_warning:breach[5m])
           )
       - alert: ClaudeRateLimitHeadroomLow
-        expr: avg_over_time(stopscope:ratelimit_headroom:ratio[5m]) < 0.1 and stopscope:ratelimit_headroom:ratio
-        for: 5m
-        keep_firing_for: 5m
+        expr: |-
+          last_over_time(stopscope:rate_limit_headroom_low_warning:breach[5m])
+            and last_over_time(stopscope:rate_limit_headroom_low_warning:latch[3h]) > 0
         labels:
           layer: client
           severity: warning
         annotations:
-          dashboard_url: http://localhost:3000/d/stopscope-errors{{ with $labels.job }}?var-job={{ urlquery . }}{{ end }}
+          dashboard_url: http://localhost:3000/d/stopscope-errors?from={{ with printf "clamp_min(floor(min(ALERTS_FOR_STATE{alertname=\"ClaudeRateLimitHeadroomLow\",severity=\"warning\",job=%[1]q,resource=%[2]q,model=%[3]q,workspace=%[4]q} or vector(time())) / 600) - 6, 0) * 600000" $labels.job $labels.resource $labels.model $labels.workspace | query }}{{ with first . }}{{ printf "%.0f" .Value }}{{ end }}{{ end }}&to={{ query "(ceil(vector(time()) / 600) + 6) * 600000" | first | value | printf "%.0f" }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}
           runbook_url: http://localhost:4381/runbooks#clauderatelimitheadroomlow
-          summary: '{{ $labels.job }} has {{ printf "%.3g" $value | humanizePercentage }} left of its {{ $labels.resource }} limit for {{ $labels.model }}{{ with $labels.workspace }} in workspace {{ . }}{{ end }}.'
+          summary: '{{ $age := printf "time() - min(ALERTS_FOR_STATE{alertname=\"ClaudeRateLimitHeadroomLow\",severity=\"warning\",job=%[1]q,resource=%[2]q,model=%[3]q,workspace=%[4]q} or vector(time())) + 300" $labels.job $labels.resource $labels.model $labels.workspace | query | first | value }}{{ $ongoing := printf "stopscope:rate_limit_headroom_low_warning:breach{job=%[1]q,resource=%[2]q,model=%[3]q,workspace=%[4]q}" $labels.job $labels.resource $labels.model $labels.workspace | query }}{{ if not $ongoing }}Recovering. At its lowest: {{ with printf "min_over_time(stopscope:rate_limit_headroom_low_warning:breach{job=%[1]q,resource=%[2]q,model=%[3]q,workspace=%[4]q}[%.0[5]fs])" $labels.job $labels.resource $labels.model $labels.workspace $age | query }}{{ with first . }}{{ $value = .Value }}{{ end }}{{ end }}{{ end }}{{ $labels.job }} {{ if $ongoing }}has{{ else }}had{{ end }} {{ printf "%.3g" $value | humanizePercentage }} left of its {{ $labels.resource }} limit for {{ $labels.model }}{{ with $labels.workspace }} in workspace {{ . }}{{ end }}.'
       - record: stopscope:auth_errors:count5m
         expr: sum by (job) (stopscope:errors:count5m{class="auth"})
       - record: stopscope:auth_errors:count15m
@@ -356,33 +561,61 @@ groups:
       - record: stopscope:auth_errors:latch
         expr: |-
           (
-            stopscope:auth_errors:count5m / (stopscope:attempts:count5m > 0) > 0.25 and stopscope:auth_errors:count5m >= 5
-            or stopscope:auth_errors:count15m / (stopscope:attempts:count15m > 0) > 0.25 and stopscope:auth_errors:count15m >= 5
-              unless stopscope:completed:count15m > 0
-            or stopscope:auth_errors:count30m / (stopscope:attempts:count30m > 0) > 0.25 and stopscope:auth_errors:count30m >= 5
-              unless stopscope:completed:count30m > 0
-            or stopscope:auth_errors:count1h / (stopscope:attempts:count1h > 0) > 0.25 and stopscope:auth_errors:count1h >= 5
-              unless stopscope:completed:count1h > 0
-          )
-            and stopscope:auth_errors:count5m > 0
-            unless max_over_time(stopscope:completed:count5m[2m]) > 0
+            (
+              stopscope:auth_errors:count5m / (stopscope:attempts:count5m > 0) > 0.25 and stopscope:auth_errors:count5m >= 5
+              or stopscope:auth_errors:count15m / (stopscope:attempts:count15m > 0) > 0.25 and stopscope:auth_errors:count15m >= 5
+                unless stopscope:completed:count15m > 0
+              or stopscope:auth_errors:count30m / (stopscope:attempts:count30m > 0) > 0.25 and stopscope:auth_errors:count30m >= 5
+                unless stopscope:completed:count30m > 0
+              or stopscope:auth_errors:count1h / (stopscope:attempts:count1h > 0) > 0.25 and stopscope:auth_errors:count1h >= 5
+                unless stopscope:completed:count1h > 0
+            )
+              and stopscope:auth_errors:count5m > 0
+              unless max_over_time(stopscope:completed:count5m[2m]) > 0
+          ) > 0.05
           or 0 * (stopscope:completed:count5m > 0)
-      - alert: ClaudeAuthFailing
+      - record: stopscope:auth_errors:count1m
+        expr: sum by (job) (stopscope:errors:count1m{class="auth"})
+      - record: stopscope:auth_failing_critical:breach
         expr: |-
-          stopscope:auth_errors:count5m / (stopscope:attempts:count5m > 0) > 0.05
+          (
+            stopscope:auth_errors:count1m / (stopscope:attempts:count1m > 0) > 1.5 * stopscope:auth_errors:count5m / (stopscope:attempts:count5m > 0)
+              and stopscope:auth_errors:count1m >= 5
+            or stopscope:auth_errors:count5m / (stopscope:attempts:count5m > 0)
+          )
+            and stopscope:auth_errors:count5m / (stopscope:attempts:count5m > 0) > 0.05
             and stopscope:auth_errors:count15m / (stopscope:attempts:count15m > 0) > 0.05
             and stopscope:auth_errors:count15m >= 5
             and stopscope:auth_errors:count15m > 0.05 * stopscope:attempts:count15m + 2 * sqrt(0.05 * stopscope:attempts:count15m)
           or last_over_time(stopscope:auth_errors:latch[3h]) > 0
-        for: 2m
-        keep_firing_for: 5m
+      - record: stopscope:auth_failing_critical:latch
+        expr: |-
+          1 + 0 * (
+            stopscope:auth_failing_critical:breach and stopscope:auth_failing_critical:breach offset 2m
+              and count_over_time(stopscope:auth_failing_critical:breach[2m:10s]) >= 12
+              and (
+                stopscope:auth_errors:count1m / (stopscope:attempts:count1m > 0) >= 0.75 * stopscope:auth_errors:count5m / (stopscope:attempts:count5m > 0)
+                  and stopscope:auth_errors:count1m / (stopscope:attempts:count1m > 0) > 0.05
+                  and stopscope:auth_errors:count1m >= 1
+                or last_over_time(stopscope:auth_errors:latch[3h]) > 0
+              )
+            or stopscope:auth_failing_critical:breach
+              and (
+                stopscope:auth_errors:count1m / (stopscope:attempts:count1m > 0) > 0.75 and stopscope:auth_errors:count1m >= 3
+                  and stopscope:auth_errors:count5m offset 1m50s >= 3
+                  and stopscope:auth_errors:count5m offset 1m50s > 0.02 * stopscope:attempts:count5m offset 1m50s
+              )
+          )
+          or 0 * (last_over_time(stopscope:auth_failing_critical:breach[15m]) unless last_over_time(stopscope:auth_failing_critical:breach[5m]))
+      - alert: ClaudeAuthFailing
+        expr: last_over_time(stopscope:auth_failing_critical:breach[5m]) and last_over_time(stopscope:auth_failing_critical:latch[3h]) > 0
         labels:
           layer: client
           severity: critical
         annotations:
-          dashboard_url: http://localhost:3000/d/stopscope-errors{{ with $labels.job }}?var-job={{ urlquery . }}{{ end }}
+          dashboard_url: http://localhost:3000/d/stopscope-errors?from={{ with printf "clamp_min(floor(min(ALERTS_FOR_STATE{alertname=\"ClaudeAuthFailing\",severity=\"critical\",job=%[1]q} or vector(time())) / 600) - 6, 0) * 600000" $labels.job | query }}{{ with first . }}{{ printf "%.0f" .Value }}{{ end }}{{ end }}&to={{ query "(ceil(vector(time()) / 600) + 6) * 600000" | first | value | printf "%.0f" }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}
           runbook_url: http://localhost:4381/runbooks#claudeauthfailing
-          summary: '{{ printf "%.3g" $value | humanizePercentage }} of the attempts of {{ $labels.job }} are failing authentication or lack permission.'
+          summary: '{{ $age := printf "time() - min(ALERTS_FOR_STATE{alertname=\"ClaudeAuthFailing\",severity=\"critical\",job=%[1]q} or vector(time())) + 300" $labels.job | query | first | value }}{{ $ongoing := printf "stopscope:auth_failing_critical:breach{job=%[1]q} unless (stopscope:auth_failing_critical:breach{job=%[1]q} * stopscope:attempts:count1m{job=%[1]q} > 5 unless stopscope:auth_errors:count1m{job=%[1]q} > stopscope:auth_failing_critical:breach{job=%[1]q} * stopscope:attempts:count1m{job=%[1]q} / 4)" $labels.job | query }}{{ if not $ongoing }}Recovering. At its peak: {{ with printf "max_over_time(stopscope:auth_failing_critical:breach{job=%[1]q}[%.0[2]fs])" $labels.job $age | query }}{{ with first . }}{{ $value = .Value }}{{ end }}{{ end }}{{ end }}{{ printf "%.3g" $value | humanizePercentage }} of the attempts of {{ $labels.job }} {{ if $ongoing }}are{{ else }}were{{ end }} failing authentication or {{ if $ongoing }}lack{{ else }}lacked{{ end }} permission.{{ with printf "sort_desc(topk(5, sum by (model) (sum_over_time(stopscope:errors_by_model:count5m{job=%[1]q,class=\"auth\",model!=\"\"}[%.0[2]fs])) / scalar(sum(sum_over_time(stopscope:errors_by_model:count5m{job=%[1]q,class=\"auth\"}[%.0[2]fs]))) >= 0.01))" $labels.job $age | query }} Errors by model:{{ range $i, $m := . }}{{ if $i }},{{ end }} {{ $m.Labels.model }} {{ printf "%.3g" $m.Value | humanizePercentage }}{{ end }}.{{ end }}{{ if $ongoing }}{{ with printf "max_over_time(stopscope:auth_failing_critical:breach{job=%[1]q}[%.0[2]fs]) > 1.25 * stopscope:auth_failing_critical:breach{job=%[1]q}" $labels.job $age | query }}{{ with first . }} The peak was {{ printf "%.3g" .Value | humanizePercentage }}.{{ end }}{{ end }}{{ else }}{{ with printf "round(sum_over_time(stopscope:auth_errors:count1m{job=%[1]q}[%.0[2]fs:1m])) > 1" $labels.job $age | query }}{{ with first . }} In all it hit about {{ printf "%.0f" .Value }} attempts.{{ end }}{{ end }}{{ end }}'
       - record: stopscope:request_errors:count5m
         expr: sum by (job) (stopscope:errors:count5m{class="request"})
       - record: stopscope:request_errors:count15m
@@ -398,33 +631,61 @@ groups:
       - record: stopscope:request_errors:latch
         expr: |-
           (
-            stopscope:request_errors:count5m / (stopscope:attempts:count5m > 0) > 0.25 and stopscope:request_errors:count5m >= 5
-            or stopscope:request_errors:count15m / (stopscope:attempts:count15m > 0) > 0.25 and stopscope:request_errors:count15m >= 5
-              unless stopscope:completed:count15m > 0
-            or stopscope:request_errors:count30m / (stopscope:attempts:count30m > 0) > 0.25 and stopscope:request_errors:count30m >= 5
-              unless stopscope:completed:count30m > 0
-            or stopscope:request_errors:count1h / (stopscope:attempts:count1h > 0) > 0.25 and stopscope:request_errors:count1h >= 5
-              unless stopscope:completed:count1h > 0
-          )
-            and stopscope:request_errors:count5m > 0
-            unless max_over_time(stopscope:completed:count5m[2m]) > 0
+            (
+              stopscope:request_errors:count5m / (stopscope:attempts:count5m > 0) > 0.25 and stopscope:request_errors:count5m >= 5
+              or stopscope:request_errors:count15m / (stopscope:attempts:count15m > 0) > 0.25 and stopscope:request_errors:count15m >= 5
+                unless stopscope:completed:count15m > 0
+              or stopscope:request_errors:count30m / (stopscope:attempts:count30m > 0) > 0.25 and stopscope:request_errors:count30m >= 5
+                unless stopscope:completed:count30m > 0
+              or stopscope:request_errors:count1h / (stopscope:attempts:count1h > 0) > 0.25 and stopscope:request_errors:count1h >= 5
+                unless stopscope:completed:count1h > 0
+            )
+              and stopscope:request_errors:count5m > 0
+              unless max_over_time(stopscope:completed:count5m[2m]) > 0
+          ) > 0.05
           or 0 * (stopscope:completed:count5m > 0)
-      - alert: ClaudeBadRequests
+      - record: stopscope:request_errors:count1m
+        expr: sum by (job) (stopscope:errors:count1m{class="request"})
+      - record: stopscope:bad_requests_warning:breach
         expr: |-
-          stopscope:request_errors:count5m / (stopscope:attempts:count5m > 0) > 0.05
+          (
+            stopscope:request_errors:count1m / (stopscope:attempts:count1m > 0) > 1.5 * stopscope:request_errors:count5m / (stopscope:attempts:count5m > 0)
+              and stopscope:request_errors:count1m >= 5
+            or stopscope:request_errors:count5m / (stopscope:attempts:count5m > 0)
+          )
+            and stopscope:request_errors:count5m / (stopscope:attempts:count5m > 0) > 0.05
             and stopscope:request_errors:count15m / (stopscope:attempts:count15m > 0) > 0.05
             and stopscope:request_errors:count15m >= 5
             and stopscope:request_errors:count15m > 0.05 * stopscope:attempts:count15m + 2 * sqrt(0.05 * stopscope:attempts:count15m)
           or last_over_time(stopscope:request_errors:latch[3h]) > 0
-        for: 5m
-        keep_firing_for: 5m
+      - record: stopscope:bad_requests_warning:latch
+        expr: |-
+          1 + 0 * (
+            stopscope:bad_requests_warning:breach and stopscope:bad_requests_warning:breach offset 5m
+              and count_over_time(stopscope:bad_requests_warning:breach[5m:10s]) >= 30
+              and (
+                stopscope:request_errors:count1m / (stopscope:attempts:count1m > 0) >= 0.75 * stopscope:request_errors:count5m / (stopscope:attempts:count5m > 0)
+                  and stopscope:request_errors:count1m / (stopscope:attempts:count1m > 0) > 0.05
+                  and stopscope:request_errors:count1m >= 1
+                or last_over_time(stopscope:request_errors:latch[3h]) > 0
+              )
+            or stopscope:bad_requests_warning:breach
+              and (
+                stopscope:request_errors:count1m / (stopscope:attempts:count1m > 0) > 0.75 and stopscope:request_errors:count1m >= 3
+                  and stopscope:request_errors:count5m offset 1m50s >= 3
+                  and stopscope:request_errors:count5m offset 1m50s > 0.02 * stopscope:attempts:count5m offset 1m50s
+              )
+          )
+          or 0 * (last_over_time(stopscope:bad_requests_warning:breach[15m]) unless last_over_time(stopscope:bad_requests_warning:breach[5m]))
+      - alert: ClaudeBadRequests
+        expr: last_over_time(stopscope:bad_requests_warning:breach[5m]) and last_over_time(stopscope:bad_requests_warning:latch[3h]) > 0
         labels:
           layer: client
           severity: warning
         annotations:
-          dashboard_url: http://localhost:3000/d/stopscope-errors{{ with $labels.job }}?var-job={{ urlquery . }}{{ end }}
+          dashboard_url: http://localhost:3000/d/stopscope-errors?from={{ with printf "clamp_min(floor(min(ALERTS_FOR_STATE{alertname=\"ClaudeBadRequests\",severity=\"warning\",job=%[1]q} or vector(time())) / 600) - 6, 0) * 600000" $labels.job | query }}{{ with first . }}{{ printf "%.0f" .Value }}{{ end }}{{ end }}&to={{ query "(ceil(vector(time()) / 600) + 6) * 600000" | first | value | printf "%.0f" }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}
           runbook_url: http://localhost:4381/runbooks#claudebadrequests
-          summary: '{{ printf "%.3g" $value | humanizePercentage }} of the attempts of {{ $labels.job }} are rejected as bad requests.'
+          summary: '{{ $age := printf "time() - min(ALERTS_FOR_STATE{alertname=\"ClaudeBadRequests\",severity=\"warning\",job=%[1]q} or vector(time())) + 300" $labels.job | query | first | value }}{{ $ongoing := printf "stopscope:bad_requests_warning:breach{job=%[1]q} unless (stopscope:bad_requests_warning:breach{job=%[1]q} * stopscope:attempts:count1m{job=%[1]q} > 5 unless stopscope:request_errors:count1m{job=%[1]q} > stopscope:bad_requests_warning:breach{job=%[1]q} * stopscope:attempts:count1m{job=%[1]q} / 4)" $labels.job | query }}{{ if not $ongoing }}Recovering. At its peak: {{ with printf "max_over_time(stopscope:bad_requests_warning:breach{job=%[1]q}[%.0[2]fs])" $labels.job $age | query }}{{ with first . }}{{ $value = .Value }}{{ end }}{{ end }}{{ end }}{{ printf "%.3g" $value | humanizePercentage }} of the attempts of {{ $labels.job }} {{ if $ongoing }}are{{ else }}were{{ end }} rejected as bad requests.{{ with printf "sort_desc(topk(5, sum by (model) (sum_over_time(stopscope:errors_by_model:count5m{job=%[1]q,class=\"request\",model!=\"\"}[%.0[2]fs])) / scalar(sum(sum_over_time(stopscope:errors_by_model:count5m{job=%[1]q,class=\"request\"}[%.0[2]fs]))) >= 0.01))" $labels.job $age | query }} Errors by model:{{ range $i, $m := . }}{{ if $i }},{{ end }} {{ $m.Labels.model }} {{ printf "%.3g" $m.Value | humanizePercentage }}{{ end }}.{{ end }}{{ if $ongoing }}{{ with printf "max_over_time(stopscope:bad_requests_warning:breach{job=%[1]q}[%.0[2]fs]) > 1.25 * stopscope:bad_requests_warning:breach{job=%[1]q}" $labels.job $age | query }}{{ with first . }} The peak was {{ printf "%.3g" .Value | humanizePercentage }}.{{ end }}{{ end }}{{ else }}{{ with printf "round(sum_over_time(stopscope:request_errors:count1m{job=%[1]q}[%.0[2]fs:1m])) > 1" $labels.job $age | query }}{{ with first . }} In all it hit about {{ printf "%.0f" .Value }} attempts.{{ end }}{{ end }}{{ end }}'
       - record: stopscope:declines_by_cause:count5m
         expr: |-
           sum by (job, category, model) (
@@ -440,30 +701,65 @@ groups:
       - record: stopscope:declines:count5m
         expr: sum by (job) (stopscope:declines_by_cause:count5m)
       - record: stopscope:declines:baseline
-        expr: clamp_min(((sum_over_time(stopscope:declines:count5m[1d:5m] offset 1h) or 0 * stopscope:completed:count5m) + 4) / ((sum_over_time(stopscope:completed:count5m[1d:5m] offset 1h) or 0 * stopscope:completed:count5m) + 200), 0.005)
+        expr: clamp_min(((sum_over_time(stopscope:declines:count5m[1d:5m] offset 1h) or 0 * stopscope:completed:count5m) + 200 * 0.02) / ((sum_over_time(stopscope:completed:count5m[1d:5m] offset 1h) or 0 * stopscope:completed:count5m) + 200), 0.005)
+      - record: stopscope:declines_by_cause:count1m
+        expr: |-
+          sum by (job, category, model) (
+            round(increase(claude_refusals_total{fallback_iteration="0",operation="messages"}[1m]))
+              and resets(claude_refusals_total{fallback_iteration="0",operation="messages"}[1m]) > 0
+            or last_over_time(claude_refusals_total{fallback_iteration="0",operation="messages"}[1m]) - (
+              claude_refusals_total{fallback_iteration="0",operation="messages"} offset 1m <= min_over_time(claude_refusals_total{fallback_iteration="0",operation="messages"}[1m])
+              or 0 * claude_refusals_total{fallback_iteration="0",operation="messages"}
+                and count_over_time(claude_refusals_total{fallback_iteration="0",operation="messages"}[1m]) < on (job, instance) group_left () max by (job, instance) (count_over_time(stopscope_build_info[1m]))
+              or min_over_time(claude_refusals_total{fallback_iteration="0",operation="messages"}[1m])
+            )
+          )
+      - record: stopscope:declines:count1m
+        expr: sum by (job) (stopscope:declines_by_cause:count1m)
       - record: stopscope:declines:count15m
         expr: |-
           sum without (_part) (
             stopscope:declines:count5m or label_replace(stopscope:declines:count5m offset 5m, "_part", "2", "", "")
             or label_replace(stopscope:declines:count5m offset 10m, "_part", "3", "", "")
           )
-      - alert: ClaudeRefusalSpike
+      - record: stopscope:refusal_spike_warning:breach
         expr: |-
-          stopscope:declines:count5m / (stopscope:completed:count5m > 0) > 0 > 3 * stopscope:declines:baseline
+          (
+            stopscope:declines:count1m / (stopscope:completed:count1m > 0) > 1.5 * stopscope:declines:count5m / (stopscope:completed:count5m > 0)
+              and stopscope:declines:count1m >= 5
+            or stopscope:declines:count5m / (stopscope:completed:count5m > 0)
+          )
             and (
-              stopscope:declines:count5m >= 5 and stopscope:declines:count5m > 3 * stopscope:declines:baseline * stopscope:completed:count5m
-                and stopscope:declines:count5m * ln(stopscope:declines:count5m / (stopscope:declines:baseline * stopscope:completed:count5m)) - stopscope:declines:count5m + stopscope:declines:baseline * stopscope:completed:count5m > 10
-              or stopscope:declines:count15m >= 5 and stopscope:declines:count15m > 3 * stopscope:declines:baseline * stopscope:completed:count15m
-                and stopscope:declines:count15m * ln(stopscope:declines:count15m / (stopscope:declines:baseline * stopscope:completed:count15m)) - stopscope:declines:count15m + stopscope:declines:baseline * stopscope:completed:count15m > 10
+              stopscope:declines:count1m >= 5 and stopscope:declines:count1m > 3 * stopscope:declines:baseline * stopscope:completed:count1m
+                and stopscope:declines:count1m * ln(stopscope:declines:count1m / (stopscope:declines:baseline * stopscope:completed:count1m)) - stopscope:declines:count1m + stopscope:declines:baseline * stopscope:completed:count1m > 14
+              or stopscope:declines:count5m / (stopscope:completed:count5m > 0) > 3 * stopscope:declines:baseline
+                and (
+                  stopscope:declines:count5m >= 5 and stopscope:declines:count5m > 3 * stopscope:declines:baseline * stopscope:completed:count5m
+                    and stopscope:declines:count5m * ln(stopscope:declines:count5m / (stopscope:declines:baseline * stopscope:completed:count5m)) - stopscope:declines:count5m + stopscope:declines:baseline * stopscope:completed:count5m > 10
+                  or stopscope:declines:count15m >= 5 and stopscope:declines:count15m > 3 * stopscope:declines:baseline * stopscope:completed:count15m
+                    and stopscope:declines:count15m * ln(stopscope:declines:count15m / (stopscope:declines:baseline * stopscope:completed:count15m)) - stopscope:declines:count15m + stopscope:declines:baseline * stopscope:completed:count15m > 10
+                )
             )
-        keep_firing_for: 10m
+      - record: stopscope:refusal_spike_warning:latch
+        expr: |-
+          1 + 0 * (
+            stopscope:refusal_spike_warning:breach
+              and (
+                stopscope:declines:count1m / (stopscope:completed:count1m > 0) >= 0.75 * stopscope:declines:count5m / (stopscope:completed:count5m > 0)
+                  and stopscope:declines:count1m / (stopscope:completed:count1m > 0) > 0
+                  and stopscope:declines:count1m >= 1
+              )
+          )
+          or 0 * (last_over_time(stopscope:refusal_spike_warning:breach[20m]) unless last_over_time(stopscope:refusal_spike_warning:breach[10m]))
+      - alert: ClaudeRefusalSpike
+        expr: last_over_time(stopscope:refusal_spike_warning:breach[10m]) and last_over_time(stopscope:refusal_spike_warning:latch[3h]) > 0
         labels:
           layer: model
           severity: warning
         annotations:
-          dashboard_url: http://localhost:3000/d/stopscope-refusals{{ with $labels.job }}?var-job={{ urlquery . }}{{ end }}
+          dashboard_url: http://localhost:3000/d/stopscope-refusals?from={{ with printf "clamp_min(floor(min(ALERTS_FOR_STATE{alertname=\"ClaudeRefusalSpike\",severity=\"warning\",job=%[1]q} or vector(time())) / 600) - 6, 0) * 600000" $labels.job | query }}{{ with first . }}{{ printf "%.0f" .Value }}{{ end }}{{ end }}&to={{ query "(ceil(vector(time()) / 600) + 6) * 600000" | first | value | printf "%.0f" }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}
           runbook_url: http://localhost:4381/runbooks#clauderefusalspike
-          summary: '{{ printf "%.3g" $value | humanizePercentage }} of the calls of {{ $labels.job }} are declined{{ with printf "stopscope:declines:baseline{job=%q}" $labels.job | query }}{{ with first . }}, against a baseline of {{ printf "%.3g" .Value | humanizePercentage }}{{ end }}{{ end }}.{{ with printf "topk(1, stopscope:declines_by_cause:count5m{job=%q} > 0)" $labels.job | query }}{{ with first . }} The leading category is {{ .Labels.category }}, on {{ .Labels.model }}.{{ end }}{{ end }}'
+          summary: '{{ $age := printf "time() - min(ALERTS_FOR_STATE{alertname=\"ClaudeRefusalSpike\",severity=\"warning\",job=%[1]q} or vector(time())) + 600" $labels.job | query | first | value }}{{ $ongoing := printf "stopscope:refusal_spike_warning:breach{job=%[1]q} unless (stopscope:refusal_spike_warning:breach{job=%[1]q} * stopscope:completed:count1m{job=%[1]q} > 5 unless stopscope:declines:count1m{job=%[1]q} > stopscope:refusal_spike_warning:breach{job=%[1]q} * stopscope:completed:count1m{job=%[1]q} / 4)" $labels.job | query }}{{ if not $ongoing }}Recovering. At its peak: {{ with printf "max_over_time(stopscope:refusal_spike_warning:breach{job=%[1]q}[%.0[2]fs])" $labels.job $age | query }}{{ with first . }}{{ $value = .Value }}{{ end }}{{ end }}{{ end }}{{ printf "%.3g" $value | humanizePercentage }} of the calls of {{ $labels.job }} {{ if $ongoing }}are{{ else }}were{{ end }} declined{{ with printf "stopscope:declines:baseline{job=%[1]q}" $labels.job | query }}{{ with first . }}, against a baseline of {{ printf "%.3g" .Value | humanizePercentage }}{{ end }}{{ end }}.{{ with printf "topk(1, sum_over_time(stopscope:declines_by_cause:count5m{job=%[1]q}[%.0[2]fs]) > 0)" $labels.job $age | query }}{{ with first . }} The leading category {{ if $ongoing }}is{{ else }}was{{ end }} {{ .Labels.category }}, on {{ .Labels.model }}.{{ end }}{{ end }}{{ if $ongoing }}{{ with printf "max_over_time(stopscope:refusal_spike_warning:breach{job=%[1]q}[%.0[2]fs]) > 1.25 * stopscope:refusal_spike_warning:breach{job=%[1]q}" $labels.job $age | query }}{{ with first . }} The peak was {{ printf "%.3g" .Value | humanizePercentage }}.{{ end }}{{ end }}{{ else }}{{ with printf "round(sum_over_time(stopscope:declines:count1m{job=%[1]q}[%.0[2]fs:1m])) > 1" $labels.job $age | query }}{{ with first . }} In all it hit about {{ printf "%.0f" .Value }} attempts.{{ end }}{{ end }}{{ end }}'
       - record: stopscope:rescues:count5m
         expr: |-
           sum by (job) (
@@ -478,27 +774,63 @@ groups:
           )
       - record: stopscope:unrescued:count5m
         expr: stopscope:declines:count5m - stopscope:rescues:count5m or stopscope:declines:count5m or -stopscope:rescues:count5m
+      - record: stopscope:rescues:count1m
+        expr: |-
+          sum by (job) (
+            round(increase(claude_fallbacks_total{operation="messages",result="rescued"}[1m]))
+              and resets(claude_fallbacks_total{operation="messages",result="rescued"}[1m]) > 0
+            or last_over_time(claude_fallbacks_total{operation="messages",result="rescued"}[1m]) - (
+              claude_fallbacks_total{operation="messages",result="rescued"} offset 1m <= min_over_time(claude_fallbacks_total{operation="messages",result="rescued"}[1m])
+              or 0 * claude_fallbacks_total{operation="messages",result="rescued"}
+                and count_over_time(claude_fallbacks_total{operation="messages",result="rescued"}[1m]) < on (job, instance) group_left () max by (job, instance) (count_over_time(stopscope_build_info[1m]))
+              or min_over_time(claude_fallbacks_total{operation="messages",result="rescued"}[1m])
+            )
+          )
+      - record: stopscope:unrescued:count1m
+        expr: stopscope:declines:count1m - stopscope:rescues:count1m or stopscope:declines:count1m or -stopscope:rescues:count1m
       - record: stopscope:unrescued:count15m
         expr: |-
           sum without (_part) (
             stopscope:unrescued:count5m or label_replace(stopscope:unrescued:count5m offset 5m, "_part", "2", "", "")
             or label_replace(stopscope:unrescued:count5m offset 10m, "_part", "3", "", "")
           )
-      - alert: ClaudeRefusalsUnrescued
+      - record: stopscope:refusals_unrescued_warning:breach
         expr: |-
-          stopscope:unrescued:count5m / (stopscope:completed:count5m > 0) > 0.02
+          (
+            stopscope:unrescued:count1m / (stopscope:completed:count1m > 0) > 1.5 * stopscope:unrescued:count5m / (stopscope:completed:count5m > 0)
+              and stopscope:unrescued:count1m >= 5
+            or stopscope:unrescued:count5m / (stopscope:completed:count5m > 0)
+          )
+            and stopscope:unrescued:count5m / (stopscope:completed:count5m > 0) > 0.02
             and stopscope:unrescued:count15m / (stopscope:completed:count15m > 0) > 0.02
             and stopscope:unrescued:count15m >= 5
             and stopscope:unrescued:count15m > 0.02 * stopscope:completed:count15m + 2 * sqrt(0.02 * stopscope:completed:count15m)
-        for: 5m
-        keep_firing_for: 10m
+      - record: stopscope:refusals_unrescued_warning:latch
+        expr: |-
+          1 + 0 * (
+            stopscope:refusals_unrescued_warning:breach and stopscope:refusals_unrescued_warning:breach offset 5m
+              and count_over_time(stopscope:refusals_unrescued_warning:breach[5m:10s]) >= 30
+              and (
+                stopscope:unrescued:count1m / (stopscope:completed:count1m > 0) >= 0.75 * stopscope:unrescued:count5m / (stopscope:completed:count5m > 0)
+                  and stopscope:unrescued:count1m / (stopscope:completed:count1m > 0) > 0.02
+                  and stopscope:unrescued:count1m >= 1
+              )
+          )
+          or 0 * (
+            last_over_time(stopscope:refusals_unrescued_warning:breach[20m])
+              unless last_over_time(stopscope:refusals_unrescued_warning:breach[10m])
+          )
+      - alert: ClaudeRefusalsUnrescued
+        expr: |-
+          last_over_time(stopscope:refusals_unrescued_warning:breach[10m])
+            and last_over_time(stopscope:refusals_unrescued_warning:latch[3h]) > 0
         labels:
           layer: model
           severity: warning
         annotations:
-          dashboard_url: http://localhost:3000/d/stopscope-refusals{{ with $labels.job }}?var-job={{ urlquery . }}{{ end }}
+          dashboard_url: http://localhost:3000/d/stopscope-refusals?from={{ with printf "clamp_min(floor(min(ALERTS_FOR_STATE{alertname=\"ClaudeRefusalsUnrescued\",severity=\"warning\",job=%[1]q} or vector(time())) / 600) - 6, 0) * 600000" $labels.job | query }}{{ with first . }}{{ printf "%.0f" .Value }}{{ end }}{{ end }}&to={{ query "(ceil(vector(time()) / 600) + 6) * 600000" | first | value | printf "%.0f" }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}
           runbook_url: http://localhost:4381/runbooks#clauderefusalsunrescued
-          summary: '{{ printf "%.3g" $value | humanizePercentage }} of the calls of {{ $labels.job }} end in a refusal that no fallback rescues.'
+          summary: '{{ $age := printf "time() - min(ALERTS_FOR_STATE{alertname=\"ClaudeRefusalsUnrescued\",severity=\"warning\",job=%[1]q} or vector(time())) + 600" $labels.job | query | first | value }}{{ $ongoing := printf "stopscope:refusals_unrescued_warning:breach{job=%[1]q} unless (stopscope:refusals_unrescued_warning:breach{job=%[1]q} * stopscope:completed:count1m{job=%[1]q} > 5 unless stopscope:unrescued:count1m{job=%[1]q} > stopscope:refusals_unrescued_warning:breach{job=%[1]q} * stopscope:completed:count1m{job=%[1]q} / 4)" $labels.job | query }}{{ if not $ongoing }}Recovering. At its peak: {{ with printf "max_over_time(stopscope:refusals_unrescued_warning:breach{job=%[1]q}[%.0[2]fs])" $labels.job $age | query }}{{ with first . }}{{ $value = .Value }}{{ end }}{{ end }}{{ end }}{{ printf "%.3g" $value | humanizePercentage }} of the calls of {{ $labels.job }} {{ if $ongoing }}end{{ else }}ended{{ end }} in a refusal that no fallback {{ if $ongoing }}rescues{{ else }}rescued{{ end }}.{{ if $ongoing }}{{ with printf "max_over_time(stopscope:refusals_unrescued_warning:breach{job=%[1]q}[%.0[2]fs]) > 1.25 * stopscope:refusals_unrescued_warning:breach{job=%[1]q}" $labels.job $age | query }}{{ with first . }} The peak was {{ printf "%.3g" .Value | humanizePercentage }}.{{ end }}{{ end }}{{ else }}{{ with printf "round(sum_over_time(stopscope:unrescued:count1m{job=%[1]q}[%.0[2]fs:1m])) > 1" $labels.job $age | query }}{{ with first . }} In all it hit about {{ printf "%.0f" .Value }} attempts.{{ end }}{{ end }}{{ end }}'
       - record: stopscope:fallbacks_unavailable:count5m
         expr: |-
           sum by (job) (
@@ -521,20 +853,42 @@ groups:
         expr: sum_over_time(stopscope:fallbacks_unavailable:count5m[1h:5m])
       - record: stopscope:declines:count1h
         expr: sum_over_time(stopscope:declines:count5m[1h:5m])
-      - alert: ClaudeFallbackUnavailable
+      - record: stopscope:fallbacks_unavailable:count1m
+        expr: |-
+          sum by (job) (
+            round(increase(claude_refusals_total{operation="messages",result="fallback_unavailable"}[1m]))
+              and resets(claude_refusals_total{operation="messages",result="fallback_unavailable"}[1m]) > 0
+            or last_over_time(claude_refusals_total{operation="messages",result="fallback_unavailable"}[1m]) - (
+              claude_refusals_total{operation="messages",result="fallback_unavailable"} offset 1m <= min_over_time(claude_refusals_total{operation="messages",result="fallback_unavailable"}[1m])
+              or 0 * claude_refusals_total{operation="messages",result="fallback_unavailable"}
+                and count_over_time(claude_refusals_total{operation="messages",result="fallback_unavailable"}[1m]) < on (job, instance) group_left () max by (job, instance) (count_over_time(stopscope_build_info[1m]))
+              or min_over_time(claude_refusals_total{operation="messages",result="fallback_unavailable"}[1m])
+            )
+          )
+      - record: stopscope:fallback_unavailable_warning:breach
         expr: |-
           stopscope:fallbacks_unavailable:count15m / (stopscope:declines:count15m > 0) > 0.1
             and stopscope:fallbacks_unavailable:count15m >= 3
           or stopscope:fallbacks_unavailable:count1h / (stopscope:declines:count1h > 0) > 0.1 and stopscope:fallbacks_unavailable:count1h >= 3
             unless (stopscope:declines:count15m >= 10 unless stopscope:fallbacks_unavailable:count15m / (stopscope:declines:count15m > 0) > 0.1)
-        keep_firing_for: 10m
+      - record: stopscope:fallback_unavailable_warning:latch
+        expr: |-
+          1 + 0 * (stopscope:fallback_unavailable_warning:breach and (stopscope:fallbacks_unavailable:count1m > 0))
+          or 0 * (
+            last_over_time(stopscope:fallback_unavailable_warning:breach[20m])
+              unless last_over_time(stopscope:fallback_unavailable_warning:breach[10m])
+          )
+      - alert: ClaudeFallbackUnavailable
+        expr: |-
+          last_over_time(stopscope:fallback_unavailable_warning:breach[10m])
+            and last_over_time(stopscope:fallback_unavailable_warning:latch[3h]) > 0
         labels:
           layer: model
           severity: warning
         annotations:
-          dashboard_url: http://localhost:3000/d/stopscope-refusals{{ with $labels.job }}?var-job={{ urlquery . }}{{ end }}
+          dashboard_url: http://localhost:3000/d/stopscope-refusals?from={{ with printf "clamp_min(floor(min(ALERTS_FOR_STATE{alertname=\"ClaudeFallbackUnavailable\",severity=\"warning\",job=%[1]q} or vector(time())) / 600) - 6, 0) * 600000" $labels.job | query }}{{ with first . }}{{ printf "%.0f" .Value }}{{ end }}{{ end }}&to={{ query "(ceil(vector(time()) / 600) + 6) * 600000" | first | value | printf "%.0f" }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}
           runbook_url: http://localhost:4381/runbooks#claudefallbackunavailable
-          summary: For {{ printf "%.3g" $value | humanizePercentage }} of the declined calls of {{ $labels.job }} the fallback model could not start.
+          summary: '{{ $age := printf "time() - min(ALERTS_FOR_STATE{alertname=\"ClaudeFallbackUnavailable\",severity=\"warning\",job=%[1]q} or vector(time())) + 600" $labels.job | query | first | value }}{{ $ongoing := printf "stopscope:fallback_unavailable_warning:breach{job=%[1]q}" $labels.job | query }}{{ if not $ongoing }}Recovering. At its peak: {{ with printf "max_over_time(stopscope:fallback_unavailable_warning:breach{job=%[1]q}[%.0[2]fs])" $labels.job $age | query }}{{ with first . }}{{ $value = .Value }}{{ end }}{{ end }}{{ end }}For {{ printf "%.3g" $value | humanizePercentage }} of the declined calls of {{ $labels.job }} the fallback model could not start.'
       - record: stopscope:batch_refusals:count30m
         expr: |-
           sum by (job) (
@@ -567,9 +921,9 @@ groups:
           layer: model
           severity: warning
         annotations:
-          dashboard_url: http://localhost:3000/d/stopscope-refusals{{ with $labels.job }}?var-job={{ urlquery . }}{{ end }}
+          dashboard_url: http://localhost:3000/d/stopscope-refusals?from={{ with printf "clamp_min(floor(min(ALERTS_FOR_STATE{alertname=\"ClaudeBatchRefusals\",severity=\"warning\",job=%[1]q} or vector(time())) / 600) - 6, 0) * 600000" $labels.job | query }}{{ with first . }}{{ printf "%.0f" .Value }}{{ end }}{{ end }}&to={{ query "(ceil(vector(time()) / 600) + 6) * 600000" | first | value | printf "%.0f" }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}
           runbook_url: http://localhost:4381/runbooks#claudebatchrefusals
-          summary: '{{ printf "%.3g" $value | humanizePercentage }} of the batch items that {{ $labels.job }} read in the last 30 minutes were refused. The batch counts them as succeeded.'
+          summary: '{{ printf "%.3g" $value | humanizePercentage }} of the batch items that {{ $labels.job }} read within 30 minutes were refused. The batch counts them as succeeded.'
       - record: stopscope:truncated:count5m
         expr: |-
           sum by (job) (
@@ -582,27 +936,58 @@ groups:
               or min_over_time(claude_stop_reasons_total{operation="messages",stop_reason=~"max_tokens|model_context_window_exceeded"}[5m])
             )
           )
+      - record: stopscope:truncated:count1m
+        expr: |-
+          sum by (job) (
+            round(increase(claude_stop_reasons_total{operation="messages",stop_reason=~"max_tokens|model_context_window_exceeded"}[1m]))
+              and resets(claude_stop_reasons_total{operation="messages",stop_reason=~"max_tokens|model_context_window_exceeded"}[1m]) > 0
+            or last_over_time(claude_stop_reasons_total{operation="messages",stop_reason=~"max_tokens|model_context_window_exceeded"}[1m]) - (
+              claude_stop_reasons_total{operation="messages",stop_reason=~"max_tokens|model_context_window_exceeded"} offset 1m <= min_over_time(claude_stop_reasons_total{operation="messages",stop_reason=~"max_tokens|model_context_window_exceeded"}[1m])
+              or 0 * claude_stop_reasons_total{operation="messages",stop_reason=~"max_tokens|model_context_window_exceeded"}
+                and count_over_time(claude_stop_reasons_total{operation="messages",stop_reason=~"max_tokens|model_context_window_exceeded"}[1m]) < on (job, instance) group_left () max by (job, instance) (count_over_time(stopscope_build_info[1m]))
+              or min_over_time(claude_stop_reasons_total{operation="messages",stop_reason=~"max_tokens|model_context_window_exceeded"}[1m])
+            )
+          )
       - record: stopscope:truncated:count15m
         expr: |-
           sum without (_part) (
             stopscope:truncated:count5m or label_replace(stopscope:truncated:count5m offset 5m, "_part", "2", "", "")
             or label_replace(stopscope:truncated:count5m offset 10m, "_part", "3", "", "")
           )
-      - alert: ClaudeTruncationHigh
+      - record: stopscope:truncation_high_warning:breach
         expr: |-
-          stopscope:truncated:count5m / (stopscope:completed:count5m > 0) > 0.05
+          (
+            stopscope:truncated:count1m / (stopscope:completed:count1m > 0) > 1.5 * stopscope:truncated:count5m / (stopscope:completed:count5m > 0)
+              and stopscope:truncated:count1m >= 5
+            or stopscope:truncated:count5m / (stopscope:completed:count5m > 0)
+          )
+            and stopscope:truncated:count5m / (stopscope:completed:count5m > 0) > 0.05
             and stopscope:truncated:count15m / (stopscope:completed:count15m > 0) > 0.05
             and stopscope:truncated:count15m >= 5
             and stopscope:truncated:count15m > 0.05 * stopscope:completed:count15m + 2 * sqrt(0.05 * stopscope:completed:count15m)
-        for: 5m
-        keep_firing_for: 10m
+      - record: stopscope:truncation_high_warning:latch
+        expr: |-
+          1 + 0 * (
+            stopscope:truncation_high_warning:breach and stopscope:truncation_high_warning:breach offset 5m
+              and count_over_time(stopscope:truncation_high_warning:breach[5m:10s]) >= 30
+              and (
+                stopscope:truncated:count1m / (stopscope:completed:count1m > 0) >= 0.75 * stopscope:truncated:count5m / (stopscope:completed:count5m > 0)
+                  and stopscope:truncated:count1m / (stopscope:completed:count1m > 0) > 0.05
+                  and stopscope:truncated:count1m >= 1
+              )
+          )
+          or 0 * (
+            last_over_time(stopscope:truncation_high_warning:breach[20m]) unless last_over_time(stopscope:truncation_high_warning:breach[10m])
+          )
+      - alert: ClaudeTruncationHigh
+        expr: last_over_time(stopscope:truncation_high_warning:breach[10m]) and last_over_time(stopscope:truncation_high_warning:latch[3h]) > 0
         labels:
           layer: model
           severity: warning
         annotations:
-          dashboard_url: http://localhost:3000/d/stopscope-refusals{{ with $labels.job }}?var-job={{ urlquery . }}{{ end }}
+          dashboard_url: http://localhost:3000/d/stopscope-refusals?from={{ with printf "clamp_min(floor(min(ALERTS_FOR_STATE{alertname=\"ClaudeTruncationHigh\",severity=\"warning\",job=%[1]q} or vector(time())) / 600) - 6, 0) * 600000" $labels.job | query }}{{ with first . }}{{ printf "%.0f" .Value }}{{ end }}{{ end }}&to={{ query "(ceil(vector(time()) / 600) + 6) * 600000" | first | value | printf "%.0f" }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}
           runbook_url: http://localhost:4381/runbooks#claudetruncationhigh
-          summary: '{{ printf "%.3g" $value | humanizePercentage }} of the answers to {{ $labels.job }} are cut off by max_tokens or the context window.'
+          summary: '{{ $age := printf "time() - min(ALERTS_FOR_STATE{alertname=\"ClaudeTruncationHigh\",severity=\"warning\",job=%[1]q} or vector(time())) + 600" $labels.job | query | first | value }}{{ $ongoing := printf "stopscope:truncation_high_warning:breach{job=%[1]q} unless (stopscope:truncation_high_warning:breach{job=%[1]q} * stopscope:completed:count1m{job=%[1]q} > 5 unless stopscope:truncated:count1m{job=%[1]q} > stopscope:truncation_high_warning:breach{job=%[1]q} * stopscope:completed:count1m{job=%[1]q} / 4)" $labels.job | query }}{{ if not $ongoing }}Recovering. At its peak: {{ with printf "max_over_time(stopscope:truncation_high_warning:breach{job=%[1]q}[%.0[2]fs])" $labels.job $age | query }}{{ with first . }}{{ $value = .Value }}{{ end }}{{ end }}{{ end }}{{ printf "%.3g" $value | humanizePercentage }} of the answers to {{ $labels.job }} {{ if $ongoing }}are{{ else }}were{{ end }} cut off by max_tokens or the context window.{{ if $ongoing }}{{ with printf "max_over_time(stopscope:truncation_high_warning:breach{job=%[1]q}[%.0[2]fs]) > 1.25 * stopscope:truncation_high_warning:breach{job=%[1]q}" $labels.job $age | query }}{{ with first . }} The peak was {{ printf "%.3g" .Value | humanizePercentage }}.{{ end }}{{ end }}{{ else }}{{ with printf "round(sum_over_time(stopscope:truncated:count1m{job=%[1]q}[%.0[2]fs:1m])) > 1" $labels.job $age | query }}{{ with first . }} In all it hit about {{ printf "%.0f" .Value }} attempts.{{ end }}{{ end }}{{ end }}'
       - record: stopscope:budget:unreadable
         expr: max by (job, budget) (claude_budget_partial and last_over_time(claude_budget_partial[2m])) == 2
       - record: stopscope:budget:away
@@ -638,18 +1023,18 @@ groups:
           layer: spend
           severity: warning
         annotations:
-          dashboard_url: http://localhost:3000/d/stopscope-cost
+          dashboard_url: http://localhost:3000/d/stopscope-cost?from={{ with printf "clamp_min(floor(min(ALERTS_FOR_STATE{alertname=\"ClaudeBudgetAtRisk\",severity=\"warning\",job=%[1]q,budget=%[2]q} or vector(time())) / 600) - 6, 0) * 600000" $labels.job $labels.budget | query }}{{ with first . }}{{ printf "%.0f" .Value }}{{ end }}{{ end }}&to={{ query "(ceil(vector(time()) / 600) + 6) * 600000" | first | value | printf "%.0f" }}
           runbook_url: http://localhost:4381/runbooks#claudebudgetatrisk
-          summary: Budget {{ $labels.budget }} has spent {{ with printf "claude_budget_partial{job=%q,budget=%q} > 0" $labels.job $labels.budget | query }}{{ with first . }}at least {{ end }}{{ end }}{{ with printf "stopscope:budget:spent_usd{job=%q,budget=%q}" $labels.job $labels.budget | query }}{{ with first . }}${{ printf "%.2f" .Value }}{{ end }}{{ end }} of its {{ with printf "stopscope:budget:limit_usd{job=%q,budget=%q}" $labels.job $labels.budget | query }}{{ with first . }}${{ printf "%.2f" .Value }}{{ end }}{{ end }} ({{ printf "%.3g" $value | humanizePercentage }}).{{ with printf "stopscope:budget:forecast_usd{job=%q,budget=%q}" $labels.job $labels.budget | query }}{{ with first . }} The forecast for the period is ${{ printf "%.2f" .Value }}.{{ end }}{{ end }}{{ with printf "claude_budget_runs_out_timestamp_seconds{job=%q,budget=%q} and on (job, budget) stopscope:budget:overrun_usd" $labels.job $labels.budget | query }}{{ with first . }} It runs out on {{ (toTime .Value).Format "2006-01-02 at about 15:04" }} UTC.{{ end }}{{ end }}
+          summary: Budget {{ $labels.budget }} has spent {{ with printf "claude_budget_partial{job=%[1]q,budget=%[2]q} > 0" $labels.job $labels.budget | query }}{{ with first . }}at least {{ end }}{{ end }}{{ with printf "stopscope:budget:spent_usd{job=%[1]q,budget=%[2]q}" $labels.job $labels.budget | query }}{{ with first . }}${{ printf "%.2f" .Value }}{{ end }}{{ end }} of its {{ with printf "stopscope:budget:limit_usd{job=%[1]q,budget=%[2]q}" $labels.job $labels.budget | query }}{{ with first . }}${{ printf "%.2f" .Value }}{{ end }}{{ end }} ({{ printf "%.3g" $value | humanizePercentage }}).{{ with printf "stopscope:budget:forecast_usd{job=%[1]q,budget=%[2]q}" $labels.job $labels.budget | query }}{{ with first . }} The forecast for the period is ${{ printf "%.2f" .Value }}.{{ end }}{{ end }}{{ with printf "claude_budget_runs_out_timestamp_seconds{job=%[1]q,budget=%[2]q} and on (job, budget) stopscope:budget:overrun_usd" $labels.job $labels.budget | query }}{{ with first . }} It runs out on {{ (toTime .Value).Format "2006-01-02 at about 15:04" }} UTC.{{ end }}{{ end }}
       - alert: ClaudeBudgetExceeded
         expr: stopscope:budget:spent_usd / stopscope:budget:limit_usd and stopscope:budget:spent_usd > stopscope:budget:limit_usd
         labels:
           layer: spend
           severity: critical
         annotations:
-          dashboard_url: http://localhost:3000/d/stopscope-cost
+          dashboard_url: http://localhost:3000/d/stopscope-cost?from={{ with printf "clamp_min(floor(min(ALERTS_FOR_STATE{alertname=\"ClaudeBudgetExceeded\",severity=\"critical\",job=%[1]q,budget=%[2]q} or vector(time())) / 600) - 6, 0) * 600000" $labels.job $labels.budget | query }}{{ with first . }}{{ printf "%.0f" .Value }}{{ end }}{{ end }}&to={{ query "(ceil(vector(time()) / 600) + 6) * 600000" | first | value | printf "%.0f" }}
           runbook_url: http://localhost:4381/runbooks#claudebudgetexceeded
-          summary: Budget {{ $labels.budget }} has spent {{ with printf "claude_budget_partial{job=%q,budget=%q} > 0" $labels.job $labels.budget | query }}{{ with first . }}at least {{ end }}{{ end }}{{ with printf "stopscope:budget:spent_usd{job=%q,budget=%q}" $labels.job $labels.budget | query }}{{ with first . }}${{ printf "%.2f" .Value }}{{ end }}{{ end }} of its {{ with printf "stopscope:budget:limit_usd{job=%q,budget=%q}" $labels.job $labels.budget | query }}{{ with first . }}${{ printf "%.2f" .Value }}{{ end }}{{ end }} ({{ printf "%.3g" $value | humanizePercentage }}). No call is blocked.
+          summary: Budget {{ $labels.budget }} has spent {{ with printf "claude_budget_partial{job=%[1]q,budget=%[2]q} > 0" $labels.job $labels.budget | query }}{{ with first . }}at least {{ end }}{{ end }}{{ with printf "stopscope:budget:spent_usd{job=%[1]q,budget=%[2]q}" $labels.job $labels.budget | query }}{{ with first . }}${{ printf "%.2f" .Value }}{{ end }}{{ end }} of its {{ with printf "stopscope:budget:limit_usd{job=%[1]q,budget=%[2]q}" $labels.job $labels.budget | query }}{{ with first . }}${{ printf "%.2f" .Value }}{{ end }}{{ end }} ({{ printf "%.3g" $value | humanizePercentage }}). No call is blocked.
       - alert: StopscopeBlind
         expr: count by (job) (stopscope:budget:unreadable)
         for: 10m
@@ -658,7 +1043,7 @@ groups:
           layer: self
           severity: warning
         annotations:
-          dashboard_url: http://localhost:3000/d/stopscope-overview{{ with $labels.job }}?var-job={{ urlquery . }}{{ end }}
+          dashboard_url: http://localhost:3000/d/stopscope-overview?from={{ with printf "clamp_min(floor(min(ALERTS_FOR_STATE{alertname=\"StopscopeBlind\",severity=\"warning\",blind_spot=\"budgets\",job=%[1]q} or vector(time())) / 600) - 6, 0) * 600000" $labels.job | query }}{{ with first . }}{{ printf "%.0f" .Value }}{{ end }}{{ end }}&to={{ query "(ceil(vector(time()) / 600) + 6) * 600000" | first | value | printf "%.0f" }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}
           runbook_url: http://localhost:4381/runbooks#stopscopeblind
           summary: '{{ $labels.job }} cannot read the call log, so {{ printf "%.0f" $value }} of its budgets stand still.'
       - record: stopscope:cost_usd:hourly
@@ -679,7 +1064,12 @@ groups:
           last_over_time(stopscope:cost_usd:surge_bar[15m] offset 1ms) < stopscope:cost_usd:hourly
             unless stopscope:cost_usd:surge_bar offset 1d
           or (
-            clamp_min(max without (_part) (label_replace(8 * avg_over_time(stopscope:cost_usd:hourly[1h] offset 15m), "_part", "before", "", "") or label_replace(2.5 * max without (_day) (label_replace(stopscope:cost_usd:peak2h offset 23h, "_day", "1", "", "") or label_replace(stopscope:cost_usd:peak2h offset 1d23h, "_day", "2", "", "") or label_replace(stopscope:cost_usd:peak2h offset 2d23h, "_day", "3", "", "") or label_replace(stopscope:cost_usd:peak2h offset 3d23h, "_day", "4", "", "") or label_replace(stopscope:cost_usd:peak2h offset 4d23h, "_day", "5", "", "") or label_replace(stopscope:cost_usd:peak2h offset 5d23h, "_day", "6", "", "") or label_replace(stopscope:cost_usd:peak2h offset 6d23h, "_day", "7", "", "")), "_part", "same time", "", "") or label_replace(quantile_over_time(0.7, stopscope:cost_usd:peak2h[1w:2h] offset 15m) and min_over_time(stopscope:cost_usd:hourly[1h] offset 15m) > 0 and stopscope:cost_usd:hourly offset 1h15m or 4 * quantile_over_time(0.9, stopscope:cost_usd:peak2h[1w:2h] offset 15m), "_part", "busy", "", "")), 10)
+            max without (_part) (
+              label_replace(8 * avg_over_time(stopscope:cost_usd:hourly[1h] offset 15m), "_part", "before", "", "")
+              or label_replace(2.5 * max without (_day) (label_replace(stopscope:cost_usd:peak2h offset 23h, "_day", "1", "", "") or label_replace(stopscope:cost_usd:peak2h offset 1d23h, "_day", "2", "", "") or label_replace(stopscope:cost_usd:peak2h offset 2d23h, "_day", "3", "", "") or label_replace(stopscope:cost_usd:peak2h offset 3d23h, "_day", "4", "", "") or label_replace(stopscope:cost_usd:peak2h offset 4d23h, "_day", "5", "", "") or label_replace(stopscope:cost_usd:peak2h offset 5d23h, "_day", "6", "", "") or label_replace(stopscope:cost_usd:peak2h offset 6d23h, "_day", "7", "", "")), "_part", "same time", "", "")
+              or label_replace(quantile_over_time(0.7, stopscope:cost_usd:peak2h[1w:2h] offset 15m) and min_over_time(stopscope:cost_usd:hourly[1h] offset 15m) > 0 and stopscope:cost_usd:hourly offset 1h15m or 4 * quantile_over_time(0.9, stopscope:cost_usd:peak2h[1w:2h] offset 15m), "_part", "busy", "", "")
+              or label_replace(0 * stopscope:cost_usd:hourly + 10, "_part", "least", "", "")
+            )
               and (stopscope:cost_usd:peak2h offset 6h or count_over_time(stopscope:cost_usd:peak2h[1w:2h] offset 6h))
           ) < min_over_time(stopscope:cost_usd:hourly[10m])
             and stopscope:cost_usd:hourly offset 9m
@@ -690,16 +1080,17 @@ groups:
             or 0 * stopscope:cost_usd:hourly
           )
             and stopscope:cost_usd:surge_bar
-      - alert: ClaudeSpendSurge
+      - record: stopscope:spend_surge_warning:breach
         expr: stopscope:cost_usd:hourly and stopscope:cost_usd:before_surge
-        keep_firing_for: 15m
+      - alert: ClaudeSpendSurge
+        expr: last_over_time(stopscope:spend_surge_warning:breach[15m])
         labels:
           layer: spend
           severity: warning
         annotations:
-          dashboard_url: http://localhost:3000/d/stopscope-cost{{ with $labels.job }}?var-job={{ urlquery . }}{{ end }}
+          dashboard_url: http://localhost:3000/d/stopscope-cost?from={{ with printf "clamp_min(floor(min(ALERTS_FOR_STATE{alertname=\"ClaudeSpendSurge\",severity=\"warning\",job=%[1]q} or vector(time())) / 600) - 6, 0) * 600000" $labels.job | query }}{{ with first . }}{{ printf "%.0f" .Value }}{{ end }}{{ end }}&to={{ query "(ceil(vector(time()) / 600) + 6) * 600000" | first | value | printf "%.0f" }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}
           runbook_url: http://localhost:4381/runbooks#claudespendsurge
-          summary: '{{ $labels.job }} is spending ${{ printf "%.2f" $value }} an hour{{ with printf "last_over_time(stopscope:cost_usd:before_surge{job=%q}[20m])" $labels.job | query }}{{ with first . }}, against ${{ printf "%.2f" .Value }} before the surge{{ end }}{{ end }}.'
+          summary: '{{ $age := printf "time() - min(ALERTS_FOR_STATE{alertname=\"ClaudeSpendSurge\",severity=\"warning\",job=%[1]q} or vector(time())) + 900" $labels.job | query | first | value }}{{ $ongoing := printf "stopscope:spend_surge_warning:breach{job=%[1]q}" $labels.job | query }}{{ if not $ongoing }}Recovering. At its peak: {{ with printf "max_over_time(stopscope:spend_surge_warning:breach{job=%[1]q}[%.0[2]fs])" $labels.job $age | query }}{{ with first . }}{{ $value = .Value }}{{ end }}{{ end }}{{ end }}{{ $labels.job }} {{ if $ongoing }}is{{ else }}was{{ end }} spending ${{ printf "%.2f" $value }} an hour{{ with printf "last_over_time(stopscope:cost_usd:before_surge{job=%[1]q}[20m])" $labels.job | query }}{{ with first . }}, against ${{ printf "%.2f" .Value }} before the surge{{ end }}{{ end }}.'
       - record: stopscope:unreadable:count5m
         expr: sum by (job) (stopscope:requests:count5m{outcome="unreadable"})
       - record: stopscope:unreadable:count15m
@@ -715,35 +1106,63 @@ groups:
       - record: stopscope:unreadable:latch
         expr: |-
           (
-            stopscope:unreadable:count5m / (stopscope:attempts:count5m > 0) > 0.25 and stopscope:unreadable:count5m >= 5
-            or stopscope:unreadable:count15m / (stopscope:attempts:count15m > 0) > 0.25 and stopscope:unreadable:count15m >= 5
-              unless stopscope:completed:count15m > 0
-            or stopscope:unreadable:count30m / (stopscope:attempts:count30m > 0) > 0.25 and stopscope:unreadable:count30m >= 5
-              unless stopscope:completed:count30m > 0
-            or stopscope:unreadable:count1h / (stopscope:attempts:count1h > 0) > 0.25 and stopscope:unreadable:count1h >= 5
-              unless stopscope:completed:count1h > 0
-          )
-            and stopscope:unreadable:count5m > 0
-            unless max_over_time(stopscope:completed:count5m[2m]) > 0
+            (
+              stopscope:unreadable:count5m / (stopscope:attempts:count5m > 0) > 0.25 and stopscope:unreadable:count5m >= 5
+              or stopscope:unreadable:count15m / (stopscope:attempts:count15m > 0) > 0.25 and stopscope:unreadable:count15m >= 5
+                unless stopscope:completed:count15m > 0
+              or stopscope:unreadable:count30m / (stopscope:attempts:count30m > 0) > 0.25 and stopscope:unreadable:count30m >= 5
+                unless stopscope:completed:count30m > 0
+              or stopscope:unreadable:count1h / (stopscope:attempts:count1h > 0) > 0.25 and stopscope:unreadable:count1h >= 5
+                unless stopscope:completed:count1h > 0
+            )
+              and stopscope:unreadable:count5m > 0
+              unless max_over_time(stopscope:completed:count5m[2m]) > 0
+          ) > 0.01
           or 0 * (stopscope:completed:count5m > 0)
-      - alert: StopscopeBlind
+      - record: stopscope:unreadable:count1m
+        expr: sum by (job) (stopscope:requests:count1m{outcome="unreadable"})
+      - record: stopscope:blind_unreadable:breach
         expr: |-
-          stopscope:unreadable:count5m / (stopscope:attempts:count5m > 0) > 0.01
+          (
+            stopscope:unreadable:count1m / (stopscope:attempts:count1m > 0) > 1.5 * stopscope:unreadable:count5m / (stopscope:attempts:count5m > 0)
+              and stopscope:unreadable:count1m >= 5
+            or stopscope:unreadable:count5m / (stopscope:attempts:count5m > 0)
+          )
+            and stopscope:unreadable:count5m / (stopscope:attempts:count5m > 0) > 0.01
             and stopscope:unreadable:count15m / (stopscope:attempts:count15m > 0) > 0.01
             and stopscope:unreadable:count15m >= 5
             and stopscope:unreadable:count15m > 0.01 * stopscope:attempts:count15m + 2 * sqrt(0.01 * stopscope:attempts:count15m)
           or last_over_time(stopscope:unreadable:latch[3h]) > 0
-        for: 5m
-        keep_firing_for: 10m
+      - record: stopscope:blind_unreadable:latch
+        expr: |-
+          1 + 0 * (
+            stopscope:blind_unreadable:breach and stopscope:blind_unreadable:breach offset 5m
+              and count_over_time(stopscope:blind_unreadable:breach[5m:10s]) >= 30
+              and (
+                stopscope:unreadable:count1m / (stopscope:attempts:count1m > 0) >= 0.75 * stopscope:unreadable:count5m / (stopscope:attempts:count5m > 0)
+                  and stopscope:unreadable:count1m / (stopscope:attempts:count1m > 0) > 0.01
+                  and stopscope:unreadable:count1m >= 1
+                or last_over_time(stopscope:unreadable:latch[3h]) > 0
+              )
+            or stopscope:blind_unreadable:breach
+              and (
+                stopscope:unreadable:count1m / (stopscope:attempts:count1m > 0) > 0.75 and stopscope:unreadable:count1m >= 3
+                  and stopscope:unreadable:count5m offset 1m50s >= 3
+                  and stopscope:unreadable:count5m offset 1m50s > 0.02 * stopscope:attempts:count5m offset 1m50s
+              )
+          )
+          or 0 * (last_over_time(stopscope:blind_unreadable:breach[20m]) unless last_over_time(stopscope:blind_unreadable:breach[10m]))
+      - alert: StopscopeBlind
+        expr: last_over_time(stopscope:blind_unreadable:breach[10m]) and last_over_time(stopscope:blind_unreadable:latch[3h]) > 0
         labels:
           blind_spot: unreadable
           layer: self
           severity: warning
         annotations:
-          dashboard_url: http://localhost:3000/d/stopscope-overview{{ with $labels.job }}?var-job={{ urlquery . }}{{ end }}
+          dashboard_url: http://localhost:3000/d/stopscope-overview?from={{ with printf "clamp_min(floor(min(ALERTS_FOR_STATE{alertname=\"StopscopeBlind\",severity=\"warning\",blind_spot=\"unreadable\",job=%[1]q} or vector(time())) / 600) - 6, 0) * 600000" $labels.job | query }}{{ with first . }}{{ printf "%.0f" .Value }}{{ end }}{{ end }}&to={{ query "(ceil(vector(time()) / 600) + 6) * 600000" | first | value | printf "%.0f" }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}
           runbook_url: http://localhost:4381/runbooks#stopscopeblind
-          summary: Stopscope cannot read {{ printf "%.3g" $value | humanizePercentage }} of the responses to {{ $labels.job }}, and misses their refusals and tokens.
-      - alert: StopscopeBlind
+          summary: '{{ $age := printf "time() - min(ALERTS_FOR_STATE{alertname=\"StopscopeBlind\",severity=\"warning\",blind_spot=\"unreadable\",job=%[1]q} or vector(time())) + 600" $labels.job | query | first | value }}{{ $ongoing := printf "stopscope:blind_unreadable:breach{job=%[1]q} unless (stopscope:blind_unreadable:breach{job=%[1]q} * stopscope:attempts:count1m{job=%[1]q} > 5 unless stopscope:unreadable:count1m{job=%[1]q} > stopscope:blind_unreadable:breach{job=%[1]q} * stopscope:attempts:count1m{job=%[1]q} / 4)" $labels.job | query }}{{ if not $ongoing }}Recovering. At its peak: {{ with printf "max_over_time(stopscope:blind_unreadable:breach{job=%[1]q}[%.0[2]fs])" $labels.job $age | query }}{{ with first . }}{{ $value = .Value }}{{ end }}{{ end }}{{ end }}Stopscope {{ if $ongoing }}cannot{{ else }}could not{{ end }} read {{ printf "%.3g" $value | humanizePercentage }} of the responses to {{ $labels.job }}, and {{ if $ongoing }}misses{{ else }}missed{{ end }} their refusals and tokens.{{ if $ongoing }}{{ with printf "max_over_time(stopscope:blind_unreadable:breach{job=%[1]q}[%.0[2]fs]) > 1.25 * stopscope:blind_unreadable:breach{job=%[1]q}" $labels.job $age | query }}{{ with first . }} The peak was {{ printf "%.3g" .Value | humanizePercentage }}.{{ end }}{{ end }}{{ else }}{{ with printf "round(sum_over_time(stopscope:unreadable:count1m{job=%[1]q}[%.0[2]fs:1m])) > 1" $labels.job $age | query }}{{ with first . }} In all it hit about {{ printf "%.0f" .Value }} attempts.{{ end }}{{ end }}{{ end }}'
+      - record: stopscope:blind_label_overflow:breach
         expr: |-
           sum by (job, label) (
             round(increase(stopscope_label_overflow_total[5m])) and resets(stopscope_label_overflow_total[5m]) > 0
@@ -754,16 +1173,17 @@ groups:
               or min_over_time(stopscope_label_overflow_total[5m])
             )
           ) >= 1
-        keep_firing_for: 10m
+      - alert: StopscopeBlind
+        expr: last_over_time(stopscope:blind_label_overflow:breach[10m])
         labels:
           blind_spot: label_overflow
           layer: self
           severity: warning
         annotations:
-          dashboard_url: http://localhost:3000/d/stopscope-overview{{ with $labels.job }}?var-job={{ urlquery . }}{{ end }}
+          dashboard_url: http://localhost:3000/d/stopscope-overview?from={{ with printf "clamp_min(floor(min(ALERTS_FOR_STATE{alertname=\"StopscopeBlind\",severity=\"warning\",blind_spot=\"label_overflow\",job=%[1]q,label=%[2]q} or vector(time())) / 600) - 6, 0) * 600000" $labels.job $labels.label | query }}{{ with first . }}{{ printf "%.0f" .Value }}{{ end }}{{ end }}&to={{ query "(ceil(vector(time()) / 600) + 6) * 600000" | first | value | printf "%.0f" }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}
           runbook_url: http://localhost:4381/runbooks#stopscopeblind
-          summary: '{{ $labels.job }} has reached its cap on {{ $labels.label }}: {{ printf "%.0f" $value }} values in 5 minutes were recorded as "other".'
-      - alert: StopscopeBlind
+          summary: '{{ $age := printf "time() - min(ALERTS_FOR_STATE{alertname=\"StopscopeBlind\",severity=\"warning\",blind_spot=\"label_overflow\",job=%[1]q,label=%[2]q} or vector(time())) + 600" $labels.job $labels.label | query | first | value }}{{ $ongoing := printf "stopscope:blind_label_overflow:breach{job=%[1]q,label=%[2]q}" $labels.job $labels.label | query }}{{ if not $ongoing }}Recovering. At its peak: {{ with printf "max_over_time(stopscope:blind_label_overflow:breach{job=%[1]q,label=%[2]q}[%.0[3]fs])" $labels.job $labels.label $age | query }}{{ with first . }}{{ $value = .Value }}{{ end }}{{ end }}{{ end }}{{ $labels.job }} {{ if $ongoing }}has{{ else }}had{{ end }} reached its cap on {{ $labels.label }}, and recorded a value as "other" {{ if lt $value 1.5 }}once{{ else }}{{ printf "%.0f" $value }} times{{ end }} in 5 minutes.'
+      - record: stopscope:blind_export:breach
         expr: |-
           max by (job) (
             sum by (job, instance) (
@@ -776,16 +1196,17 @@ groups:
               )
             ) >= 5
           )
-        keep_firing_for: 10m
+      - alert: StopscopeBlind
+        expr: last_over_time(stopscope:blind_export:breach[10m])
         labels:
           blind_spot: export
           layer: self
           severity: warning
         annotations:
-          dashboard_url: http://localhost:3000/d/stopscope-overview{{ with $labels.job }}?var-job={{ urlquery . }}{{ end }}
+          dashboard_url: http://localhost:3000/d/stopscope-overview?from={{ with printf "clamp_min(floor(min(ALERTS_FOR_STATE{alertname=\"StopscopeBlind\",severity=\"warning\",blind_spot=\"export\",job=%[1]q} or vector(time())) / 600) - 6, 0) * 600000" $labels.job | query }}{{ with first . }}{{ printf "%.0f" .Value }}{{ end }}{{ end }}&to={{ query "(ceil(vector(time()) / 600) + 6) * 600000" | first | value | printf "%.0f" }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}
           runbook_url: http://localhost:4381/runbooks#stopscopeblind
-          summary: An instance of {{ $labels.job }} failed to export its metrics {{ printf "%.0f" $value }} times in 5 minutes.
-      - alert: StopscopeBlind
+          summary: '{{ $age := printf "time() - min(ALERTS_FOR_STATE{alertname=\"StopscopeBlind\",severity=\"warning\",blind_spot=\"export\",job=%[1]q} or vector(time())) + 600" $labels.job | query | first | value }}{{ $ongoing := printf "stopscope:blind_export:breach{job=%[1]q}" $labels.job | query }}{{ if not $ongoing }}Recovering. At its peak: {{ with printf "max_over_time(stopscope:blind_export:breach{job=%[1]q}[%.0[2]fs])" $labels.job $age | query }}{{ with first . }}{{ $value = .Value }}{{ end }}{{ end }}{{ end }}An instance of {{ $labels.job }} failed to export its metrics {{ if lt $value 1.5 }}once{{ else }}{{ printf "%.0f" $value }} times{{ end }} in 5 minutes.'
+      - record: stopscope:blind_storage:breach
         expr: |-
           sum by (job, reason) (
             round(increase(stopscope_storage_failures_total[5m])) and resets(stopscope_storage_failures_total[5m]) > 0
@@ -796,16 +1217,38 @@ groups:
               or min_over_time(stopscope_storage_failures_total[5m])
             )
           ) >= 1
-        keep_firing_for: 10m
+      - alert: StopscopeBlind
+        expr: last_over_time(stopscope:blind_storage:breach[10m])
         labels:
           blind_spot: storage
           layer: self
           severity: warning
         annotations:
-          dashboard_url: http://localhost:3000/d/stopscope-overview{{ with $labels.job }}?var-job={{ urlquery . }}{{ end }}
+          dashboard_url: http://localhost:3000/d/stopscope-overview?from={{ with printf "clamp_min(floor(min(ALERTS_FOR_STATE{alertname=\"StopscopeBlind\",severity=\"warning\",blind_spot=\"storage\",job=%[1]q,reason=%[2]q} or vector(time())) / 600) - 6, 0) * 600000" $labels.job $labels.reason | query }}{{ with first . }}{{ printf "%.0f" .Value }}{{ end }}{{ end }}&to={{ query "(ceil(vector(time()) / 600) + 6) * 600000" | first | value | printf "%.0f" }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}
           runbook_url: http://localhost:4381/runbooks#stopscopeblind
-          summary: The store of {{ $labels.job }} lost data or could not evaluate a rule {{ printf "%.0f" $value }} times in 5 minutes ({{ $labels.reason }}).
+          summary: '{{ $age := printf "time() - min(ALERTS_FOR_STATE{alertname=\"StopscopeBlind\",severity=\"warning\",blind_spot=\"storage\",job=%[1]q,reason=%[2]q} or vector(time())) + 600" $labels.job $labels.reason | query | first | value }}{{ $ongoing := printf "stopscope:blind_storage:breach{job=%[1]q,reason=%[2]q}" $labels.job $labels.reason | query }}{{ if not $ongoing }}Recovering. At its peak: {{ with printf "max_over_time(stopscope:blind_storage:breach{job=%[1]q,reason=%[2]q}[%.0[3]fs])" $labels.job $labels.reason $age | query }}{{ with first . }}{{ $value = .Value }}{{ end }}{{ end }}{{ end }}The store of {{ $labels.job }} lost data or could not evaluate a rule {{ if lt $value 1.5 }}once{{ else }}{{ printf "%.0f" $value }} times{{ end }} in 5 minutes ({{ $labels.reason }}).'
+      - record: stopscope:blind_records:breach
+        expr: |-
+          sum by (job, sink) (
+            round(increase(stopscope_records_dropped_total[5m])) and resets(stopscope_records_dropped_total[5m]) > 0
+            or last_over_time(stopscope_records_dropped_total[5m]) - (
+              stopscope_records_dropped_total offset 5m <= min_over_time(stopscope_records_dropped_total[5m])
+              or 0 * stopscope_records_dropped_total
+                and count_over_time(stopscope_records_dropped_total[5m]) < on (job, instance) group_left () max by (job, instance) (count_over_time(stopscope_build_info[5m]))
+              or min_over_time(stopscope_records_dropped_total[5m])
+            )
+          ) >= 1
       - alert: StopscopeBlind
+        expr: last_over_time(stopscope:blind_records:breach[10m])
+        labels:
+          blind_spot: records
+          layer: self
+          severity: warning
+        annotations:
+          dashboard_url: http://localhost:3000/d/stopscope-overview?from={{ with printf "clamp_min(floor(min(ALERTS_FOR_STATE{alertname=\"StopscopeBlind\",severity=\"warning\",blind_spot=\"records\",job=%[1]q,sink=%[2]q} or vector(time())) / 600) - 6, 0) * 600000" $labels.job $labels.sink | query }}{{ with first . }}{{ printf "%.0f" .Value }}{{ end }}{{ end }}&to={{ query "(ceil(vector(time()) / 600) + 6) * 600000" | first | value | printf "%.0f" }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}
+          runbook_url: http://localhost:4381/runbooks#stopscopeblind
+          summary: '{{ $age := printf "time() - min(ALERTS_FOR_STATE{alertname=\"StopscopeBlind\",severity=\"warning\",blind_spot=\"records\",job=%[1]q,sink=%[2]q} or vector(time())) + 600" $labels.job $labels.sink | query | first | value }}{{ $ongoing := printf "stopscope:blind_records:breach{job=%[1]q,sink=%[2]q}" $labels.job $labels.sink | query }}{{ if not $ongoing }}Recovering. At its peak: {{ with printf "max_over_time(stopscope:blind_records:breach{job=%[1]q,sink=%[2]q}[%.0[3]fs])" $labels.job $labels.sink $age | query }}{{ with first . }}{{ $value = .Value }}{{ end }}{{ end }}{{ end }}{{ $labels.job }} dropped a call''s record {{ if lt $value 1.5 }}once{{ else }}{{ printf "%.0f" $value }} times{{ end }} in 5 minutes (sink {{ $labels.sink }}). Searches, causes and budgets lack those calls.'
+      - record: stopscope:blind_notification:breach
         expr: |-
           sum by (job, receiver) (
             round(increase(stopscope_notification_failures_total[5m])) and resets(stopscope_notification_failures_total[5m]) > 0
@@ -816,16 +1259,23 @@ groups:
               or min_over_time(stopscope_notification_failures_total[5m])
             )
           ) >= 3
-        for: 6m
-        keep_firing_for: 10m
+      - record: stopscope:blind_notification:latch
+        expr: |-
+          1 + 0 * (
+            stopscope:blind_notification:breach and stopscope:blind_notification:breach offset 6m
+              and count_over_time(stopscope:blind_notification:breach[6m:10s]) >= 36
+          )
+          or 0 * (last_over_time(stopscope:blind_notification:breach[20m]) unless last_over_time(stopscope:blind_notification:breach[10m]))
+      - alert: StopscopeBlind
+        expr: last_over_time(stopscope:blind_notification:breach[10m]) and last_over_time(stopscope:blind_notification:latch[3h]) > 0
         labels:
           blind_spot: notification
           layer: self
           severity: warning
         annotations:
-          dashboard_url: http://localhost:3000/d/stopscope-overview{{ with $labels.job }}?var-job={{ urlquery . }}{{ end }}
+          dashboard_url: http://localhost:3000/d/stopscope-overview?from={{ with printf "clamp_min(floor(min(ALERTS_FOR_STATE{alertname=\"StopscopeBlind\",severity=\"warning\",blind_spot=\"notification\",job=%[1]q,receiver=%[2]q} or vector(time())) / 600) - 6, 0) * 600000" $labels.job $labels.receiver | query }}{{ with first . }}{{ printf "%.0f" .Value }}{{ end }}{{ end }}&to={{ query "(ceil(vector(time()) / 600) + 6) * 600000" | first | value | printf "%.0f" }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}
           runbook_url: http://localhost:4381/runbooks#stopscopeblind
-          summary: '{{ $labels.job }} failed {{ printf "%.0f" $value }} times in 5 minutes to deliver alert notices to its {{ $labels.receiver }} receiver.'
+          summary: '{{ $age := printf "time() - min(ALERTS_FOR_STATE{alertname=\"StopscopeBlind\",severity=\"warning\",blind_spot=\"notification\",job=%[1]q,receiver=%[2]q} or vector(time())) + 600" $labels.job $labels.receiver | query | first | value }}{{ $ongoing := printf "stopscope:blind_notification:breach{job=%[1]q,receiver=%[2]q}" $labels.job $labels.receiver | query }}{{ if not $ongoing }}Recovering. At its peak: {{ with printf "max_over_time(stopscope:blind_notification:breach{job=%[1]q,receiver=%[2]q}[%.0[3]fs])" $labels.job $labels.receiver $age | query }}{{ with first . }}{{ $value = .Value }}{{ end }}{{ end }}{{ end }}{{ $labels.job }} failed {{ if lt $value 1.5 }}once{{ else }}{{ printf "%.0f" $value }} times{{ end }} in 5 minutes to deliver alert notices to its {{ $labels.receiver }} receiver.'
       - record: stopscope:unpriced_tokens:count5m
         expr: |-
           sum by (job, model) (
@@ -837,17 +1287,18 @@ groups:
               or min_over_time(claude_unpriced_tokens_total[5m])
             )
           )
-      - alert: StopscopeBlind
+      - record: stopscope:blind_unpriced:breach
         expr: max_over_time(stopscope:unpriced_tokens:count5m[1h]) > 0
-        keep_firing_for: 10m
+      - alert: StopscopeBlind
+        expr: last_over_time(stopscope:blind_unpriced:breach[10m])
         labels:
           blind_spot: unpriced
           layer: self
           severity: warning
         annotations:
-          dashboard_url: http://localhost:3000/d/stopscope-overview{{ with $labels.job }}?var-job={{ urlquery . }}{{ end }}
+          dashboard_url: http://localhost:3000/d/stopscope-overview?from={{ with printf "clamp_min(floor(min(ALERTS_FOR_STATE{alertname=\"StopscopeBlind\",severity=\"warning\",blind_spot=\"unpriced\",job=%[1]q,model=%[2]q} or vector(time())) / 600) - 6, 0) * 600000" $labels.job $labels.model | query }}{{ with first . }}{{ printf "%.0f" .Value }}{{ end }}{{ end }}&to={{ query "(ceil(vector(time()) / 600) + 6) * 600000" | first | value | printf "%.0f" }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}
           runbook_url: http://localhost:4381/runbooks#stopscopeblind
-          summary: 'The cost of {{ $labels.job }} is too low: tokens of {{ $labels.model }} have no price, up to {{ printf "%.0f" $value }} in 5 minutes.'
+          summary: '{{ $age := printf "time() - min(ALERTS_FOR_STATE{alertname=\"StopscopeBlind\",severity=\"warning\",blind_spot=\"unpriced\",job=%[1]q,model=%[2]q} or vector(time())) + 600" $labels.job $labels.model | query | first | value }}{{ $ongoing := printf "stopscope:blind_unpriced:breach{job=%[1]q,model=%[2]q}" $labels.job $labels.model | query }}{{ if not $ongoing }}Recovering. At its peak: {{ with printf "max_over_time(stopscope:blind_unpriced:breach{job=%[1]q,model=%[2]q}[%.0[3]fs])" $labels.job $labels.model $age | query }}{{ with first . }}{{ $value = .Value }}{{ end }}{{ end }}{{ end }}The cost of {{ $labels.job }} {{ if $ongoing }}is{{ else }}was{{ end }} too low: tokens of {{ $labels.model }} {{ if $ongoing }}have{{ else }}had{{ end }} no price, up to {{ printf "%.0f" $value }} in 5 minutes.'
       - alert: StopscopeBlind
         expr: count by (job) (up{job="otel-collector"} == 0)
         for: 2m
@@ -857,9 +1308,9 @@ groups:
           layer: self
           severity: warning
         annotations:
-          dashboard_url: http://localhost:3000/d/stopscope-overview{{ with $labels.job }}?var-job={{ urlquery . }}{{ end }}
+          dashboard_url: http://localhost:3000/d/stopscope-overview?from={{ with printf "clamp_min(floor(min(ALERTS_FOR_STATE{alertname=\"StopscopeBlind\",severity=\"warning\",blind_spot=\"collector_down\",job=%[1]q} or vector(time())) / 600) - 6, 0) * 600000" $labels.job | query }}{{ with first . }}{{ printf "%.0f" .Value }}{{ end }}{{ end }}&to={{ query "(ceil(vector(time()) / 600) + 6) * 600000" | first | value | printf "%.0f" }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}
           runbook_url: http://localhost:4381/runbooks#stopscopeblind
-          summary: '{{ printf "%.0f" $value }} of the instances of {{ $labels.job }} cannot be scraped, and may not be passing metrics on.'
+          summary: '{{ printf "%.0f" $value }} of the instances of {{ $labels.job }} could not be scraped, and may not have passed metrics on.'
       - alert: StopscopeBlind
         expr: |-
           sum by (job) (
@@ -876,7 +1327,7 @@ groups:
           layer: self
           severity: warning
         annotations:
-          dashboard_url: http://localhost:3000/d/stopscope-overview{{ with $labels.job }}?var-job={{ urlquery . }}{{ end }}
+          dashboard_url: http://localhost:3000/d/stopscope-overview?from={{ with printf "clamp_min(floor(min(ALERTS_FOR_STATE{alertname=\"StopscopeBlind\",severity=\"warning\",blind_spot=\"collector_loss\",job=%[1]q} or vector(time())) / 600) - 6, 0) * 600000" $labels.job | query }}{{ with first . }}{{ printf "%.0f" .Value }}{{ end }}{{ end }}&to={{ query "(ceil(vector(time()) / 600) + 6) * 600000" | first | value | printf "%.0f" }}{{ with $labels.job }}&var-job={{ urlquery . }}{{ end }}
           runbook_url: http://localhost:4381/runbooks#stopscopeblind
           summary: '{{ $labels.job }} dropped or refused about {{ printf "%.0f" $value }} metric points in 5 minutes.'
       - alert: StopscopeWatchdog
@@ -885,7 +1336,7 @@ groups:
           layer: self
           severity: none
         annotations:
-          dashboard_url: http://localhost:3000/d/stopscope-overview{{ with $labels.job }}?var-job={{ urlquery . }}{{ end }}
+          dashboard_url: http://localhost:3000/d/stopscope-overview
           runbook_url: http://localhost:4381/runbooks#stopscopewatchdog
           summary: Stopscope's rules are being evaluated. This alert always fires.
   - name: stopscope-sums

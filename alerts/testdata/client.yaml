@@ -41,7 +41,7 @@ tests:
           - exp_labels: {job: app, layer: client, severity: warning, workspace: w}
             exp_annotations:
               summary: 20% of the attempts of app in workspace w are rate limited.
-              dashboard_url: http://localhost:3000/d/stopscope-errors?var-job=app
+              dashboard_url: http://localhost:3000/d/stopscope-errors?from=0&to=4800000&var-job=app
               runbook_url: http://localhost:4381/runbooks#clauderatelimited
 
   - name: one that names no workspace is held against the job
@@ -72,7 +72,7 @@ tests:
           - exp_labels: {job: app, layer: client, severity: critical}
             exp_annotations:
               summary: 100% of the attempts of app are failing authentication or lack permission.
-              dashboard_url: http://localhost:3000/d/stopscope-errors?var-job=app
+              dashboard_url: http://localhost:3000/d/stopscope-errors?from=0&to=5400000&var-job=app
               runbook_url: http://localhost:4381/runbooks#claudeauthfailing
 
   - name: stray errors of another class stay quiet while no call completes
@@ -120,7 +120,7 @@ tests:
           - exp_labels: {job: app, layer: client, severity: warning}
             exp_annotations:
               summary: 10% of the attempts of app are rejected as bad requests.
-              dashboard_url: http://localhost:3000/d/stopscope-errors?var-job=app
+              dashboard_url: http://localhost:3000/d/stopscope-errors?from=0&to=5400000&var-job=app
               runbook_url: http://localhost:4381/runbooks#claudebadrequests
 
   - name: one low reading of headroom is quiet
@@ -158,5 +158,25 @@ tests:
           - exp_labels: {job: app, layer: client, severity: warning, workspace: w, model: claude-fable-5-2, resource: input_tokens}
             exp_annotations:
               summary: app has 4% left of its input_tokens limit for claude-fable-5-2 in workspace w.
-              dashboard_url: http://localhost:3000/d/stopscope-errors?var-job=app
+              dashboard_url: http://localhost:3000/d/stopscope-errors?from=0&to=5400000&var-job=app
               runbook_url: http://localhost:4381/runbooks#clauderatelimitheadroomlow
+
+  - name: a subscription's limit has its own alert, which stands in for the rate limit
+    input_series:
+      - {series: 'claude_requests_total{job="claude-code", operation="messages", outcome="error"}', values: 0+10x30}
+      - {series: 'claude_errors_total{job="claude-code", operation="messages", class="rate_limit", cause="plan_limit"}', values: 0+10x30}
+      - {series: 'claude_ratelimit_limit{job="claude-code", resource="plan_5h"}', values: 100x30}
+      - {series: 'claude_ratelimit_remaining{job="claude-code", resource="plan_5h"}', values: 0x30}
+    promql_expr_test:
+      - eval_time: 30m
+        expr: *everActive
+        exp_samples: [{labels: '{alertname="ClaudePlanLimitReached"}', value: 1}]
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: ClaudePlanLimitReached
+        exp_alerts:
+          - exp_labels: {job: claude-code, layer: client, severity: warning}
+            exp_annotations:
+              summary: A subscription's 5-hour or weekly limit has rejected 10 of the attempts of claude-code within 15 minutes.
+              dashboard_url: http://localhost:3000/d/stopscope-errors?from=0&to=4200000&var-job=claude-code
+              runbook_url: http://localhost:4381/runbooks#claudeplanlimitreached

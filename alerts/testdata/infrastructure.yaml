@@ -77,7 +77,7 @@ tests:
           - exp_labels: {job: app, layer: infrastructure, severity: critical}
             exp_annotations:
               summary: 50% of the attempts of app are failing with infrastructure errors.
-              dashboard_url: http://localhost:3000/d/stopscope-errors?var-job=app
+              dashboard_url: http://localhost:3000/d/stopscope-errors?from=0&to=7800000&var-job=app
               runbook_url: http://localhost:4381/runbooks#claudeinfrastructureerrors
 
   - name: short-lived processes add up
@@ -112,8 +112,8 @@ tests:
         exp_alerts:
           - exp_labels: {job: app, layer: infrastructure, severity: warning}
             exp_annotations:
-              summary: 3% of the attempts of app failed with infrastructure errors in the last hour. The objective allows 1%.
-              dashboard_url: http://localhost:3000/d/stopscope-errors?var-job=app
+              summary: 3% of the attempts of app failed with infrastructure errors within an hour. The objective allows 1%.
+              dashboard_url: http://localhost:3000/d/stopscope-errors?from=0&to=10800000&var-job=app
               runbook_url: http://localhost:4381/runbooks#claudeinfrastructureerrors
 
   - name: five failures in an hour with no completed call page until one completes
@@ -179,8 +179,8 @@ tests:
         exp_alerts:
           - exp_labels: {job: app, layer: infrastructure, severity: critical}
             exp_annotations:
-              summary: 'No call of app is completing: 150 are hanging or were given up in the last hour.'
-              dashboard_url: http://localhost:3000/d/stopscope-errors?var-job=app
+              summary: Calls of app are not completing, with 150 of its attempts hanging or given up within an hour.
+              dashboard_url: http://localhost:3000/d/stopscope-errors?from=0&to=5400000&var-job=app
               runbook_url: http://localhost:4381/runbooks#claudecallsstalled
 
   - name: calls that stay in flight are a stall, whatever stray errors end meanwhile
@@ -193,8 +193,8 @@ tests:
       - eval_time: 50m
         expr: *everActive
         exp_samples: [{labels: '{alertname="ClaudeCallsStalled"}', value: 1}]
-      - {eval_time: 15m, expr: *firing}
-      - eval_time: 22m
+      - {eval_time: 12m, expr: *firing}
+      - eval_time: 15m
         expr: *firing
         exp_samples: [{labels: '{alertname="ClaudeCallsStalled"}', value: 1}]
 

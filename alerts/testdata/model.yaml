@@ -41,7 +41,7 @@ tests:
           - exp_labels: {job: app, layer: model, severity: warning}
             exp_annotations:
               summary: 20% of the calls of app are declined, against a baseline of 0.5%. The leading category is cyber, on claude-fable-5-2.
-              dashboard_url: http://localhost:3000/d/stopscope-refusals?var-job=app
+              dashboard_url: http://localhost:3000/d/stopscope-refusals?from=14400000&to=22200000&var-job=app
               runbook_url: http://localhost:4381/runbooks#clauderefusalspike
 
   - name: a new job is held against 2%
@@ -61,7 +61,7 @@ tests:
           - exp_labels: {job: app, layer: model, severity: warning}
             exp_annotations:
               summary: 40% of the calls of app are declined, against a baseline of 2%. The leading category is cyber, on claude-fable-5-2.
-              dashboard_url: http://localhost:3000/d/stopscope-refusals?var-job=app
+              dashboard_url: http://localhost:3000/d/stopscope-refusals?from=0&to=4200000&var-job=app
               runbook_url: http://localhost:4381/runbooks#clauderefusalspike
 
   - name: a high rate that is usual for the job becomes its baseline
@@ -103,7 +103,7 @@ tests:
           - exp_labels: {job: app, layer: model, severity: warning}
             exp_annotations:
               summary: 4% of the calls of app end in a refusal that no fallback rescues.
-              dashboard_url: http://localhost:3000/d/stopscope-refusals?var-job=app
+              dashboard_url: http://localhost:3000/d/stopscope-refusals?from=0&to=4800000&var-job=app
               runbook_url: http://localhost:4381/runbooks#clauderefusalsunrescued
 
   - name: sticky and refused fallbacks are no rescues
@@ -144,7 +144,7 @@ tests:
           - exp_labels: {job: app, layer: model, severity: warning}
             exp_annotations:
               summary: For 25% of the declined calls of app the fallback model could not start.
-              dashboard_url: http://localhost:3000/d/stopscope-refusals?var-job=app
+              dashboard_url: http://localhost:3000/d/stopscope-refusals?from=0&to=4200000&var-job=app
               runbook_url: http://localhost:4381/runbooks#claudefallbackunavailable
 
   - name: a batch with 4% refused is quiet
@@ -174,8 +174,8 @@ tests:
         exp_alerts:
           - exp_labels: {job: app, layer: model, severity: warning}
             exp_annotations:
-              summary: 33.3% of the batch items that app read in the last 30 minutes were refused. The batch counts them as succeeded.
-              dashboard_url: http://localhost:3000/d/stopscope-refusals?var-job=app
+              summary: 33.3% of the batch items that app read within 30 minutes were refused. The batch counts them as succeeded.
+              dashboard_url: http://localhost:3000/d/stopscope-refusals?from=0&to=4200000&var-job=app
               runbook_url: http://localhost:4381/runbooks#claudebatchrefusals
 
   - name: so does one in the first scrape of its process
@@ -215,7 +215,7 @@ tests:
           - exp_labels: {job: app, layer: model, severity: warning}
             exp_annotations:
               summary: 8% of the answers to app are cut off by max_tokens or the context window.
-              dashboard_url: http://localhost:3000/d/stopscope-refusals?var-job=app
+              dashboard_url: http://localhost:3000/d/stopscope-refusals?from=0&to=4800000&var-job=app
               runbook_url: http://localhost:4381/runbooks#claudetruncationhigh
 
   - name: cache pre-warms are no cut-off answers

@@ -40,7 +40,7 @@ tests:
           - exp_labels: {job: app, layer: self, severity: warning, blind_spot: unreadable}
             exp_annotations:
               summary: Stopscope cannot read 10% of the responses to app, and misses their refusals and tokens.
-              dashboard_url: http://localhost:3000/d/stopscope-overview?var-job=app
+              dashboard_url: http://localhost:3000/d/stopscope-overview?from=0&to=4800000&var-job=app
               runbook_url: http://localhost:4381/runbooks#stopscopeblind
 
   - name: a label that overflows, in a series born at 3
@@ -57,8 +57,8 @@ tests:
         exp_alerts:
           - exp_labels: {job: app, layer: self, severity: warning, blind_spot: label_overflow, label: team}
             exp_annotations:
-              summary: 'app has reached its cap on team: 3 values in 5 minutes were recorded as "other".'
-              dashboard_url: http://localhost:3000/d/stopscope-overview?var-job=app
+              summary: 'app has reached its cap on team, and recorded a value as "other" 3 times in 5 minutes.'
+              dashboard_url: http://localhost:3000/d/stopscope-overview?from=0&to=4200000&var-job=app
               runbook_url: http://localhost:4381/runbooks#stopscopeblind
 
   - name: exports that keep failing
@@ -75,7 +75,7 @@ tests:
           - exp_labels: {job: app, layer: self, severity: warning, blind_spot: export}
             exp_annotations:
               summary: An instance of app failed to export its metrics 30 times in 5 minutes.
-              dashboard_url: http://localhost:3000/d/stopscope-overview?var-job=app
+              dashboard_url: http://localhost:3000/d/stopscope-overview?from=0&to=4200000&var-job=app
               runbook_url: http://localhost:4381/runbooks#stopscopeblind
 
   - name: a store that loses data
@@ -92,7 +92,7 @@ tests:
           - exp_labels: {job: app, layer: self, severity: warning, blind_spot: storage, reason: series_limit}
             exp_annotations:
               summary: The store of app lost data or could not evaluate a rule 2 times in 5 minutes (series_limit).
-              dashboard_url: http://localhost:3000/d/stopscope-overview?var-job=app
+              dashboard_url: http://localhost:3000/d/stopscope-overview?from=0&to=4200000&var-job=app
               runbook_url: http://localhost:4381/runbooks#stopscopeblind
 
   - name: a Collector that is down
@@ -111,8 +111,8 @@ tests:
         exp_alerts:
           - exp_labels: {job: otel-collector, layer: self, severity: warning, blind_spot: collector_down}
             exp_annotations:
-              summary: 1 of the instances of otel-collector cannot be scraped, and may not be passing metrics on.
-              dashboard_url: http://localhost:3000/d/stopscope-overview?var-job=otel-collector
+              summary: 1 of the instances of otel-collector could not be scraped, and may not have passed metrics on.
+              dashboard_url: http://localhost:3000/d/stopscope-overview?from=0&to=4200000&var-job=otel-collector
               runbook_url: http://localhost:4381/runbooks#stopscopeblind
 
   - name: a Collector that drops points
@@ -130,7 +130,7 @@ tests:
           - exp_labels: {job: otel-collector, layer: self, severity: warning, blind_spot: collector_loss}
             exp_annotations:
               summary: otel-collector dropped or refused about 60 metric points in 5 minutes.
-              dashboard_url: http://localhost:3000/d/stopscope-overview?var-job=otel-collector
+              dashboard_url: http://localhost:3000/d/stopscope-overview?from=0&to=4200000&var-job=otel-collector
               runbook_url: http://localhost:4381/runbooks#stopscopeblind
 
   - name: a job that is not named may end, and a named one may be replaced
@@ -160,8 +160,8 @@ tests:
         exp_alerts:
           - exp_labels: {job: proxy, layer: self, severity: critical}
             exp_annotations:
-              summary: No instance of proxy is reporting; there were 2.
-              dashboard_url: http://localhost:3000/d/stopscope-overview?var-job=proxy
+              summary: No instance of proxy has reported for 3 minutes or more; it had 2.
+              dashboard_url: http://localhost:3000/d/stopscope-overview?from=0&to=4200000&var-job=proxy
               runbook_url: http://localhost:4381/runbooks#stopscopedown
 
   - name: a receiver that keeps failing
@@ -179,8 +179,8 @@ tests:
         exp_alerts:
           - exp_labels: {job: app, layer: self, severity: warning, blind_spot: notification, receiver: slack}
             exp_annotations:
-              summary: 'app failed 5 times in 5 minutes to deliver alert notices to its slack receiver.'
-              dashboard_url: http://localhost:3000/d/stopscope-overview?var-job=app
+              summary: app failed 5 times in 5 minutes to deliver alert notices to its slack receiver.
+              dashboard_url: http://localhost:3000/d/stopscope-overview?from=0&to=4800000&var-job=app
               runbook_url: http://localhost:4381/runbooks#stopscopeblind
 
   - name: unpriced tokens, held between sparse calls
@@ -198,5 +198,18 @@ tests:
           - exp_labels: {job: app, layer: self, severity: warning, blind_spot: unpriced, model: claude-next}
             exp_annotations:
               summary: 'The cost of app is too low: tokens of claude-next have no price, up to 700 in 5 minutes.'
-              dashboard_url: http://localhost:3000/d/stopscope-overview?var-job=app
+              dashboard_url: http://localhost:3000/d/stopscope-overview?from=0&to=6000000&var-job=app
+              runbook_url: http://localhost:4381/runbooks#stopscopeblind
+
+  - name: one dropped record
+    input_series:
+      - {series: 'stopscope_dropped_records_total{job="app", sink="log"}', values: 0 1x4}
+    alert_rule_test:
+      - eval_time: 2m
+        alertname: StopscopeBlind
+        exp_alerts:
+          - exp_labels: {job: app, layer: self, severity: warning, blind_spot: records, sink: log}
+            exp_annotations:
+              summary: app dropped a call's record once in 5 minutes (sink log). Searches, causes and budgets lack those calls.
+              dashboard_url: http://localhost:3000/d/stopscope-overview?from=0&to=4200000&var-job=app
               runbook_url: http://localhost:4381/runbooks#stopscopeblind

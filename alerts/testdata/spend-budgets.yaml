@@ -23,7 +23,7 @@ tests:
           - exp_labels: {job: exporter, budget: search, layer: spend, severity: warning}
             exp_annotations:
               summary: Budget search has spent $2000.00 of its $5000.00 (40%). The forecast for the period is $6000.00. It runs out on 2026-12-25 at about 14:00 UTC.
-              dashboard_url: http://localhost:3000/d/stopscope-cost
+              dashboard_url: http://localhost:3000/d/stopscope-cost?from=0&to=4200000
               runbook_url: http://localhost:4381/runbooks#claudebudgetatrisk
 
   - name: 80% warns with no forecast, and a budget that is taken out of the file ends
@@ -56,7 +56,7 @@ tests:
           - exp_labels: {job: exporter, budget: search, layer: spend, severity: critical}
             exp_annotations:
               summary: Budget search has spent at least $120.00 of its $100.00 (120%). No call is blocked.
-              dashboard_url: http://localhost:3000/d/stopscope-cost
+              dashboard_url: http://localhost:3000/d/stopscope-cost?from=0&to=10800000
               runbook_url: http://localhost:4381/runbooks#claudebudgetexceeded
 
   - name: of six jobs that spend more after six hours, only the runaway fires, and for as long as it runs
@@ -81,5 +81,5 @@ tests:
           - exp_labels: {job: runaway, layer: spend, severity: warning}
             exp_annotations:
               summary: runaway is spending $300.00 an hour, against $15.00 before the surge.
-              dashboard_url: http://localhost:3000/d/stopscope-cost?var-job=runaway
+              dashboard_url: http://localhost:3000/d/stopscope-cost?from=18600000&to=33600000&var-job=runaway
               runbook_url: http://localhost:4381/runbooks#claudespendsurge

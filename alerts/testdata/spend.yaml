@@ -25,8 +25,8 @@ tests:
         exp_alerts:
           - exp_labels: {job: app, layer: spend, severity: critical, workspace: w}
             exp_annotations:
-              summary: A spend limit has stopped 1 of the calls of app in workspace w within 15 minutes. The cause is tier_cap.
-              dashboard_url: http://localhost:3000/d/stopscope-errors?var-job=app
+              summary: A spend limit has rejected 1 of the attempts of app in workspace w within 15 minutes. The cause is tier_cap.
+              dashboard_url: http://localhost:3000/d/stopscope-errors?from=0&to=4200000&var-job=app
               runbook_url: http://localhost:4381/runbooks#claudespendlimitreached
 
   - name: so does one from a process that sends one sample and no zero
@@ -165,7 +165,7 @@ tests:
         expr: *everActive
         exp_samples: [{labels: '{alertname="ClaudeRateLimited"}', value: 1}]
 
-  - name: ten minutes of them with no completed call are suspect, and no rate limit
+  - name: minutes of them with no completed call are suspect, and no rate limit
     input_series:
       - {series: 'claude_requests_total{job="app", operation="messages", outcome="completed", workspace="w"}', values: 0+10x10 100x29 110+10x20}
       - {series: 'claude_requests_total{job="app", operation="messages", outcome="error", workspace="w"}', values: 0x10 10+10x29 300x20}
@@ -173,9 +173,9 @@ tests:
     promql_expr_test:
       - eval_time: 1h
         expr: *everActive
-        exp_samples: [{labels: '{alertname="ClaudeSpendLimitSuspected"}', value: 1}, {labels: '{alertname="ClaudeRateLimited"}', value: 1}]
-      - {eval_time: 19m, expr: *firing}
-      - eval_time: 21m
+        exp_samples: [{labels: '{alertname="ClaudeSpendLimitSuspected"}', value: 1}]
+      - {eval_time: 11m, expr: *firing}
+      - eval_time: 13m
         expr: *firing
         exp_samples: [{labels: '{alertname="ClaudeSpendLimitSuspected"}', value: 1}]
       - eval_time: 40m
@@ -189,8 +189,8 @@ tests:
         exp_alerts:
           - exp_labels: {job: app, layer: spend, severity: warning, workspace: w}
             exp_annotations:
-              summary: For 10 minutes app has completed no call in workspace w, and 100% of its attempts get a 429 with no retry-after header. That may be a spend limit.
-              dashboard_url: http://localhost:3000/d/stopscope-errors?var-job=app
+              summary: app is completing no call in workspace w, and 100% of its attempts get a 429 with no retry-after header. That may be a spend limit.
+              dashboard_url: http://localhost:3000/d/stopscope-errors?from=0&to=5400000&var-job=app
               runbook_url: http://localhost:4381/runbooks#claudespendlimitsuspected
 
   - name: a spend limit on a route that is not read
@@ -207,6 +207,6 @@ tests:
         exp_alerts:
           - exp_labels: {job: app, layer: spend, severity: critical}
             exp_annotations:
-              summary: 'A spend limit has stopped 1 of the calls of app within 15 minutes. The cause is org_limit.'
-              dashboard_url: http://localhost:3000/d/stopscope-errors?var-job=app
+              summary: A spend limit has rejected 1 of the attempts of app within 15 minutes. The cause is org_limit.
+              dashboard_url: http://localhost:3000/d/stopscope-errors?from=0&to=4200000&var-job=app
               runbook_url: http://localhost:4381/runbooks#claudespendlimitreached

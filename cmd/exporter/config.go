@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/stopscope/stopscope/internal/server/config"
 )
 
 type configFlags struct {
-	Path string `name:"config" placeholder:"FILE" help:"Configuration file, with further upstreams, the names of keys, and budgets. SIGHUP reloads it."`
+	Path string `name:"config" placeholder:"FILE" help:"Configuration file, with further upstreams, the names of keys, budgets and alert thresholds. SIGHUP reloads it."`
 }
 
 type configCommands struct {
@@ -30,6 +32,9 @@ func (c *configCheckCommand) Run() error {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("%s is valid. Upstreams: %d. Keys: %d. Budgets: %d.\n", path, len(file.Upstreams), len(file.Keys), len(file.Budgets))
+	fmt.Printf("%s is valid. Upstreams: %d. Keys: %d. Budgets: %d. Alert thresholds: %d.\n", path, len(file.Upstreams), len(file.Keys), len(file.Budgets), len(file.Alerts))
+	for _, label := range slices.Sorted(maps.Keys(file.AlertLabels())) {
+		fmt.Printf("It needs --label=%s.\n", label)
+	}
 	return nil
 }

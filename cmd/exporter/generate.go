@@ -9,11 +9,13 @@ import (
 
 	"github.com/stopscope/stopscope/alerts"
 	"github.com/stopscope/stopscope/dashboards"
+	"github.com/stopscope/stopscope/internal/server/config"
 )
 
 type generateCommand struct {
 	Output   string        `default:"." placeholder:"DIR" help:"Folder in which to write dashboards/*.json, alerts/rules.yaml and deploy/prometheus/backfill.yaml."`
 	Selector string        `placeholder:"MATCHERS" help:"Label matchers, such as env=\"prod\", to add to every query."`
+	File     string        `name:"config" placeholder:"FILE" help:"Configuration file, of which the alert thresholds are used."`
 	Labels   labelFlags    `embed:""`
 	Alerts   alerts.Config `embed:""`
 }
@@ -21,6 +23,16 @@ type generateCommand struct {
 func (c *generateCommand) Run() error {
 	if err := c.Labels.check(c.Alerts.GroupBy); err != nil {
 		return err
+	}
+	if c.File != "" {
+		file, err := config.Load(c.File)
+		if err != nil {
+			return err
+		}
+		if err := file.CheckAlertLabels(c.Labels.Label); err != nil {
+			return fmt.Errorf("%s: %w", c.File, err)
+		}
+		c.Alerts.Overrides = file.Alerts
 	}
 	c.Alerts.Selector = c.Selector
 	rules, err := alerts.Rules(c.Alerts)

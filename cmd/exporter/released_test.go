@@ -53,9 +53,9 @@ var (
 	_ = dashboards.Config{Selector: "", Labels: []string{}}
 )
 
-// testdata/released.txt was written by the release that it names, so lines are added to it and never changed.
+// testdata/released.names was written by the release that it names, so lines are added to it and never changed.
 func TestReleasedNamesStay(t *testing.T) {
-	released, err := os.ReadFile("testdata/released.txt")
+	released, err := os.ReadFile("testdata/released.names")
 	if err != nil {
 		t.Fatal(err)
 	}

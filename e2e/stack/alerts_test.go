@@ -39,13 +39,13 @@ func wantAlert(t *testing.T, stack *rig.Stack, job, name, layer string, meanwhil
 	if alert.Receiver != layer {
 		t.Errorf("%s went to the receiver %q, want %q", name, alert.Receiver, layer)
 	}
-	if !strings.HasSuffix(alert.Annotations["dashboard_url"], "?var-job="+url.QueryEscape(job)) {
+	if !strings.HasSuffix(alert.Annotations["dashboard_url"], "&var-job="+url.QueryEscape(job)) {
 		t.Errorf("%s links to %s, which does not select %s", name, alert.Annotations["dashboard_url"], job)
 	}
 
 	inSlack := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace(job)
 	title := "[FIRING] " + name + " in " + inSlack
-	links := " <" + alert.Annotations["dashboard_url"] + "|Dashboard> <" + alert.Annotations["runbook_url"] + "|Runbook>"
+	links := "&amp;var-job=" + url.QueryEscape(job) + "|Dashboard> <" + alert.Annotations["runbook_url"] + "|Runbook>"
 	rig.Eventually(t, rig.Patience, func() error {
 		messages := stack.Inbox.SlackMessages()
 		if !slices.ContainsFunc(messages, func(m rig.SlackMessage) bool {
@@ -168,7 +168,7 @@ func TestEveryAlertLinksIntoTheComposeStack(t *testing.T) {
 		if !ok || !strings.Contains(runbooks, `id="`+anchor+`"`) {
 			t.Errorf("%s: the exporter does not serve %s", r.Alert, r.Annotations["runbook_url"])
 		}
-		if link, _, _ := strings.Cut(r.Annotations["dashboard_url"], "{{"); !slices.Contains(provisioned, link) {
+		if link, _, _ := strings.Cut(r.Annotations["dashboard_url"], "?"); !slices.Contains(provisioned, link) {
 			t.Errorf("%s: Grafana has %v, and not %s", r.Alert, provisioned, link)
 		}
 	}

@@ -6,15 +6,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/prometheus/common/model"
 	"github.com/prometheus/prometheus/model/labels"
-	"github.com/prometheus/prometheus/model/rulefmt"
 	"github.com/prometheus/prometheus/promql"
-	"github.com/prometheus/prometheus/promql/parser"
 	"github.com/prometheus/prometheus/rules"
 	"github.com/prometheus/prometheus/storage"
 	"github.com/rs/zerolog"
@@ -28,7 +26,6 @@ import (
 	"github.com/stopscope/stopscope/internal/server/query"
 	"github.com/stopscope/stopscope/internal/server/silence"
 	"github.com/stopscope/stopscope/internal/server/trouble"
-	"github.com/stopscope/stopscope/internal/summed"
 )
 
 // Spans of time, in ticks.
@@ -63,14 +60,16 @@ type Alerter struct {
 	cfg Config
 	// engine is not the API's, so that no dashboard can hold up an alert.
 	engine *promql.Engine
-	groups []*rules.Group
-	// tick is the shortest of their intervals.
-	tick  time.Duration
-	rules []*rules.AlertingRule
+	// tick is the shortest of the groups' intervals.
+	tick time.Duration
+	// Only the goroutine that runs replaces the rules, with next. Others read them under switching.
+	*ruleSet
+	next      atomic.Pointer[ruleSet]
+	switching sync.RWMutex
 
 	// The rest belongs to the goroutine that runs.
 	handle    *history.Handle
-	due       []time.Time
+	told      []notify.Alert
 	lastRun   time.Time
 	settledAt time.Time
 	restored  bool
@@ -81,44 +80,14 @@ type Alerter struct {
 // New fails if the rules are not valid.
 func New(cfg Config) (*Alerter, error) {
 	a := &Alerter{cfg: cfg, engine: query.NewEngine(cfg.Logger)}
-	// A failing rule would log a warning at each evaluation; evaluate reports it instead.
-	log := trouble.LibraryLogger(cfg.Logger, zerolog.ErrorLevel)
-	promQL := parser.NewParser(parser.Options{})
-	file, errs := rulefmt.Parse(cfg.Rules, false, model.UTF8Validation, promQL, log)
-	if len(errs) > 0 {
-		return nil, errs[0]
+	var err error
+	if a.ruleSet, err = a.load(cfg.Rules); err != nil {
+		return nil, err
 	}
-	opts := &rules.ManagerOptions{
-		QueryFunc: a.query, AppendableV2: a, Logger: log, ExternalURL: &url.URL{}, Metrics: rules.NewGroupMetrics(nil),
-		NotifyFunc: func(context.Context, string, ...*rules.Alert) {},
+	for _, group := range a.groups {
+		a.tick = min(cmp.Or(a.tick, group.Interval()), group.Interval())
 	}
-	for _, group := range file.Groups {
-		if group.Name == summed.RuleGroup {
-			continue // Its series are written as metrics come in.
-		}
-		interval := cmp.Or(time.Duration(group.Interval), cfg.Interval)
-		a.tick = min(cmp.Or(a.tick, interval), interval)
-		var list []rules.Rule
-		for _, r := range group.Rules {
-			expr, err := promQL.ParseExpr(r.Expr)
-			if err != nil {
-				return nil, err
-			}
-			ls := rules.FromMaps(group.Labels, r.Labels)
-			if r.Alert == "" {
-				list = append(list, rules.NewRecordingRule(r.Record, expr, ls))
-				continue
-			}
-			rule := rules.NewAlertingRule(r.Alert, expr, time.Duration(r.For), time.Duration(r.KeepFiringFor),
-				ls, labels.FromMap(r.Annotations), labels.EmptyLabels(), "", true, log)
-			list, a.rules = append(list, rule), append(a.rules, rule)
-		}
-		a.groups = append(a.groups, rules.NewGroup(rules.GroupOptions{
-			Name: group.Name, Interval: interval, Limit: group.Limit,
-			QueryOffset: (*time.Duration)(group.QueryOffset), Rules: list, Opts: opts,
-		}))
-	}
-	a.tick, a.due = cmp.Or(a.tick, cfg.Interval), make([]time.Time, len(a.groups))
+	a.tick = cmp.Or(a.tick, cfg.Interval)
 	return a, nil
 }
 
@@ -157,6 +126,7 @@ func (a *Alerter) Run(ctx context.Context) {
 		case <-tick.C:
 		}
 		a.Restore()
+		a.switchRules()
 		// Rules wait while nothing can be written: without fresh samples every alert would resolve.
 		err := a.cfg.History.Write(ctx, func(s *history.Handle) error { return a.evaluate(ctx, s, time.Now()) })
 		if ctx.Err() != nil {
@@ -211,6 +181,8 @@ func keepFiring(group *rules.Group, now time.Time) {
 
 // Active lists the pending and firing alerts, in a stable order.
 func (a *Alerter) Active() []*rules.Alert {
+	a.switching.RLock()
+	defer a.switching.RUnlock()
 	var all []*rules.Alert
 	for _, rule := range a.rules {
 		all = append(all, activeOf(rule)...)

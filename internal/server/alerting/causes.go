@@ -2,11 +2,14 @@ package alerting
 
 import (
 	"context"
+	"slices"
 
+	"github.com/prometheus/common/model"
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/rules"
 
 	"github.com/stopscope/stopscope/internal/server/explain"
+	"github.com/stopscope/stopscope/internal/server/notify"
 )
 
 // seekCauses comes before announce, so that an alert's first notice has its cause.
@@ -34,4 +37,28 @@ func (a *Alerter) withCauses(alerts []*rules.Alert) []*rules.Alert {
 		alert.Annotations = annotations.Labels()
 	}
 	return alerts
+}
+
+// withEnded adds the alerts that no longer fire, each with its impact. One whose calls are still being added up goes on firing until they are.
+func (a *Alerter) withEnded(firing []notify.Alert) []notify.Alert {
+	if a.cfg.Causes == nil {
+		return firing
+	}
+	fires := map[uint64]bool{}
+	for _, alert := range firing {
+		fires[model.LabelsToSignature(alert.Labels)] = true
+	}
+	var ended []notify.Alert
+	for _, alert := range a.told {
+		if fires[model.LabelsToSignature(alert.Labels)] {
+			continue
+		}
+		if alert.Impact, alert.Over = a.cfg.Causes.Impact(alert.Labels); alert.Over {
+			ended = append(ended, alert)
+		} else {
+			firing = append(firing, alert)
+		}
+	}
+	a.told = firing
+	return slices.Concat(firing, ended)
 }

@@ -23,6 +23,7 @@ func (a *Alerter) withSilences(alerts []*rules.Alert) []*rules.Alert {
 
 // tell passes on the silenced alerts too, since the notifier takes one that is missing to have ended.
 func (a *Alerter) tell(firing []notify.Alert) {
+	firing = a.withEnded(firing)
 	covering := a.cfg.Silences.Covering()
 	for i := range firing {
 		firing[i].Silenced = covering(firing[i].Labels) != nil

@@ -129,10 +129,7 @@ func startBackend(ctx context.Context, config Config, x extras) (_ *backend, err
 
 func (b *backend) openStore() error {
 	base := strings.TrimSuffix(cmp.Or(b.Web.ExternalURL, b.url), "/")
-	ruleConfig := b.Alerts
-	ruleConfig.DashboardURL = cmp.Or(ruleConfig.DashboardURL, base)
-	ruleConfig.RunbookURL = cmp.Or(ruleConfig.RunbookURL, base+"/runbooks")
-	rules, err := alerts.Rules(ruleConfig)
+	rules, err := b.rules(base, nil)
 	if err != nil {
 		return err
 	}
@@ -154,7 +151,7 @@ func (b *backend) openStore() error {
 		return fmt.Errorf("storage: %w", err)
 	}
 	b.closers = append(b.closers, b.store.Close)
-	return nil
+	return b.followThresholds(base)
 }
 
 // sinks take a record after the metrics have.

@@ -31,7 +31,7 @@ type question struct {
 type member struct {
 	config.Budget
 	// place is the budget's index in the file.
-	place int
+	place   int
 	account *account
 	// wanted has the values for each field of by, as the log keeps them.
 	wanted [][]string

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/stopscope/stopscope/alerts"
 	"github.com/stopscope/stopscope/internal/yamlfile"
 )
 
@@ -23,6 +24,7 @@ type File struct {
 	Upstreams map[string]Upstream
 	Keys      map[string]Key
 	Budgets   []Budget
+	Alerts    []alerts.Override
 
 	// dir is where relative paths start.
 	dir string
@@ -33,6 +35,7 @@ var sections = map[string]func(*File, yamlfile.Field) error{
 	"upstreams": (*File).readUpstreams,
 	"keys":      (*File).readKeys,
 	"budgets":   (*File).readBudgets,
+	"alerts":    (*File).readAlerts,
 }
 
 // Load reads a file. An error names the file, and the line and field of its first mistake.

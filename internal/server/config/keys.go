@@ -31,6 +31,9 @@ func (c *File) Jobs() (jobs []string) {
 			jobs = append(jobs, key.Job)
 		}
 	}
+	for _, o := range c.Alerts {
+		jobs = append(jobs, o.Match["job"]...)
+	}
 	slices.Sort(jobs)
 	return slices.Compact(jobs)
 }

@@ -46,6 +46,9 @@ type Watcher struct {
 	mu    sync.Mutex
 	log   calllog.Reader
 	cases map[uint64]*inquiry
+	// impacts is by alert too, for those that have ended.
+	impacts map[uint64]chan string
+	apart   map[string][]string
 	// slow is set while the latest search failed or outlasted the grace. No notice then waits at all.
 	slow bool
 }
@@ -57,11 +60,13 @@ type inquiry struct {
 	answered        chan struct{}
 	running, firing bool
 	annotations     map[string]string
+	// whole selects the alert's calls from when the rise began, as far as that is known.
+	whole Question
 }
 
 // NewWatcher returns a watcher that has no log yet.
 func NewWatcher(cfg WatcherConfig) *Watcher {
-	return &Watcher{cfg: cfg, turns: make(chan struct{}, searchesAtOnce)}
+	return &Watcher{cfg: cfg, turns: make(chan struct{}, searchesAtOnce), impacts: map[uint64]chan string{}}
 }
 
 // Use gives the watcher its log. Until then it looks for nothing.
@@ -69,6 +74,13 @@ func (w *Watcher) Use(log calllog.Reader) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.log = log
+}
+
+// SetApart gives, by label, the values that have alerts of their own. An alert without that label is about the other calls.
+func (w *Watcher) SetApart(values map[string][]string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.apart = values
 }
 
 // Watch takes every active alert after each evaluation, and starts the searches that are due. They end with ctx.
@@ -103,8 +115,10 @@ func (w *Watcher) start(ctx context.Context, alerts []Alert) (awaited []chan str
 		}
 		id := model.LabelsToSignature(alert.Labels)
 		in := known[id]
+		q := about.question(alert.Labels, w.cfg.GroupBy, w.apart, alert.Since, now)
+		delete(w.impacts, id)
 		if in == nil || !in.since.Equal(alert.Since) {
-			in = &inquiry{since: alert.Since, answered: make(chan struct{})}
+			in = &inquiry{since: alert.Since, answered: make(chan struct{}), whole: q}
 		}
 		if alert.Firing && !in.firing && !w.slow {
 			awaited = append(awaited, in.answered)
@@ -113,7 +127,13 @@ func (w *Watcher) start(ctx context.Context, alerts []Alert) (awaited []chan str
 		if in.due(now) {
 			first := in.lastBegun.IsZero()
 			in.running, in.lastBegun = true, now
-			go w.search(ctx, w.log, in, about.question(alert.Labels, w.cfg.GroupBy, alert.Since, now), first)
+			go w.search(ctx, w.log, in, q, first)
+		}
+	}
+	for id, in := range known {
+		if in.firing && w.cases[id] == nil {
+			in.whole.To, w.impacts[id] = now, make(chan string, 1)
+			go w.assess(ctx, w.log, in.whole, w.impacts[id])
 		}
 	}
 	return awaited
@@ -151,6 +171,9 @@ func (w *Watcher) search(ctx context.Context, log calllog.Reader, in *inquiry, q
 	// A cause outlasts the rise that it was found in.
 	if err == nil && (in.annotations == nil || answer.Verdict == Explained || answer.Verdict == Even) {
 		in.annotations = annotations(q, answer, in.since, w.cfg.PageURL)
+	}
+	if err == nil && (answer.Verdict == Explained || answer.Verdict == Even) && answer.From.Before(in.since) {
+		in.whole.From = answer.From
 	}
 }
 

@@ -38,6 +38,9 @@ type Alert struct {
 	EndsAt      time.Time         `json:"endsAt,omitzero"`
 	// Silenced holds back its notice. A receiver that knew of it before is still told when it ends.
 	Silenced bool `json:"silenced,omitempty"`
+	// Over tells [Notifier.Update] that it has ended, as leaving it out would, with a sentence for the closing notice in Impact.
+	Over   bool   `json:"-"`
+	Impact string `json:"-"`
 }
 
 func (a Alert) name() string { return a.Labels[model.AlertNameLabel] }

@@ -142,11 +142,12 @@ func TestWebhookPayload(t *testing.T) {
 		n.Update(nil)
 		n.Update(nil)
 		const payload = `{"version":"4","groupKey":"{}:{alertname=\"A\"}","truncatedAlerts":0,"status":%[1]q,"receiver":"stopscope",` +
-			`"groupLabels":{"alertname":"A"},"commonLabels":{"alertname":"A"},"commonAnnotations":{"summary":"s"},` +
-			`"externalURL":"http://127.0.0.1:4381","alerts":[{"labels":{"alertname":"A"},"annotations":{"summary":"s"},` +
+			`"groupLabels":{"alertname":"A"},"commonLabels":{"alertname":"A"},"commonAnnotations":{"summary":%[3]q},` +
+			`"externalURL":"http://127.0.0.1:4381","alerts":[{"labels":{"alertname":"A"},"annotations":{"summary":%[3]q},` +
 			`"startsAt":"2000-01-01T00:00:00Z","endsAt":%[2]q,"generatorURL":"http://127.0.0.1:4381","status":%[1]q,"fingerprint":"d2c6efc389df0927"}]}`
 		equal(t, "payloads", string(bytes.Join(net.take("/hook"), []byte("\n"))),
-			fmt.Sprintf(payload, "firing", "0001-01-01T00:00:00Z")+"\n"+fmt.Sprintf(payload, "resolved", "2000-01-01T01:40:00Z"))
+			fmt.Sprintf(payload, "firing", "0001-01-01T00:00:00Z", "s")+"\n"+
+				fmt.Sprintf(payload, "resolved", "2000-01-01T01:40:00Z", "Ended after 1 h 40 min. It last said: s"))
 	})
 }
 

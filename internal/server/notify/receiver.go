@@ -78,9 +78,13 @@ func (r *receiver) update(alerts []Alert, now time.Time) {
 	if resend {
 		r.resentAt = now
 	}
-	firing := make(map[string]Alert, len(alerts))
+	firing, impacts := make(map[string]Alert, len(alerts)), map[string]string{}
 	for _, a := range alerts {
 		id := a.fingerprint()
+		if a.Over {
+			impacts[id] = a.Impact
+			continue
+		}
 		// The watchdog always fires: only an Alertmanager can make use of that.
 		if _, twice := firing[id]; twice || (a.Labels["severity"] == "none" && !r.expires) {
 			continue
@@ -113,9 +117,7 @@ func (r *receiver) update(alerts []Alert, now time.Time) {
 		if _, still := firing[id]; still {
 			continue
 		}
-		ended := r.ledger.Firing[id]
-		ended.EndsAt = now
-		if !r.owe(ended) {
+		if !r.owe(closing(r.ledger.Firing[id], impacts[id], now)) {
 			firing[id] = r.ledger.Firing[id]
 		}
 	}

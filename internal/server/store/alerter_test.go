@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -33,14 +34,15 @@ type webhook struct {
 	url     string
 	mu      sync.Mutex
 	notices []string
+	summary string
 }
 
 func newWebhook(t *testing.T) *webhook {
 	hook := &webhook{}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var notice struct {
-			Status       string
-			CommonLabels map[string]string
+			Status                          string
+			CommonLabels, CommonAnnotations map[string]string
 		}
 		if err := json.NewDecoder(r.Body).Decode(&notice); err != nil {
 			t.Error(err)
@@ -48,6 +50,7 @@ func newWebhook(t *testing.T) *webhook {
 		hook.mu.Lock()
 		defer hook.mu.Unlock()
 		hook.notices = append(hook.notices, notice.Status+" "+notice.CommonLabels["alertname"])
+		hook.summary = notice.CommonAnnotations["summary"]
 		w.Header().Set("Connection", "close") // An open connection would stop the bubble's clock.
 	}))
 	t.Cleanup(server.Close)
@@ -68,6 +71,12 @@ func (h *webhook) take() (notices []string) {
 	defer h.mu.Unlock()
 	notices, h.notices = h.notices, nil
 	return notices
+}
+
+func (h *webhook) lastSummary() string {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.summary
 }
 
 // An alertingFixture is a store with testRules and a webhook.
@@ -144,6 +153,28 @@ func TestAnAlertIsAnnouncedOnceAndResolvedOnce(t *testing.T) {
 		equal(t, "alerts", a.alerts(), nil)
 		a.want("ALERTS", 0)
 		a.wantNoTrouble()
+	})
+}
+
+func TestNewRulesKeepTheAlertsThatStillHold(t *testing.T) {
+	alertingTest(t, func(t *testing.T, a *alertingFixture) {
+		use := func(condition string) {
+			apply, err := a.PrepareRules([]byte(strings.Replace(testRules, "job:level == 1", condition, 1)))
+			check(t, err)
+			apply()
+		}
+		a.hold(1, 2*time.Minute)
+		a.wantNotices("firing Slow")
+		if _, err := a.PrepareRules([]byte("groups: 1")); err == nil {
+			t.Error("bad rules were taken")
+		}
+		use("job:level > 0")
+		a.hold(1, 2*time.Minute)
+		equal(t, "alerts", a.alerts(), []string{"Slow firing since 00:00:10"})
+		a.wantNotices()
+		use("job:level > 5")
+		a.hold(1, defaultInterval)
+		a.wantNotices("resolved Slow")
 	})
 }
 

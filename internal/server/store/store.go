@@ -159,6 +159,9 @@ func (s *Store) Exporter(context.Context) (sdkmetric.Exporter, error) {
 	return s.writer.Exporter(), nil
 }
 
+// PrepareRules checks another rules file, and returns what puts it in force. Active alerts carry over.
+func (s *Store) PrepareRules(rules []byte) (apply func(), err error) { return s.alerter.Prepare(rules) }
+
 // Folder is the data folder, for others who keep files there. They close those before the Store.
 func (s *Store) Folder() *folder.Folder { return s.folder }
 

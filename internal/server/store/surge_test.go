@@ -29,7 +29,7 @@ func surgeRules(t *testing.T) []byte {
 	var file rulefmt.RuleGroups
 	check(t, yaml.Unmarshal(text, &file))
 	rules := slices.DeleteFunc(file.Groups[0].Rules, func(r rulefmt.Rule) bool {
-		return !strings.Contains(r.Record, "cost_usd") && r.Alert != "ClaudeSpendSurge"
+		return !strings.Contains(r.Record, "cost_usd") && !strings.Contains(r.Record, "surge") && r.Alert != "ClaudeSpendSurge"
 	})
 	text, err = yaml.Marshal(rulefmt.RuleGroups{Groups: []rulefmt.RuleGroup{{Name: "surge", Rules: rules}}})
 	check(t, err)
@@ -79,5 +79,10 @@ func TestASurgeIsAnnouncedWithItsCause(t *testing.T) {
 		if !strings.Contains(annotations.Get("likely_cause").Str, "user-0") || !strings.Contains(annotations.Get("summary").Str, "$360.00 an hour, against $18.00") {
 			t.Errorf("the notice says %s", annotations)
 		}
+
+		spend(25, 0)
+		equal(t, "notices", hook.take(), []string{"resolved ClaudeSpendSurge"})
+		equal(t, "the closing notice", hook.lastSummary(), "Ended after 23 min. Since Jan 1 05:59 UTC it hit 198 calls, which cost $95.40. "+
+			"At its peak: agent was spending $360.00 an hour, against $18.00 before the surge.")
 	})
 }

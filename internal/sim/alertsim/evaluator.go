@@ -4,10 +4,12 @@
 package alertsim
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/prometheus/common/model"
@@ -115,7 +117,14 @@ func (s span) each(points []promql.FPoint, visit func(at time.Duration, p *promq
 func (e *evaluator) record(name string, results promql.Matrix, s span) {
 	points := map[*series][]promql.FPoint{}
 	for _, result := range results {
-		points[e.memory.series(labels.NewBuilder(result.Metric).Set(model.MetricNameLabel, name).Labels())] = result.Floats
+		stored := e.memory.series(labels.NewBuilder(result.Metric).Set(model.MetricNameLabel, name).Labels())
+		if points[stored] == nil {
+			points[stored] = result.Floats
+			continue
+		}
+		// One series can come from several, which differ in the metric name alone.
+		points[stored] = slices.Concat(points[stored], result.Floats)
+		slices.SortFunc(points[stored], func(a, b promql.FPoint) int { return cmp.Compare(a.T, b.T) })
 	}
 	start := millis(0)
 	for _, stored := range e.memory.byName[name] {

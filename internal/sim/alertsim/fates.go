@@ -24,6 +24,7 @@ var (
 	requestFailed    = onCalls(catalog.Requests, "workspace", "w", "outcome", "error")
 	requestCanceled  = onCalls(catalog.Requests, "workspace", "w", "outcome", "canceled")
 	endTurn          = onCalls(catalog.StopReasons, "stop_reason", "end_turn")
+	returned         = decline("returned")
 	refusal          = onCalls(catalog.StopReasons, "stop_reason", "refusal")
 )
 
@@ -44,15 +45,18 @@ func batchItem(m *catalog.Metric, pairs ...string) *shape {
 }
 
 var (
-	answered   = answer(endTurn)
-	cutOff     = answer(onCalls(catalog.StopReasons, "stop_reason", "max_tokens"))
-	rescued    = answer(endTurn, decline("handed_over"), onCalls(catalog.Fallbacks, "result", "rescued"))
-	refused    = answer(refusal, decline("returned"))
+	answered = answer(endTurn)
+	cutOff   = answer(onCalls(catalog.StopReasons, "stop_reason", "max_tokens"))
+	rescued  = answer(endTurn, decline("handed_over"), onCalls(catalog.Fallbacks, "result", "rescued"))
+	refused  = answer(refusal, returned)
+	// insisted is a refusal whose user asks twice more.
+	insisted   = answer(refusal, returned)
 	noFallback = answer(refusal, decline("fallback_unavailable"))
 
 	overloaded   = failure(true, "class", "infrastructure", "status", "529")
 	rateLimited  = failure(true, "class", "rate_limit", "status", "429")
 	bare429      = failure(true, "class", "rate_limit", "status", "429", "cause", "no_retry_after")
+	overPlan     = failure(true, "class", "rate_limit", "status", "429", "cause", "plan_limit")
 	overSpent    = failure(true, "class", "spend_limit", "status", "429", "cause", "tier_cap")
 	unauthorized = failure(false, "class", "auth", "status", "401")
 	invalid      = failure(false, "class", "request", "status", "400")

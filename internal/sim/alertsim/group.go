@@ -28,5 +28,10 @@ func LoadGroup(t testing.TB, ruleFile []byte, db storage.Storage) *rules.Group {
 	if err := errors.Join(append(errs, written)...); err != nil {
 		t.Fatal(err)
 	}
-	return groups[rules.GroupKey(path, "stopscope")]
+	group := groups[rules.GroupKey(path, "stopscope")]
+	// Until then a rule does not write when its alerts began, which their summaries read.
+	for _, rule := range group.AlertingRules() {
+		rule.SetRestored(true)
+	}
+	return group
 }

@@ -56,6 +56,8 @@ func TestEvaluatorAgreesWithPrometheus(t *testing.T) {
 		share(bare429, 1),
 		{},
 		share(unauthorized, 1),
+		{},
+		share(hung, 1),
 	} {
 		w.begin(i, 13*time.Minute)
 		must(t, w.run(t.Context(), 13*time.Minute, step))

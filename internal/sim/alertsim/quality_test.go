@@ -48,9 +48,10 @@ func TestHealthyTrafficIsQuiet(t *testing.T) {
 	}
 	for _, rate := range []float64{thin, moderate, heavy} {
 		t.Run(fmt.Sprint(rate), func(t *testing.T) {
+			t.Parallel()
 			w, err := newWorld(committedRules(t), rate, *seed)
 			must(t, err)
-			w.gaps = true
+			w.rough = &roughness{}
 			must(t, w.run(t.Context(), length, tick))
 
 			got := notices(w.episodes)
@@ -58,8 +59,8 @@ func TestHealthyTrafficIsQuiet(t *testing.T) {
 				t.Error("the watchdog did not fire, so the rules did not run")
 			}
 			pages := slices.DeleteFunc(slices.Clone(got), func(e *episode) bool { return e.labels.Get("severity") != "critical" })
-			t.Logf("%.0f days at %v calls a minute, %d restarts: %d pages, %d warnings %v",
-				length.Hours()/24, rate, w.processes[0].restarts+w.processes[1].restarts-2, len(pages), len(got)-len(pages), got)
+			t.Logf("%.0f days at %v calls a minute, %d restarts, %d bursts, %d blips: %d pages, %d warnings %v",
+				length.Hours()/24, rate, w.processes[0].restarts+w.processes[1].restarts-2, w.rough.bursts, w.rough.blips, len(pages), len(got)-len(pages), got)
 			if len(pages) > 0 || len(got) > 1 {
 				t.Error("want no page and at most one warning")
 			}
@@ -83,27 +84,35 @@ type trial struct {
 
 func share(f *fate, share float64) incident { return incident{chances: []chance{{f, share}}} }
 
-const halfHour = 30 * time.Minute
+const quarterHour, halfHour = 15 * time.Minute, 30 * time.Minute
 
 var trials = []trial{
 	{name: "Half of the attempts get 529", incident: share(overloaded, 0.5), lasts: halfHour,
 		alert: "ClaudeInfrastructureErrors", severity: "critical", alone: true, within: 5 * time.Minute, atRate: 1},
+	{name: "All get 529", incident: share(overloaded, 1), lasts: quarterHour,
+		alert: "ClaudeInfrastructureErrors", severity: "critical", alone: true, within: 3 * time.Minute, atRate: 9},
 	{name: "4% get 529", incident: share(overloaded, 0.04), lasts: 6 * time.Hour,
 		alert: "ClaudeInfrastructureErrors", severity: "warning"},
 	{name: "Upstream hangs, callers give up", incident: share(givenUp, 1), lasts: halfHour,
-		alert: "ClaudeCallsStalled", severity: "critical", alone: true},
+		alert: "ClaudeCallsStalled", severity: "critical", alone: true, within: 5 * time.Minute, atRate: 9},
 	{name: "Upstream hangs, callers wait", incident: share(hung, 1), lasts: halfHour,
-		alert: "ClaudeCallsStalled", severity: "critical", alone: true},
+		alert: "ClaudeCallsStalled", severity: "critical", alone: true, within: 5 * time.Minute, atRate: 9},
 	{name: "Spend limit", incident: share(overSpent, 1), lasts: halfHour,
 		alert: "ClaudeSpendLimitReached", severity: "critical", alone: true, within: 2 * time.Minute, atRate: 1, thinToo: true},
 	{name: "All get 429 with no retry-after", incident: share(bare429, 1), lasts: halfHour,
-		alert: "ClaudeSpendLimitSuspected", severity: "warning", alone: true},
+		alert: "ClaudeSpendLimitSuspected", severity: "warning", alone: true, within: 3 * time.Minute, atRate: 9},
+	{name: "A subscription's limit", incident: share(overPlan, 1), lasts: halfHour,
+		alert: "ClaudePlanLimitReached", severity: "warning", alone: true, within: 2 * time.Minute, atRate: 1},
+	{name: "All are rate limited", incident: share(rateLimited, 1), lasts: quarterHour,
+		alert: "ClaudeRateLimited", severity: "warning", alone: true, within: 3 * time.Minute, atRate: 9},
 	{name: "20% are rate limited", incident: share(rateLimited, 0.2), lasts: time.Hour,
 		alert: "ClaudeRateLimited", severity: "warning", alone: true},
 	{name: "3% of a rate limit is left", incident: incident{headroom: 0.03}, lasts: halfHour,
 		alert: "ClaudeRateLimitHeadroomLow", severity: "warning", alone: true},
 	{name: "Revoked key", incident: share(unauthorized, 1), lasts: halfHour,
-		alert: "ClaudeAuthFailing", severity: "critical", alone: true, thinToo: true},
+		alert: "ClaudeAuthFailing", severity: "critical", alone: true, within: 3 * time.Minute, atRate: 9, thinToo: true},
+	{name: "All are bad requests", incident: share(invalid, 1), lasts: quarterHour,
+		alert: "ClaudeBadRequests", severity: "warning", alone: true, within: 3 * time.Minute, atRate: 9},
 	{name: "20% are bad requests", incident: share(invalid, 0.2), lasts: time.Hour,
 		alert: "ClaudeBadRequests", severity: "warning", alone: true},
 	{name: "Rescued refusals go from 1% to 20%", incident: share(rescued, 0.19), lasts: time.Hour,
@@ -138,19 +147,28 @@ func (tr trial) rules(t *testing.T) []byte {
 	return text
 }
 
-// play starts the incident after a healthy history, and returns the times to detect it and to clear.
-func (tr trial) play(t *testing.T, rate float64, history time.Duration, seed uint64) (detect, clearing time.Duration) {
-	const lead, aftermath = 20 * time.Minute, 100 * time.Minute
-	if rate == thin {
-		tr.lasts = 6 * time.Hour
-	}
-	w, err := newWorld(tr.rules(t), rate, seed)
+func healthyFor(t *testing.T, history time.Duration, rules []byte, rate float64, seed uint64) *world {
+	const lead = 20 * time.Minute
+	w, err := newWorld(rules, rate, seed)
 	must(t, err)
 	// The long windows read one evaluation in five minutes, so the history needs no more.
 	must(t, w.run(t.Context(), history-lead, 5*time.Minute))
 	must(t, w.run(t.Context(), lead, tick))
+	return w
+}
+
+// play starts the incident after a healthy history, and returns the times to detect it and to clear.
+func (tr trial) play(t *testing.T, rate float64, history time.Duration, seed uint64) (detect, clearing time.Duration) {
+	const patience = 100 * time.Minute
+	if rate == thin {
+		tr.lasts = 6 * time.Hour
+	}
+	w := healthyFor(t, history, tr.rules(t), rate, seed)
 	w.begin(tr.incident, tr.lasts)
-	must(t, w.run(t.Context(), tr.lasts+aftermath, tick))
+	must(t, w.run(t.Context(), tr.lasts+halfHour, tick))
+	for slices.ContainsFunc(notices(w.episodes), func(e *episode) bool { return e.resolved == 0 }) && w.now < history+tr.lasts+patience {
+		must(t, w.run(t.Context(), halfHour, tick))
+	}
 
 	got := slices.DeleteFunc(notices(w.episodes), func(e *episode) bool { return e.fired < history })
 	isOwn := func(e *episode) bool {

@@ -20,9 +20,8 @@ const (
 
 	// dailySwing puts the traffic at 40% of its mean at midnight, and 160% at noon.
 	dailySwing = 0.6
-	// The mean times between a process's restarts, and between gaps in all metrics.
-	restartEvery, gapEvery = 12 * time.Hour, 3 * day
-	longestGap             = 30 * time.Minute
+	// restartEvery is the mean time between a process's restarts.
+	restartEvery = 12 * time.Hour
 )
 
 // An incident is what departs from healthy traffic for a time.
@@ -49,9 +48,10 @@ type world struct {
 	processes []*process
 	collector *series
 	now       time.Duration
-	// gaps turns on the times in which no metric arrives.
-	gaps   bool
-	gapEnd time.Duration
+	// rough is nil unless the days are to be hard ones.
+	rough *roughness
+	// onEnd, if set, sees each attempt as it ends.
+	onEnd func(*fate)
 
 	incident    incident
 	incidentEnd time.Duration
@@ -73,7 +73,7 @@ func newWorld(ruleFile []byte, perMinute float64, seed uint64) (*world, error) {
 // begin starts an incident that ends by itself.
 func (w *world) begin(i incident, lasts time.Duration) {
 	w.incident, w.incidentEnd = i, w.now+lasts
-	w.chances = slices.Concat(strayErrors, i.chances, oddAnswers)
+	w.chances = slices.Concat(strayErrors, i.chances)
 	for f, items := range i.batch {
 		w.processes[0].count(f, items)
 	}
@@ -106,9 +106,7 @@ func (w *world) tick() {
 	}
 	w.now += tick
 	at := w.now - exportLead
-	if w.gaps && w.happens(gapEvery) {
-		w.gapEnd = at + time.Duration(w.random.Int64N(int64(longestGap)))
-	}
+	w.rough.stir(w)
 
 	up := 1.0
 	if w.incident.collectorDown {
@@ -116,7 +114,7 @@ func (w *world) tick() {
 	}
 	w.collector.add(millis(at), up)
 
-	for _, p := range w.processes {
+	for i, p := range w.processes {
 		if w.incident.jobDown {
 			p.miss(at)
 			p.start()
@@ -124,9 +122,9 @@ func (w *world) tick() {
 		}
 		w.call(p)
 		switch {
-		case at < w.gapEnd, w.incident.collectorDown && !p.scraped:
+		case w.rough.inGap(at), w.incident.collectorDown && !p.scraped:
 			p.miss(at)
-		case w.happens(restartEvery):
+		case w.happens(restartEvery), w.rough.deploys(i, w.now):
 			p.restart(at)
 		default:
 			p.export(at)
@@ -135,14 +133,14 @@ func (w *world) tick() {
 }
 
 func (w *world) rateAt(at time.Duration) float64 {
-	return w.perMinute * (1 - dailySwing*math.Cos(2*math.Pi*float64(at%day)/float64(day)))
+	return w.perMinute * w.rough.load(at) * (1 - dailySwing*math.Cos(2*math.Pi*float64(at%day)/float64(day)))
 }
 
 // call starts this tick's calls, which are a Poisson process, and ends the attempts that are due.
 func (w *world) call(p *process) {
 	expected := w.rateAt(w.now) * tick.Minutes() / float64(len(w.processes))
 	for t := w.random.ExpFloat64(); t < expected; t += w.random.ExpFloat64() {
-		w.attempt(p, 0)
+		w.attempt(p, w.draw(), 0)
 	}
 
 	this := int(w.now / tick)
@@ -151,8 +149,15 @@ func (w *world) call(p *process) {
 		a := p.ending[this][i]
 		p.inFlight--
 		p.count(a.fate, 1)
-		if a.fate.retried && a.retries < 2 {
-			w.attempt(p, a.retries+1)
+		if w.onEnd != nil {
+			w.onEnd(a.fate)
+		}
+		switch {
+		case a.retries == 2:
+		case a.fate.retried:
+			w.attempt(p, w.draw(), a.retries+1)
+		case a.fate == insisted:
+			w.attempt(p, insisted, a.retries+1)
 		}
 	}
 	delete(p.ending, this)
@@ -165,14 +170,20 @@ func (w *world) call(p *process) {
 	p.values[rateLimit], p.values[rateLimitLeft] = 4000, math.Round(4000*left)
 }
 
-func (w *world) attempt(p *process, retries int) {
-	f, draw := answered, w.random.Float64()
-	for _, c := range w.chances {
-		if draw -= c.share; draw < 0 {
-			f = c.fate
-			break
+// draw keeps odd answers the same share of the answers, however many attempts fail.
+func (w *world) draw() *fate {
+	for _, chances := range [][]chance{w.chances, oddAnswers, w.rough.chances()} {
+		draw := w.random.Float64()
+		for _, c := range chances {
+			if draw -= c.share; draw < 0 {
+				return c.fate
+			}
 		}
 	}
+	return answered
+}
+
+func (w *world) attempt(p *process, f *fate, retries int) {
 	end := w.now + time.Duration(w.random.Float64()*float64(tick)+w.random.ExpFloat64()*float64(f.lasts))
 	if f.hangs {
 		end = w.incidentEnd + tick
