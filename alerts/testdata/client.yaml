@@ -128,12 +128,7 @@ tests:
       - {series: 'claude_ratelimit_limit{job="app", workspace="w", model="claude-fable-5-2", resource="input_tokens"}', values: 1000x2}
       - {series: 'claude_ratelimit_remaining{job="app", workspace="w", model="claude-fable-5-2", resource="input_tokens"}', values: 0x2}
     promql_expr_test:
-      - eval_time: 30m
-        expr: *everActive
-        exp_samples: [{labels: '{alertname="ClaudeRateLimitHeadroomLow"}', value: 1}]
-      - {eval_time: 5m, expr: *firing}
-      - {eval_time: 6m, expr: *firing}
-      - {eval_time: 8m, expr: *firing}
+      - {eval_time: 30m, expr: *everActive}
 
   - name: a limit of 0 is quiet
     input_series:

@@ -193,8 +193,8 @@ tests:
       - eval_time: 50m
         expr: *everActive
         exp_samples: [{labels: '{alertname="ClaudeCallsStalled"}', value: 1}]
-      - {eval_time: 12m, expr: *firing}
-      - eval_time: 15m
+      - {eval_time: 11m, expr: *firing}
+      - eval_time: 13m
         expr: *firing
         exp_samples: [{labels: '{alertname="ClaudeCallsStalled"}', value: 1}]
 

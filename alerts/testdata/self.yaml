@@ -203,7 +203,7 @@ tests:
 
   - name: one dropped record
     input_series:
-      - {series: 'stopscope_dropped_records_total{job="app", sink="log"}', values: 0 1x4}
+      - {series: 'stopscope_records_dropped_total{job="app", sink="log"}', values: 0 1x4}
     alert_rule_test:
       - eval_time: 2m
         alertname: StopscopeBlind

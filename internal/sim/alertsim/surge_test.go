@@ -68,7 +68,7 @@ func surges(t *testing.T, spenders []spender, length time.Duration) map[string][
 	e, err := newEvaluator(committedRules(t), m)
 	must(t, err)
 	e.rules = slices.DeleteFunc(e.rules, func(r rulefmt.Rule) bool {
-		return !strings.HasPrefix(r.Record, "stopscope:cost_usd:") && r.Alert != "ClaudeSpendSurge"
+		return !strings.HasPrefix(r.Record, "stopscope:cost_usd:") && !strings.Contains(r.Record, "surge") && r.Alert != "ClaudeSpendSurge"
 	})
 	must(t, e.evaluate(t.Context(), span{0, length, time.Minute}))
 	fired := map[string][]time.Duration{}
