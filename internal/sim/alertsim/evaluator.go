@@ -35,7 +35,7 @@ func (e *episode) String() string {
 
 // An evaluator runs each rule as one range query over many evaluations, which
 // costs a small part of asking at each. That gives the same results because no
-// rule reads its own output or that of a later rule.
+// rule reads the output of a later one, and those that read their own only keep an alert up.
 type evaluator struct {
 	memory *memory
 	engine *promql.Engine
