@@ -129,7 +129,7 @@ func TestCallsGoOnWhileTheLogsDiskIsFull(t *testing.T) {
 
 // BenchmarkProxyWithTheLog takes an exporter with the log and one without in turn. Each turn lasts until its calls are written.
 func BenchmarkProxyWithTheLog(b *testing.B) {
-	const callsPerTurn = 20_000
+	const callsPerTurn = 60_000 // The wait for the last write, in which nothing runs, is then a small part of a turn.
 	on, off := start(b, options{}), start(b, options{flags: []string{"--calls.disabled"}})
 	var answered [2]atomic.Int64
 	var spent [2]time.Duration
