@@ -48,6 +48,8 @@ type alert struct {
 	shareOf *ratio
 	// lowIsBad makes the least value the worst.
 	lowIsBad bool
+	// wholeDashboard is set if the alert's job is the exporter's own, so that its link must not select that job.
+	wholeDashboard bool
 	// foreign is set if expr reads series that the selector does not reach. Nothing is recorded of those.
 	foreign bool
 	// summary may hold <share>, <count>, <times>, <subject> and, if the alert lingers, tenses such as <are|were>.

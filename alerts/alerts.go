@@ -110,7 +110,7 @@ func (c Config) check() error {
 	if _, err := regexp.Compile(c.DownJobs); err != nil {
 		return fmt.Errorf("alert.down-jobs: %w", err)
 	}
-	if err := threshold.CheckLabels(slices.DeleteFunc(slices.Clone(c.GroupBy), isProvider)...); err != nil {
+	if err := threshold.CheckGroupable(slices.DeleteFunc(slices.Clone(c.GroupBy), isProvider)...); err != nil {
 		return fmt.Errorf("alert.group-by: %w", err)
 	}
 	return cmp.Or(

@@ -2,7 +2,6 @@ package alerts
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/stopscope/stopscope/internal/catalog"
 	"github.com/stopscope/stopscope/internal/threshold"
@@ -41,15 +40,15 @@ func (b *builder) budgetAlerts() {
 	standing := "Budget {{ $labels.budget }} has spent " + lookUp(perBudget, catalog.BudgetPartial.Prom()+"<own> > 0", "at least ") +
 		dollars("spent_usd") + " of its " + dollars("limit_usd") + " (<share>)."
 	share, exceeded := spent+" / "+limit, spent+" > "+limit
-	b.budgetAlert(alert{
-		name: "ClaudeBudgetAtRisk", layer: costLayer, severity: warning,
+	b.alert(alert{
+		name: "ClaudeBudgetAtRisk", layer: costLayer, severity: warning, wholeDashboard: true,
 		expr: fmt.Sprintf("(%[1]s >= %[2]s or %[1]s and %[3]s) unless %[4]s", share, number(b.cfg.BudgetShare), overrun, exceeded),
 		summary: standing + lookUp(perBudget, "stopscope:budget:forecast_usd<own>", " The forecast for the period is "+dollarsOf(".Value")+".") +
 			lookUp(perBudget, fmt.Sprintf("%s<own> and on (%s) stopscope:budget:overrun_usd", catalog.BudgetRunsOut.Prom(), perBudget),
 				` It runs out on {{ (toTime .Value).Format "2006-01-02 at about 15:04" }} UTC.`),
 	})
-	b.budgetAlert(alert{
-		name: "ClaudeBudgetExceeded", layer: costLayer, severity: critical,
+	b.alert(alert{
+		name: "ClaudeBudgetExceeded", layer: costLayer, severity: critical, wholeDashboard: true,
 		expr: share + " and " + exceeded, summary: standing + " No call is blocked.",
 	})
 	b.alert(alert{
@@ -57,13 +56,6 @@ func (b *builder) budgetAlerts() {
 		expr: fmt.Sprintf("count by (%s) (%s)", b.perJob, unreadable), after: "10m",
 		summary: "<subject> cannot read the call log, so <count> of its budgets stand still.",
 	})
-}
-
-// budgetAlert links to the whole dashboard: its job is the exporter's, and not one that spends.
-func (b *builder) budgetAlert(a alert) {
-	b.alert(a)
-	annotations := b.rules[len(b.rules)-1].Annotations
-	annotations["dashboard_url"], _, _ = strings.Cut(annotations["dashboard_url"], "{{ with $labels.")
 }
 
 func dollarsOf(value string) string { return `${{ printf "%.2f" ` + value + ` }}` }

@@ -66,7 +66,7 @@ type builder struct {
 func newBuilder(cfg Config, selector []string) *builder {
 	b := &builder{cfg: cfg, selector: selector, perJob: labelSet{"job"}, recipes: map[string]func(string) string{}}
 	for _, matcher := range selector {
-		if name, _, _ := strings.Cut(matcher, `="`); threshold.CheckLabels(name) == nil {
+		if name, _, _ := strings.Cut(matcher, `="`); threshold.CheckGroupable(name) == nil {
 			b.pinned, b.perJob = append(b.pinned, matcher), b.perJob.with(name)
 		}
 	}

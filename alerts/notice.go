@@ -58,6 +58,9 @@ func (n notice) view() string {
 	const millis = `{{ printf "%.0f" .Value }}`
 	view := "?from=" + lookUp(n.own, "clamp_min(floor("+n.began()+" / 600) - 6, 0) * 600000", millis) +
 		`&to={{ query "(ceil(vector(time()) / 600) + 6) * 600000" | first | value | printf "%.0f" }}`
+	if n.wholeDashboard {
+		return view
+	}
 	for _, label := range n.b.subject {
 		view += fmt.Sprintf("{{ with $labels.%[1]s }}&var-%[1]s={{ urlquery . }}{{ end }}", label)
 	}

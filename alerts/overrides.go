@@ -40,7 +40,7 @@ func (o Override) check() error {
 		if label == "job" {
 			continue
 		}
-		if err := threshold.CheckLabels(label); err != nil {
+		if err := threshold.CheckGroupable(label); err != nil {
 			return err
 		}
 		if _, ok := o.Thresholds[threshold.Headroom]; ok {

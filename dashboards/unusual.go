@@ -24,7 +24,7 @@ const (
 	unreadableAlerts     = `blind_spot="unreadable"`
 	deliveryAlerts       = `blind_spot=~"export|notification|storage"`
 
-	rateLimitNames = "ClaudeRateLimited|ClaudeSpendLimitSuspected"
+	rateLimitNames = "ClaudeRateLimited|ClaudeSpendLimitSuspected|ClaudePlanLimitReached"
 )
 
 // The name of an unusual series begins with a mark, by which it gets its colour.
@@ -41,9 +41,9 @@ func (q queries) alerts(matchers ...string) string {
 	return promq.Select("ALERTS", slices.Concat(q.alertSelector, []string{chosen("job")}, matchers)...)
 }
 
-// alerted has a series for each alert that fired in the range, or is pending at its end.
+// alerted has a series for each alert that fired in the range.
 func (q queries) alerted(alerts string) string {
-	return fmt.Sprintf("(last_over_time(%s[$__range]) or %s)", q.alerts(alerts, `alertstate="firing"`), q.alerts(alerts))
+	return fmt.Sprintf("last_over_time(%s[$__range])", q.alerts(alerts, `alertstate="firing"`))
 }
 
 // judgedFigure is lit when a job that adds to it has one of the alerts.
@@ -64,7 +64,7 @@ func (q queries) whoIsHit(what string, c colour, s series, alerts string) panel 
 	p := ranking(what+" by job and model", unitCount, selfColour, unusualLegend+jobAndModel.legend(), counts)
 	first := marked("sort_desc(" + nonZero(counts) + " and on (job) " + q.alerted(alerts) + ")")
 	p.targets[0].expr, p.unusualColour = first+" or on (job, model) "+p.targets[0].expr, c
-	return p.says("Who is hit. "+unusualMark+" marks the jobs for which this is unusual: its alert fired in the range, or is about to.",
+	return p.says("Who is hit. "+unusualMark+" marks the jobs for which this is unusual: its alert fired in the range.",
 		"If one job is marked, ask what it changed. If one model is, in every job, move calls to another.")
 }
 

@@ -51,7 +51,7 @@ func TestATileIsLitOnlyWhenUnusual(t *testing.T) {
 		"an outage earlier in the range":      {history{alertOf("app", "ClaudeInfrastructureErrors", "firing"): earlier}, []string{"Infrastructure errors"}},
 		"an outage before the range":          {history{alertOf("app", "ClaudeInfrastructureErrors", "firing"): steady(-600, -100, 1)}, nil},
 		"a blip that never fired":             {history{alertOf("app", "ClaudeInfrastructureErrors", "pending"): earlier}, nil},
-		"rate limits that are about to fire":  {history{alertOf("app", "ClaudeRateLimited", "pending"): now}, []string{"Client errors"}},
+		"a subscription's limit":              {history{alertOf("app", "ClaudePlanLimitReached", "firing"): now}, []string{"Client errors"}},
 		"a revoked key":                       {history{alertOf("app", "ClaudeAuthFailing", "firing"): now}, []string{"Client errors"}},
 		"little headroom":                     {history{alertOf("app", "ClaudeRateLimitHeadroomLow", "firing"): now}, nil},
 		"a refusal spike":                     {history{alertOf("app", "ClaudeRefusalSpike", "firing"): now}, []string{"Refusals"}},

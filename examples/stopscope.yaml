@@ -25,3 +25,6 @@ budgets:
   - {name: everything, usd: 20000, period: month}
   - {name: payments, match: {label.team: payments}, usd: 5000, period: month}
   - {name: evals, match: {job: [nightly-evals, red-team]}, usd: 150, period: day}
+
+alerts:
+  - {match: {job: red-team}, unrescued_share: 1} # its refusals are normal

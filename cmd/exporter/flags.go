@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"github.com/rs/zerolog/diode"
 	"golang.org/x/term"
 
+	"github.com/stopscope/stopscope/alerts"
 	"github.com/stopscope/stopscope/internal/assess"
 	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/catalog"
@@ -58,6 +60,14 @@ func (f labelFlags) check(groupBy []string) error {
 		}
 	}
 	return nil
+}
+
+// checkAlertFlags refuses the zeros that the generator would take for settings that were left out.
+func checkAlertFlags(settings alerts.Config, labels labelFlags) error {
+	if settings.BudgetShare == 0 || settings.SurgeUSD == 0 {
+		return errors.New("--alert.budget-share and --alert.surge-usd must be above 0")
+	}
+	return labels.check(settings.GroupBy)
 }
 
 type webFlags struct {

@@ -21,7 +21,7 @@ type generateCommand struct {
 }
 
 func (c *generateCommand) Run() error {
-	if err := c.Labels.check(c.Alerts.GroupBy); err != nil {
+	if err := checkAlertFlags(c.Alerts, c.Labels); err != nil {
 		return err
 	}
 	if c.File != "" {

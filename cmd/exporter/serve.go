@@ -77,7 +77,7 @@ func (c *serveCommand) Run(ctx context.Context, hurry secondSignal) error {
 			return err
 		}
 	}
-	if err := c.Labels.check(c.Alerts.GroupBy); err != nil {
+	if err := checkAlertFlags(c.Alerts, c.Labels); err != nil {
 		return err
 	}
 	switch {

@@ -49,8 +49,8 @@ var ErrHeadroomByLabel = errors.New("headroom can be set only by job, since a ra
 // BlindLabel names the cause of StopscopeBlind.
 const BlindLabel = "blind_spot"
 
-// CheckLabels refuses the names of labels whose values cannot have alerts of their own.
-func CheckLabels(labels ...string) error {
+// CheckGroupable refuses the names of labels whose values cannot have alerts of their own.
+func CheckGroupable(labels ...string) error {
 	if err := catalog.CheckUserLabels(labels); err != nil {
 		return err
 	}

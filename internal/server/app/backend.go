@@ -98,6 +98,8 @@ func startBackend(ctx context.Context, config Config, x extras) (_ *backend, err
 		api := b.store.Handler()
 		mux.Handle("/api/v1/", api)
 		mux.Handle("/v1/metrics", api)
+	} else if err := b.warnOfThresholds(); err != nil {
+		return nil, err
 	}
 	if err := b.openCalls(ctx, mux, x.otlp); err != nil {
 		return nil, err

@@ -36,3 +36,14 @@ func (b *backend) followThresholds(pageURL string) error {
 		}, err
 	})
 }
+
+// warnOfThresholds does not refuse them, since proxies may share a file with the exporter that alerts.
+func (b *backend) warnOfThresholds() error {
+	return b.file.Subscribe(func(file *config.File) (func(), error) {
+		return func() {
+			if len(file.Alerts) > 0 {
+				b.Logger.Warn().Msg("this exporter does not use the alert thresholds, since its storage is off; for Prometheus, give the file to exporter generate")
+			}
+		}, nil
+	})
+}

@@ -63,7 +63,7 @@ func readAlertMatch(f yamlfile.Field, match map[string][]string) error {
 	if !isLabel && name != "job" {
 		return f.Fault("thresholds go by job, or by a declared label, written label.NAME")
 	}
-	if err := threshold.CheckLabels(name); isLabel && err != nil {
+	if err := threshold.CheckGroupable(name); isLabel && err != nil {
 		return f.Fault("%v", err)
 	}
 	return f.OneOrMore(func(item yamlfile.Field) error {

@@ -22,24 +22,30 @@ type topic struct {
 	of Measure
 	// operation, class and cause are empty where the alert takes any.
 	operation, class, cause string
-	// lead is how long before the alert's condition held its cause may have begun.
+	// lead is how long before the alert began its cause may have.
 	lead time.Duration
+	// except holds, by field, what the alert's rule leaves out.
+	except map[string][]string
 }
 
 var topics = map[string]topic{
-	"ClaudeInfrastructureErrors": {Errors, call.OpMessages, call.Infrastructure, "", time.Hour},
-	"ClaudeSpendLimitReached":    {Errors, "", call.SpendLimit, "", 15 * time.Minute},
-	"ClaudeSpendLimitSuspected":  {Errors, call.OpMessages, call.RateLimit, "no_retry_after", 30 * time.Minute},
-	"ClaudeRateLimited":          {Errors, call.OpMessages, call.RateLimit, "", 30 * time.Minute},
-	"ClaudePlanLimitReached":     {Errors, call.OpMessages, call.RateLimit, "plan_limit", 30 * time.Minute},
-	"ClaudeAuthFailing":          {Errors, call.OpMessages, call.Auth, "", 30 * time.Minute},
-	"ClaudeBadRequests":          {Errors, call.OpMessages, call.Request, "", 30 * time.Minute},
-	"ClaudeRefusalSpike":         {Refusals, call.OpMessages, "", "", 20 * time.Minute},
-	"ClaudeRefusalsUnrescued":    {Refusals, call.OpMessages, "", "", 30 * time.Minute},
-	"ClaudeBatchRefusals":        {Refusals, call.OpBatchItem, "", "", 30 * time.Minute},
-	"ClaudeTruncationHigh":       {Truncation, call.OpMessages, "", "", 30 * time.Minute},
-	"ClaudeSpendSurge":           {Cost, "", "", "", time.Hour},
+	"ClaudeInfrastructureErrors": {of: Errors, operation: call.OpMessages, class: call.Infrastructure, lead: time.Hour},
+	"ClaudeSpendLimitReached":    {of: Errors, class: call.SpendLimit, lead: 15 * time.Minute, except: butBatchItems},
+	"ClaudeSpendLimitSuspected":  {of: Errors, operation: call.OpMessages, class: call.RateLimit, cause: "no_retry_after", lead: halfHour},
+	"ClaudeRateLimited":          {of: Errors, operation: call.OpMessages, class: call.RateLimit, lead: halfHour, except: map[string][]string{"cause": {"plan_limit"}}},
+	"ClaudePlanLimitReached":     {of: Errors, class: call.RateLimit, cause: "plan_limit", lead: halfHour, except: butBatchItems},
+	"ClaudeAuthFailing":          {of: Errors, operation: call.OpMessages, class: call.Auth, lead: halfHour},
+	"ClaudeBadRequests":          {of: Errors, operation: call.OpMessages, class: call.Request, lead: halfHour},
+	"ClaudeRefusalSpike":         {of: Refusals, operation: call.OpMessages, lead: 20 * time.Minute},
+	"ClaudeRefusalsUnrescued":    {of: Refusals, operation: call.OpMessages, lead: halfHour, except: map[string][]string{"fallback": {"rescued"}}},
+	"ClaudeBatchRefusals":        {of: Refusals, operation: call.OpBatchItem, lead: halfHour},
+	"ClaudeTruncationHigh":       {of: Truncation, operation: call.OpMessages, lead: halfHour},
+	"ClaudeSpendSurge":           {of: Cost, operation: call.OpMessages, lead: time.Hour},
 }
+
+const halfHour = 30 * time.Minute
+
+var butBatchItems = map[string][]string{"operation": {call.OpBatchItem}}
 
 // followFor is how much of an alert's life its cause is drawn from.
 const followFor = time.Hour
@@ -58,7 +64,7 @@ func (t topic) question(labels map[string]string, groupBy []string, apart map[st
 			filters[field] = []string{value}
 		}
 	}
-	except := map[string][]string{}
+	except := merged(t.except)
 	for label, values := range apart {
 		if labels[label] != "" {
 			filters[call.LabelPrefix+label] = []string{labels[label]}
@@ -67,7 +73,7 @@ func (t topic) question(labels map[string]string, groupBy []string, apart map[st
 		}
 	}
 	for _, label := range groupBy {
-		field := call.LabelPrefix + strings.ToLower(label)
+		field := call.LabelPrefix + label
 		if label == "provider" {
 			field = label
 		}
@@ -92,6 +98,9 @@ func annotations(q Question, a *Answer, since time.Time, pageURL string) map[str
 	}
 	if a.Verdict != NoRise {
 		all[CauseAnnotation] = a.Summary
+	}
+	for field, values := range q.Except {
+		link[field+"!"] = values
 	}
 	link.Set("from", strconv.FormatInt(a.From.Truncate(time.Minute).UnixMilli(), 10))
 	link.Set("to", strconv.FormatInt(since.Add(followFor).Truncate(time.Minute).UnixMilli(), 10))

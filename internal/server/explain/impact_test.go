@@ -2,6 +2,8 @@ package explain
 
 import (
 	"context"
+	"net/url"
+	"strings"
 	"testing"
 	"time"
 
@@ -16,6 +18,24 @@ type fixedTotals struct {
 
 func (f fixedTotals) Totals(context.Context, calllog.Selection, []string) (calllog.Table, error) {
 	return f.table, nil
+}
+
+func TestAnAlertsCallsLeaveOutWhatItsRuleDoes(t *testing.T) {
+	now := time.Now()
+	for name, want := range map[string][]string{
+		"ClaudeRefusalsUnrescued": {"fallback!=rescued", "label.team!=red"},
+		"ClaudeRateLimited":       {"cause!=plan_limit"},
+		"ClaudeSpendLimitReached": {"operation!=batch_item"},
+		"ClaudeSpendSurge":        {"operation=messages"},
+	} {
+		q := topics[name].question(map[string]string{"job": "shop"}, nil, map[string][]string{"team": {"red"}}, now, now)
+		link, err := url.QueryUnescape(annotations(q, &Answer{Verdict: Even}, now, "")[CallsAnnotation])
+		for _, filter := range want {
+			if err != nil || !strings.Contains(link, filter) {
+				t.Errorf("%s: %s lacks %s (%v)", name, link, filter, err)
+			}
+		}
+	}
 }
 
 func TestImpactTellsCallsFromAttempts(t *testing.T) {

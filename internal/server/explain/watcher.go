@@ -38,7 +38,7 @@ type Alert struct {
 	Firing bool
 }
 
-// A Watcher looks for the causes of alerts in the background, from the time that they are pending.
+// A Watcher looks for the causes of alerts in the background, from the time that they are pending or firing.
 type Watcher struct {
 	cfg   WatcherConfig
 	turns chan struct{}
@@ -84,7 +84,7 @@ func (w *Watcher) SetApart(values map[string][]string) {
 }
 
 // Watch takes every active alert after each evaluation, and starts the searches that are due. They end with ctx.
-// Only an alert that fires without having been pending is waited for, and only while the log is answering promptly.
+// An alert that has just begun to fire is waited for, but only while the log is answering promptly.
 func (w *Watcher) Watch(ctx context.Context, alerts []Alert) {
 	deadline := time.NewTimer(grace)
 	defer deadline.Stop()

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"path/filepath"
@@ -44,6 +45,21 @@ type Alert struct {
 }
 
 func (a Alert) name() string { return a.Labels[model.AlertNameLabel] }
+
+const causeAnnotation = "likely_cause"
+
+func (a Alert) cause() string { return a.Annotations[causeAnnotation] }
+
+// continuing keeps the start and the cause, which a restart would lose for a while.
+func (a Alert) continuing(before Alert) Alert {
+	a.StartsAt = before.StartsAt
+	if a.cause() == "" && before.cause() != "" {
+		annotations := map[string]string{causeAnnotation: before.cause()}
+		maps.Copy(annotations, a.Annotations)
+		a.Annotations = annotations
+	}
+	return a
+}
 
 func (a Alert) resolved() bool { return !a.EndsAt.IsZero() }
 
@@ -121,11 +137,11 @@ func (n *Notifier) Resume(dir string) {
 	}
 }
 
-// Update takes every alert that is firing now, and queues a notice for each one that
-// has started or stopped since the last call. It does not wait for a receiver.
-func (n *Notifier) Update(firing []Alert) {
+// Update takes every alert that is firing now or is just Over, and queues a notice for each one that
+// has started, got its cause or stopped since the last call. It does not wait for a receiver.
+func (n *Notifier) Update(alerts []Alert) {
 	for _, r := range n.all() {
-		r.update(firing, time.Now())
+		r.update(alerts, time.Now())
 	}
 }
 

@@ -131,6 +131,29 @@ func firing(names ...string) (alerts []Alert) {
 	return alerts
 }
 
+func TestACauseThatIsFoundLateFollowsOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var net network
+		n := net.start(t, Config{WebhookURL: hookURL})
+		update := func(cause string) {
+			alerts := firing("A")
+			if cause != "" {
+				alerts[0].Annotations[causeAnnotation] = cause
+			}
+			n.Update(alerts)
+		}
+		update("")
+		net.wantNotices(t, "firing A")
+		update("version v42")
+		if got := net.take("/hook"); len(got) != 1 || !bytes.Contains(got[0], []byte("version v42")) {
+			t.Errorf("got %s, want one notice with the cause", got)
+		}
+		update("") // As after a restart.
+		update("version v42, by now 95%")
+		net.wantNotices(t)
+	})
+}
+
 func TestWebhookPayload(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var net network

@@ -91,7 +91,7 @@ func (r *receiver) update(alerts []Alert, now time.Time) {
 		}
 		before, known := r.ledger.Firing[id]
 		if known {
-			a.StartsAt = before.StartsAt
+			a = a.continuing(before)
 		}
 		switch news := !known || before.Silenced; {
 		case a.Silenced && !known:
@@ -104,7 +104,8 @@ func (r *receiver) update(alerts []Alert, now time.Time) {
 			}
 		default:
 			// An Alertmanager would take silence for the end of an alert that it knows.
-			if resend {
+			// And no notice waits long for its cause, so one that is found later follows it.
+			if resend || !a.Silenced && before.cause() == "" && a.cause() != "" {
 				r.owe(a)
 			}
 			if firing[id] = a; a.Silenced && !news {

@@ -39,15 +39,11 @@ func slackBody(batch []Alert, _ string) ([]byte, error) {
 	title := fmt.Sprintf("[%s] %s", strings.ToUpper(batch[0].status()), batch[0].name())
 	msg := slackMessage{Text: plainText(title + ": " + batch[0].Annotations["summary"]).Text}
 	for _, a := range batch {
-		lines := []string{title, a.Annotations["summary"]}
-		if !a.resolved() {
-			lines = append(lines, a.Annotations["description"])
-		}
-		section := plainText(strings.TrimSpace(strings.Join(lines, "\n")))
+		section := plainText(strings.TrimSpace(title + "\n" + a.Annotations["summary"]))
 		details := slices.Concat([]slackText{plainText(labelLine(a))}, slackLink(a.Annotations["calls_url"], "Calls"),
 			slackLink(a.Annotations["dashboard_url"], "Dashboard"), slackLink(a.Annotations["runbook_url"], "Runbook"))
 		msg.Blocks = append(msg.Blocks, slackBlock{Type: "section", Text: &section})
-		if cause := a.Annotations["likely_cause"]; cause != "" && !a.resolved() {
+		if cause := a.cause(); cause != "" && !a.resolved() {
 			msg.Blocks = append(msg.Blocks, slackBlock{Type: "section", Text: new(plainText(cause))})
 		}
 		msg.Blocks = append(msg.Blocks, slackBlock{Type: "context", Elements: details})

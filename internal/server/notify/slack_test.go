@@ -25,7 +25,7 @@ func TestSlackShowsLabelsAsText(t *testing.T) {
 	got := slack(t, Alert{
 		Labels: map[string]string{"alertname": "A", "job": markup},
 		Annotations: map[string]string{
-			"summary": markup, "description": "Do this.",
+			"summary":       markup,
 			"dashboard_url": "http://127.0.0.1/d?a=1&var-job=x|y> <!here", "runbook_url": "javascript:alert(1)",
 		},
 		StartsAt: time.Unix(60, 0),
@@ -33,7 +33,7 @@ func TestSlackShowsLabelsAsText(t *testing.T) {
 	equal(t, "the message", got, slackMessage{
 		Text: "[FIRING] A: " + escaped,
 		Blocks: []slackBlock{
-			{Type: "section", Text: &slackText{Type: "plain_text", Text: "[FIRING] A\n" + escaped + "\nDo this."}},
+			{Type: "section", Text: &slackText{Type: "plain_text", Text: "[FIRING] A\n" + escaped}},
 			{Type: "context", Elements: []slackText{
 				{Type: "plain_text", Text: "since 1970-01-01 00:01 UTC · job=" + escaped},
 				{Type: "mrkdwn", Text: "<http://127.0.0.1/d?a=1&amp;var-job=x%7Cy%3E%20%3C!here|Dashboard>", Verbatim: true},
