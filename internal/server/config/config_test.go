@@ -33,7 +33,7 @@ func write(t *testing.T, dir, name, text string) string {
 
 func TestTheExampleIsValid(t *testing.T) {
 	file := must(Load("../../../examples/stopscope.yaml"))
-	if !file.Upstreams["bedrock-eu"].Sign || !slices.Equal(file.Jobs(), []string{"checkout"}) {
+	if !file.Upstreams["bedrock-eu"].Sign || !slices.Equal(file.Jobs(), []string{"checkout", "red-team"}) {
 		t.Errorf("got %+v", file)
 	}
 }

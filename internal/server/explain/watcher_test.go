@@ -106,7 +106,7 @@ func TestAFaultyLogHoldsUpNoNotice(t *testing.T) {
 func TestAnAlertIsScopedToItsLabelsAndClass(t *testing.T) {
 	labels := map[string]string{"job": "checkout", "workspace": "w1", "team": "pay", "tier": calllog.Other, "provider": "aws.bedrock"}
 	q := topics["ClaudeRateLimited"].question(labels, []string{"team", "region", "tier", "provider"}, map[string][]string{"plan": {"free"}}, windowTo, windowTo)
-	const want = "map[error_class:[rate_limit] job:[checkout] label.region:[] label.team:[pay] operation:[messages] provider:[aws.bedrock] workspace:[w1]] map[label.plan:[free]]"
+	const want = "map[error_class:[rate_limit] job:[checkout] label.region:[] label.team:[pay] operation:[messages] provider:[aws.bedrock] workspace:[w1]] map[cause:[plan_limit] label.plan:[free]]"
 	if got := fmt.Sprint(q.Filters, q.Except); got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}

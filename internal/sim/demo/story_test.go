@@ -92,8 +92,8 @@ func TestIncidentsStartByHand(t *testing.T) {
 				t.Errorf("got %+v; want only the spike to be scripted, and the next at %v", got, next)
 			}
 		}
-		// The cycle's own overload begins after two minutes.
-		s.wantAlerts(due, time.Now().Add(110*time.Second))
+		// The cycle's own overload begins after two minutes, and half a minute of it fires nothing.
+		s.wantAlerts(due, time.Now().Add(150*time.Second))
 	})
 }
 
