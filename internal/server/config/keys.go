@@ -24,7 +24,7 @@ type Key struct {
 
 var fingerprint = regexp.MustCompile(`^[0-9a-f]{12}$`)
 
-// Jobs lists the jobs that keys name, in order.
+// Jobs lists the jobs that keys and thresholds name, in order.
 func (c *File) Jobs() (jobs []string) {
 	for _, key := range c.Keys {
 		if key.Job != "" {
