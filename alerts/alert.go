@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -93,11 +94,21 @@ func (b *builder) lingering(a alert) string {
 	if start == breach {
 		return lately
 	}
+	b.noteBreach(a, breach)
 	if a.sudden != "" {
 		start = anyOf(start, breach+" and ("+a.sudden+")")
 	}
 	over := fmt.Sprintf("last_over_time(%s[%s]) unless %s", breach, model.Duration(duration(a.linger)+10*time.Minute), lately)
 	return lately + " and " + b.latch(a.recordName(), "1 + 0 * ("+start+")", over)
+}
+
+// noteBreach lets the dashboards see an alert that waits, which is never pending.
+func (b *builder) noteBreach(a alert, breach string) {
+	expr := fmt.Sprintf(`label_replace(group by (%s) (%s), "alertname", %q, "", "")`, b.perJob, breach, a.name)
+	for _, label := range slices.Sorted(maps.Keys(a.labels)) {
+		expr = fmt.Sprintf(`label_replace(%s, %q, %q, "", "")`, expr, label, a.labels[label])
+	}
+	b.breaches = append(b.breaches, expr)
 }
 
 // duration reads one of this package's own constants, and takes "" for 0.

@@ -88,6 +88,7 @@ func Rules(cfg Config) ([]byte, error) {
 	b.budgetAlerts()
 	b.spendSurge()
 	b.selfAlerts(calls)
+	b.recordAs(summed.Breaching, anyOf(b.breaches...))
 	alerting := b.group("stopscope", interval)
 	b.sums()
 	return b.file(header, alerting, b.group(summed.RuleGroup, sumsInterval))

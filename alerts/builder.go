@@ -58,6 +58,8 @@ type builder struct {
 	apart map[string][]string
 	// recipes holds, by name, how to make each eventCount for a window.
 	recipes map[string]func(window string) string
+	// breaches holds the parts of [summed.Breaching].
+	breaches []string
 
 	rules []rule
 	err   error

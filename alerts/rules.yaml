@@ -1339,6 +1339,21 @@ groups:
           dashboard_url: http://localhost:3000/d/stopscope-overview
           runbook_url: http://localhost:4381/runbooks#stopscopewatchdog
           summary: Stopscope's rules are being evaluated. This alert always fires.
+      - record: stopscope:alerts:breaching
+        expr: |-
+          label_replace(group by (job) (stopscope:infrastructure_errors_critical:breach), "alertname", "ClaudeInfrastructureErrors", "", "")
+          or label_replace(group by (job) (stopscope:infrastructure_errors_warning:breach), "alertname", "ClaudeInfrastructureErrors", "", "")
+          or label_replace(group by (job) (stopscope:calls_stalled_critical:breach), "alertname", "ClaudeCallsStalled", "", "")
+          or label_replace(group by (job) (stopscope:rate_limited_warning:breach), "alertname", "ClaudeRateLimited", "", "")
+          or label_replace(group by (job) (stopscope:rate_limit_headroom_low_warning:breach), "alertname", "ClaudeRateLimitHeadroomLow", "", "")
+          or label_replace(group by (job) (stopscope:auth_failing_critical:breach), "alertname", "ClaudeAuthFailing", "", "")
+          or label_replace(group by (job) (stopscope:bad_requests_warning:breach), "alertname", "ClaudeBadRequests", "", "")
+          or label_replace(group by (job) (stopscope:refusal_spike_warning:breach), "alertname", "ClaudeRefusalSpike", "", "")
+          or label_replace(group by (job) (stopscope:refusals_unrescued_warning:breach), "alertname", "ClaudeRefusalsUnrescued", "", "")
+          or label_replace(group by (job) (stopscope:fallback_unavailable_warning:breach), "alertname", "ClaudeFallbackUnavailable", "", "")
+          or label_replace(group by (job) (stopscope:truncation_high_warning:breach), "alertname", "ClaudeTruncationHigh", "", "")
+          or label_replace(label_replace(group by (job) (stopscope:blind_unreadable:breach), "alertname", "StopscopeBlind", "", ""), "blind_spot", "unreadable", "", "")
+          or label_replace(label_replace(group by (job) (stopscope:blind_notification:breach), "alertname", "StopscopeBlind", "", ""), "blind_spot", "notification", "", "")
   - name: stopscope-sums
     interval: 1m
     rules:

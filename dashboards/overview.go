@@ -84,7 +84,7 @@ func totalOf(q queries, metrics ...*catalog.Metric) string {
 }
 
 func alertTable(q queries) panel {
-	firing := q.alerts(`alertstate="firing"`, `alertname=~"(Claude|Stopscope).+"`, `alertname!="StopscopeWatchdog"`)
+	firing := q.alerts("ALERTS", `alertstate="firing"`, `alertname=~"(Claude|Stopscope).+"`, `alertname!="StopscopeWatchdog"`)
 	each := grouping{"alertname", "job", "layer", "severity"}
 	expr := fmt.Sprintf("sort_desc(%s or 0 * %s)", each.apply("max", firing), each.apply("max", "last_over_time("+firing+"[$__range])"))
 	return states("Alerts in this range", expr, map[string]dashboard.ValueMappingResult{

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/stopscope/stopscope/internal/promq"
+	"github.com/stopscope/stopscope/internal/summed"
 )
 
 // The alerts say what is unusual, so a panel follows each job's baseline and the user's thresholds.
@@ -37,13 +38,13 @@ func marked(expr string) string {
 	return fmt.Sprintf(`label_replace(%s, "unusual", "%s ", "", "")`, expr, unusualMark)
 }
 
-func (q queries) alerts(matchers ...string) string {
-	return promq.Select("ALERTS", slices.Concat(q.alertSelector, []string{chosen("job")}, matchers)...)
+func (q queries) alerts(name string, matchers ...string) string {
+	return promq.Select(name, slices.Concat(q.alertSelector, []string{chosen("job")}, matchers)...)
 }
 
-// alerted has a series for each alert that fired in the range.
+// alerted has a series for each alert that fired in the range, or whose condition holds at its end.
 func (q queries) alerted(alerts string) string {
-	return fmt.Sprintf("last_over_time(%s[$__range])", q.alerts(alerts, `alertstate="firing"`))
+	return fmt.Sprintf("(last_over_time(%s[$__range]) or %s)", q.alerts("ALERTS", alerts, `alertstate="firing"`), q.alerts(summed.Breaching, alerts))
 }
 
 // judgedFigure is lit when a job that adds to it has one of the alerts.
@@ -64,7 +65,7 @@ func (q queries) whoIsHit(what string, c colour, s series, alerts string) panel 
 	p := ranking(what+" by job and model", unitCount, selfColour, unusualLegend+jobAndModel.legend(), counts)
 	first := marked("sort_desc(" + nonZero(counts) + " and on (job) " + q.alerted(alerts) + ")")
 	p.targets[0].expr, p.unusualColour = first+" or on (job, model) "+p.targets[0].expr, c
-	return p.says("Who is hit. "+unusualMark+" marks the jobs for which this is unusual: its alert fired in the range.",
+	return p.says("Who is hit. "+unusualMark+" marks the jobs for which this is unusual: its alert fired in the range, or is about to.",
 		"If one job is marked, ask what it changed. If one model is, in every job, move calls to another.")
 }
 

@@ -10,10 +10,15 @@ import (
 	"testing"
 
 	"github.com/stopscope/stopscope/dashboards"
+	"github.com/stopscope/stopscope/internal/summed"
 )
 
 func alertOf(job, name, state string) string {
 	return fmt.Sprintf(`ALERTS{job=%q, alertname=%q, alertstate=%q}`, job, name, state)
+}
+
+func breachOf(name string) string {
+	return fmt.Sprintf(`%s{job="app", alertname=%q}`, summed.Breaching, name)
 }
 
 func errorsOf(process, class string) string {
@@ -50,7 +55,8 @@ func TestATileIsLitOnlyWhenUnusual(t *testing.T) {
 		"one spend limit":                     {history{errorsOf(pushed, "spend_limit"): grows(1)}, []string{"Spend-limit errors"}},
 		"an outage earlier in the range":      {history{alertOf("app", "ClaudeInfrastructureErrors", "firing"): earlier}, []string{"Infrastructure errors"}},
 		"an outage before the range":          {history{alertOf("app", "ClaudeInfrastructureErrors", "firing"): steady(-600, -100, 1)}, nil},
-		"a blip that never fired":             {history{alertOf("app", "ClaudeInfrastructureErrors", "pending"): earlier}, nil},
+		"a blip that never fired":             {history{breachOf("ClaudeInfrastructureErrors"): earlier}, nil},
+		"rate limits that are about to fire":  {history{breachOf("ClaudeRateLimited"): now}, []string{"Client errors"}},
 		"a subscription's limit":              {history{alertOf("app", "ClaudePlanLimitReached", "firing"): now}, []string{"Client errors"}},
 		"a revoked key":                       {history{alertOf("app", "ClaudeAuthFailing", "firing"): now}, []string{"Client errors"}},
 		"little headroom":                     {history{alertOf("app", "ClaudeRateLimitHeadroomLow", "firing"): now}, nil},

@@ -170,6 +170,7 @@ test("the keyboard reads a chart, and keeps its place through a refresh", async 
   const chart = card(page, "Calls by model");
   await chart.locator(".plot").focus();
   await page.keyboard.press("End");
+  await page.keyboard.press("ArrowLeft"); // The last step may have only just begun.
   const last = await chart.locator(".tooltip").innerText();
   assert.match(last, /claude-.*\d/s);
   await page.keyboard.press("ArrowLeft");

@@ -110,7 +110,7 @@ func getJSON(t *testing.T, address string) gjson.Result {
 }
 
 func wantBudgetPanels(t *testing.T, base string) {
-	queries := getJSON(t, base+"/ui/dashboards/stopscope-cost").Get(`panels.#(title%"Budgets *")#.targets.0.expr`).Array()
+	queries := getJSON(t, base+"/ui/dashboards/stopscope-cost").Get(`panels.#(title%"*udget*")#.targets.0.expr`).Array()
 	if len(queries) != 3 {
 		t.Fatalf("the cost dashboard has %d panels of budgets", len(queries))
 	}
