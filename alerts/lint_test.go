@@ -17,6 +17,7 @@ import (
 
 	"github.com/stopscope/stopscope/alerts"
 	"github.com/stopscope/stopscope/internal/catalog"
+	"github.com/stopscope/stopscope/internal/summed"
 )
 
 var promQL = parser.NewParser(parser.Options{})
@@ -77,6 +78,9 @@ func lint(rules []rulefmt.Rule) []string {
 		l.known[m.Prom()] = o
 	}
 	for _, r := range rules {
+		if r.Record == summed.Breaching {
+			continue // It lists the alerts of every layer by name, and no alert may read it.
+		}
 		expr, _ := promQL.ParseExpr(r.Expr)
 		_, twice := l.known[r.Record]
 		if r.Record != "" {
@@ -218,7 +222,8 @@ func TestSelectorIsOnEveryQuery(t *testing.T) {
 func TestEveryRecordedSeriesIsRead(t *testing.T) {
 	rules := parse(t, alerts.DefaultConfig())
 	for i, r := range rules {
-		if r.Record != "" && !slices.ContainsFunc(rules[i+1:], func(later rulefmt.Rule) bool { return strings.Contains(later.Expr, r.Record) }) {
+		forDashboards := r.Record == summed.Breaching
+		if r.Record != "" && !forDashboards && !slices.ContainsFunc(rules[i+1:], func(later rulefmt.Rule) bool { return strings.Contains(later.Expr, r.Record) }) {
 			t.Errorf("nothing reads %s", r.Record)
 		}
 	}
