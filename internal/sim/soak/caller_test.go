@@ -134,6 +134,8 @@ func (c *caller) follow(ctx context.Context, e *exchange, manner string) error {
 		defer cancel()
 	case manner == "dropped before EOF", manner == "error dropped unread":
 		// These hold their connections with or without the transport, until the round ends.
+	case manner == "stall dropped" && e.Dialect == sim.Converse && e.OtherVendor:
+		// So does this one, whose path shows that there is nothing to watch.
 	case c.random.IntN(2) == 0:
 		ctx = context.Background()
 	}
