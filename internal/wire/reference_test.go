@@ -49,6 +49,9 @@ func decodedFacts(m object) wiretest.Facts {
 		CacheRead: countOf(usage["cache_read_input_tokens"]), CacheWrite: countOf(usage["cache_creation_input_tokens"]),
 		Failed: as[object](m["error"]) != nil,
 	}
+	if f.StopReason == "" && as[string](m["amazon-bedrock-guardrailAction"]) == "INTERVENED" {
+		f.StopReason = "guardrail_intervened"
+	}
 	for _, block := range objectsIn(m["content"]) {
 		if as[string](block["type"]) == "fallback" {
 			f.Handovers = min(f.Handovers+1, wire.MaxHandovers)
@@ -83,6 +86,7 @@ func FuzzMessageAgainstEncodingJSON(f *testing.F) {
 			f.Add(s.body, []byte{byte(i)})
 		}
 	}
+	f.Add([]byte(`{"amazon-bedrock-guardrailAction":"INTERVENED"}`), []byte{1})
 	f.Fuzz(func(t *testing.T, body, cuts []byte) {
 		m := as[object](body)
 		d := json.NewDecoder(bytes.NewReader(body))
