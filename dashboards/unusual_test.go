@@ -13,8 +13,8 @@ import (
 	"github.com/stopscope/stopscope/internal/summed"
 )
 
-func alertOf(job, name, state string) string {
-	return fmt.Sprintf(`ALERTS{job=%q, alertname=%q, alertstate=%q}`, job, name, state)
+func firingAlert(job, name string) string {
+	return fmt.Sprintf(`ALERTS{job=%q, alertname=%q, alertstate="firing"}`, job, name)
 }
 
 func breachOf(name string) string {
@@ -53,15 +53,15 @@ func TestATileIsLitOnlyWhenUnusual(t *testing.T) {
 	}{
 		"stray errors and the usual refusals": {},
 		"one spend limit":                     {history{errorsOf(pushed, "spend_limit"): grows(1)}, []string{"Spend-limit errors"}},
-		"an outage earlier in the range":      {history{alertOf("app", "ClaudeInfrastructureErrors", "firing"): earlier}, []string{"Infrastructure errors"}},
-		"an outage before the range":          {history{alertOf("app", "ClaudeInfrastructureErrors", "firing"): steady(-600, -100, 1)}, nil},
+		"an outage earlier in the range":      {history{firingAlert("app", "ClaudeInfrastructureErrors"): earlier}, []string{"Infrastructure errors"}},
+		"an outage before the range":          {history{firingAlert("app", "ClaudeInfrastructureErrors"): steady(-600, -100, 1)}, nil},
 		"a blip that never fired":             {history{breachOf("ClaudeInfrastructureErrors"): earlier}, nil},
 		"rate limits that are about to fire":  {history{breachOf("ClaudeRateLimited"): now}, []string{"Client errors"}},
-		"a subscription's limit":              {history{alertOf("app", "ClaudePlanLimitReached", "firing"): now}, []string{"Client errors"}},
-		"a revoked key":                       {history{alertOf("app", "ClaudeAuthFailing", "firing"): now}, []string{"Client errors"}},
-		"little headroom":                     {history{alertOf("app", "ClaudeRateLimitHeadroomLow", "firing"): now}, nil},
-		"a refusal spike":                     {history{alertOf("app", "ClaudeRefusalSpike", "firing"): now}, []string{"Refusals"}},
-		"a spike that the figure leaves out":  {history{alertOf("other", "ClaudeRefusalSpike", "firing"): now}, nil},
+		"a subscription's limit":              {history{firingAlert("app", "ClaudePlanLimitReached"): now}, []string{"Client errors"}},
+		"a revoked key":                       {history{firingAlert("app", "ClaudeAuthFailing"): now}, []string{"Client errors"}},
+		"little headroom":                     {history{firingAlert("app", "ClaudeRateLimitHeadroomLow"): now}, nil},
+		"a refusal spike":                     {history{firingAlert("app", "ClaudeRefusalSpike"): now}, []string{"Refusals"}},
+		"a spike that the figure leaves out":  {history{firingAlert("other", "ClaudeRefusalSpike"): now}, nil},
 		"a dropped record":                    {history{"stopscope_records_dropped_total{" + pushed + "}": grows(1)}, []string{"Dropped records"}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -98,7 +98,7 @@ func TestASmallJobInTroubleIsListedBeforeALargeOnesStrays(t *testing.T) {
 	small := strings.Replace(pushed, "app", "small", 1)
 	db := load(t, history{
 		errorsOf(pushed, "request"): grows(90), errorsOf(small, "auth"): grows(8), errorsOf(small, "spend_limit"): grows(1),
-		alertOf("small", "ClaudeAuthFailing", "firing"): steady(1000, 1200, 1),
+		firingAlert("small", "ClaudeAuthFailing"): steady(1000, 1200, 1),
 	})
 	b, title := generate(t, dashboards.Config{})["overview"], "Client errors by job and model"
 	db.expect(b, title, nil, map[string]float64{"▲ small · claude-opus-4-5": 8, "app · claude-opus-4-5": 90})
