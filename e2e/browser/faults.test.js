@@ -27,11 +27,11 @@ const rangeLabel = (page) => page.locator(".range .current").innerText();
 
 /**
  * Answers each query with this many series of one value.
- * @type {(count: number, value: string) => (page: Page) => Promise<unknown>}
+ * @type {(count: number, value: string, labels?: Record<string, string>) => (page: Page) => Promise<unknown>}
  */
-const withSeries = (count, value) => (page) => page.route(/api\/v1\/query/, (route) => {
+const withSeries = (count, value, labels) => (page) => page.route(/api\/v1\/query/, (route) => {
   const { time, start } = route.request().postDataJSON(), point = [Number(time ?? start), value];
-  const result = Array.from({ length: count }, (_, i) => ({ metric: { category: `category-${i}` }, value: point, values: [point] }));
+  const result = Array.from({ length: count }, (_, i) => ({ metric: { category: `category-${i}`, ...labels }, value: point, values: [point] }));
   return route.fulfill({ json: { data: { result } } });
 });
 
@@ -146,22 +146,48 @@ test("the page stands still as alerts come and go, and they leave a phone its da
   }
 });
 
-test("the keyboard skips to the panels, whose icons have contrast", async (t) => {
-  for (const colorScheme of /** @type {const} */ (["light", "dark"])) {
-    const page = await open(t, "/?refresh=off", { colorScheme });
-    await page.keyboard.press("Tab");
-    assert.equal(await page.locator(":focus").innerText(), "Skip to the panels");
-    await page.keyboard.press("Enter");
-    await page.keyboard.press("Tab");
-    assert.equal(await page.locator(".panel :focus").count(), 1);
+test("the keyboard skips to the panels", async (t) => {
+  const page = await open(t, "/?refresh=off");
+  await page.keyboard.press("Tab");
+  assert.equal(await page.locator(":focus").innerText(), "Skip to the panels");
+  await page.keyboard.press("Enter");
+  await page.keyboard.press("Tab");
+  assert.equal(await page.locator(".panel :focus").count(), 1);
+});
 
-    const contrast = await page.locator(".stat .about summary").first().evaluate((icon) => {
-      /** @param {string} colour */
-      const luminance = (colour) => (colour.match(/\d+/g) ?? []).map((part) => ((Number(part) / 255 + 0.055) / 1.055) ** 2.4)
-        .reduce((total, part, i) => total + part * [0.2126, 0.7152, 0.0722][i], 0.05);
-      const { color, opacity } = getComputedStyle(icon), ratio = luminance(color) / luminance(getComputedStyle(icon.closest(".card") ?? icon).backgroundColor);
-      return opacity === "1" ? Math.max(ratio, 1 / ratio) : 0;
-    });
-    assert.ok(contrast >= 4.5, `${colorScheme}: ${contrast}`);
+/**
+ * Runs in the page, and returns each element's WCAG contrast with its card. A canvas reads colours in any notation.
+ * @param {Element[]} nodes
+ */
+function contrasts(nodes) {
+  const canvas = /** @type {OffscreenCanvasRenderingContext2D} */ (new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true }));
+  /** @type {(colour: string, opacity: number) => number} */
+  const paint = (colour, opacity) => {
+    Object.assign(canvas, { fillStyle: colour, globalAlpha: opacity }).fillRect(0, 0, 1, 1);
+    const [red, green, blue] = Array.from(canvas.getImageData(0, 0, 1, 1).data, (byte) => byte / 255)
+      .map((part) => (part <= 0.04045 ? part / 12.92 : ((part + 0.055) / 1.055) ** 2.4));
+    return 0.2126 * red + 0.7152 * green + 0.0722 * blue + 0.05;
+  };
+  return nodes.map((node) => {
+    const { color, opacity } = getComputedStyle(node);
+    const behind = paint(getComputedStyle(node.closest(".card") ?? node).backgroundColor, 1), inFront = paint(color, Number(opacity));
+    return Math.max(behind / inFront, inFront / behind);
+  });
+}
+
+test("a tile's icon and figure have contrast, whether or not it is lit", async (t) => {
+  const tiles = [
+    { tile: ".stat:not(:has(.raised))", prepare: withSeries(1, "0") },
+    { tile: ".stat:has(.raised)", prepare: withSeries(1, "5", { unusual: "▲ " }) },
+  ];
+  for (const colorScheme of /** @type {const} */ (["light", "dark"])) {
+    for (const { tile, prepare } of tiles) {
+      const page = await open(t, "/?refresh=off", { colorScheme, prepare });
+      // WCAG asks less of large text.
+      for (const [part, least] of Object.entries({ ".about summary": 4.5, ".value": 3 })) {
+        const found = await page.locator(`${tile} ${part}`).evaluateAll(contrasts);
+        assert.ok(found.length > 0 && Math.min(...found) >= least, `${colorScheme}, ${tile} ${part}: ${found}`);
+      }
+    }
   }
 });
