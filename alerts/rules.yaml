@@ -1065,8 +1065,8 @@ groups:
             unless stopscope:cost_usd:surge_bar offset 1d
           or (
             max without (_part) (
-              label_replace(8 * avg_over_time(stopscope:cost_usd:hourly[1h] offset 15m), "_part", "before", "", "")
-              or label_replace(2.5 * max without (_day) (label_replace(stopscope:cost_usd:peak2h offset 23h, "_day", "1", "", "") or label_replace(stopscope:cost_usd:peak2h offset 1d23h, "_day", "2", "", "") or label_replace(stopscope:cost_usd:peak2h offset 2d23h, "_day", "3", "", "") or label_replace(stopscope:cost_usd:peak2h offset 3d23h, "_day", "4", "", "") or label_replace(stopscope:cost_usd:peak2h offset 4d23h, "_day", "5", "", "") or label_replace(stopscope:cost_usd:peak2h offset 5d23h, "_day", "6", "", "") or label_replace(stopscope:cost_usd:peak2h offset 6d23h, "_day", "7", "", "")), "_part", "same time", "", "")
+              label_replace(6 * avg_over_time(stopscope:cost_usd:hourly[1h] offset 15m), "_part", "before", "", "")
+              or label_replace(2 * max without (_day) (label_replace(stopscope:cost_usd:peak2h offset 23h, "_day", "1", "", "") or label_replace(stopscope:cost_usd:peak2h offset 1d23h, "_day", "2", "", "") or label_replace(stopscope:cost_usd:peak2h offset 2d23h, "_day", "3", "", "") or label_replace(stopscope:cost_usd:peak2h offset 3d23h, "_day", "4", "", "") or label_replace(stopscope:cost_usd:peak2h offset 4d23h, "_day", "5", "", "") or label_replace(stopscope:cost_usd:peak2h offset 5d23h, "_day", "6", "", "") or label_replace(stopscope:cost_usd:peak2h offset 6d23h, "_day", "7", "", "")), "_part", "same time", "", "")
               or label_replace(quantile_over_time(0.7, stopscope:cost_usd:peak2h[1w:2h] offset 15m) and min_over_time(stopscope:cost_usd:hourly[1h] offset 15m) > 0 and stopscope:cost_usd:hourly offset 1h15m or 4 * quantile_over_time(0.9, stopscope:cost_usd:peak2h[1w:2h] offset 15m), "_part", "busy", "", "")
               or label_replace(0 * stopscope:cost_usd:hourly + 10, "_part", "least", "", "")
             )

@@ -14,8 +14,8 @@ import (
 //  3. What the job spends in its busy hours, or several times that if it has just been idle, as a job that works in bursts is.
 //  4. A sum that matters.
 const surgeBarTemplate = `max without (_part) (
-    label_replace(8 * <before>, "_part", "before", "", "")
-    or label_replace(2.5 * <sameTime>, "_part", "same time", "", "")
+    label_replace(6 * <before>, "_part", "before", "", "")
+    or label_replace(2 * <sameTime>, "_part", "same time", "", "")
     or label_replace(<busy> and min_over_time(<hourly>[1h] offset 15m) > 0 and <hourly> offset 75m or 4 * <busiest>, "_part", "busy", "", "")
     or label_replace(0 * <hourly> + <least>, "_part", "least", "", "")
   ) and <old>`

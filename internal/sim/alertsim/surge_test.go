@@ -14,6 +14,10 @@ import (
 	"github.com/prometheus/prometheus/model/rulefmt"
 )
 
+func costOf(job string) labels.Labels {
+	return labels.FromStrings("__name__", "claude_cost_usd_total", "job", job, "operation", "messages")
+}
+
 // A spender is a job with office hours, weekends, growth, noise, and a morning in four that is twice to four times as busy.
 type spender struct {
 	name string
@@ -27,7 +31,7 @@ func (s spender) play(m *memory, r *rand.Rand, end time.Duration) {
 		night, weekend, growth = between(0.1, 0.6), between(0.3, 1), between(1, 1.015)
 		opens, rampHours       = between(0, 24), between(1, 3)
 		callsAtPeak, peakUSD   = math.Exp(between(math.Log(20), math.Log(1000))), math.Exp(between(math.Log(30), math.Log(1000)))
-		cost                   = m.series(labels.FromStrings("__name__", "claude_cost_usd_total", "job", s.name, "operation", "messages"))
+		cost                   = m.series(costOf(s.name))
 		total, wander          float64
 		today                  = -1
 		level, morning         float64
@@ -60,11 +64,7 @@ func (s spender) play(m *memory, r *rand.Rand, end time.Duration) {
 }
 
 // surges runs the committed rules of ClaudeSpendSurge once a minute.
-func surges(t *testing.T, spenders []spender, length time.Duration) map[string][]time.Duration {
-	m := newMemory()
-	for _, s := range spenders {
-		s.play(m, rand.New(rand.NewPCG(*seed, uint64(s.runaway))), length)
-	}
+func surges(t *testing.T, m *memory, length time.Duration) map[string][]time.Duration {
 	e, err := newEvaluator(committedRules(t), m)
 	must(t, err)
 	e.rules = slices.DeleteFunc(e.rules, func(r rulefmt.Rule) bool {
@@ -76,6 +76,31 @@ func surges(t *testing.T, spenders []spender, length time.Duration) map[string][
 		fired[episode.labels.Get("job")] = append(fired[episode.labels.Get("job")], episode.fired)
 	}
 	return fired
+}
+
+func TestASurgeIsSixTimesTheHourBeforeAndTwiceTheDayBefore(t *testing.T) {
+	const begins, lasts, usualPerMinute = day + 6*time.Hour, 20 * time.Minute, 0.25
+	for _, c := range []struct {
+		// Both are multiples of the usual spending, at the same time of day.
+		yesterday, today float64
+		alerts           int
+	}{{1, 5.5, 0}, {1, 6.5, 1}, {4, 7.5, 0}, {4, 8.5, 1}} {
+		m, total := newMemory(), 0.0
+		cost := m.series(costOf("agent"))
+		for at := time.Duration(0); at <= begins+lasts; at += time.Minute {
+			load := 1.0
+			if at > begins {
+				load = c.today
+			} else if at > begins-day && at <= begins-day+lasts {
+				load = c.yesterday
+			}
+			total += load * usualPerMinute
+			cost.add(millis(at), total)
+		}
+		if fired := surges(t, m, begins+lasts)["agent"]; len(fired) != c.alerts {
+			t.Errorf("%+v: alerts at %v", c, fired)
+		}
+	}
 }
 
 func TestARunawayFiresAndABusyMorningDoesNot(t *testing.T) {
@@ -94,7 +119,11 @@ func TestARunawayFiresAndABusyMorningDoesNot(t *testing.T) {
 	}
 	fired := map[string][]time.Duration{}
 	for some := range slices.Chunk(spenders, 12) {
-		maps.Copy(fired, surges(t, some, length))
+		m := newMemory()
+		for _, s := range some {
+			s.play(m, rand.New(rand.NewPCG(*seed, uint64(s.runaway))), length)
+		}
+		maps.Copy(fired, surges(t, m, length))
 	}
 	var delays []time.Duration
 	var healthy time.Duration
