@@ -46,7 +46,7 @@ func TestPage(t *testing.T) {
 	rig.Check(t, err)
 	binary, err := rig.BuildExporter(t.TempDir())
 	rig.Check(t, err)
-	run(t, nil, "npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund")
+	rig.InstallPackages(t, ".")
 	test := func(t *testing.T, file string, env ...string) {
 		run(t, append(env, "CHROMIUM="+chromium, "FIREFOX="+firefox), "node", "--test", "--test-reporter=spec", file)
 	}

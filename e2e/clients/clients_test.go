@@ -113,10 +113,7 @@ func wantTwoAnswers(t *testing.T, e *rig.Exporter, job, provider, keyName string
 }
 
 func TestRealClients(t *testing.T) {
-	install := exec.CommandContext(t.Context(), "npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund")
-	if out, err := install.CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, out)
-	}
+	rig.InstallPackages(t, ".")
 	e := startExporter(t)
 	const bedrockURL, withToken = "AWS_ENDPOINT_URL_BEDROCK_RUNTIME=BASE", " AWS_BEARER_TOKEN_BEDROCK=" + token
 

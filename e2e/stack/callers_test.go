@@ -81,11 +81,7 @@ func installTypeScriptApp(t *testing.T) string {
 	t.Helper()
 	dir := t.TempDir()
 	rig.Check(t, os.CopyFS(dir, os.DirFS("testdata/typescript")))
-	install := exec.Command("npm", "ci", "--ignore-scripts", "--prefer-offline", "--no-audit", "--no-fund")
-	install.Dir = dir
-	if out, err := install.CombinedOutput(); err != nil {
-		t.Fatalf("npm ci: %v\n%s", err, out)
-	}
+	rig.InstallPackages(t, dir)
 	return filepath.Join(dir, "caller.js")
 }
 
