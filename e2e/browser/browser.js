@@ -58,7 +58,7 @@ export const settled = (page) => page.locator('#board[aria-busy="false"]').waitF
 export const address = async (page) => new URL(await page.evaluate(() => location.href));
 
 /**
- * Repeats a check until it passes.
+ * Repeats a check until it passes. Panels load one by one, so all that new data must change belongs in one check.
  * @param {() => Promise<void>} check
  */
 export async function eventually(check) {

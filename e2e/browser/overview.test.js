@@ -61,17 +61,21 @@ test("a stray error and the usual refusals light no tile", async (t) => {
   await complete("chat", opus, 2, "refusal");
   await complete("chat", haiku, 1, "refusal");
   const page = await open(t, "/?refresh=5s");
-  await eventually(async () => assert.deepEqual(await numbers(page, "Refusals"), [3]));
-  assert.deepEqual(await lit(page), []);
-  assert.deepEqual(await names(page, "Refusals by job and model"), [`chat · ${opus}`, `chat · ${haiku}`]);
+  await eventually(async () => {
+    assert.deepEqual(await numbers(page, "Refusals"), [3]);
+    assert.deepEqual(await lit(page), []);
+    assert.deepEqual(await names(page, "Refusals by job and model"), [`chat · ${opus}`, `chat · ${haiku}`]);
+  });
 });
 
 test("a job whose traffic passes unread is named, under a notice", async (t) => {
   await misdirect("chat", 1);
   const page = await open(t, "/?refresh=5s");
-  await eventually(async () => assert.deepEqual(await numbers(page, "Passed unread"), [4]));
-  assert.deepEqual(await names(page, "Passed unread by job and reason"), ["lost · route", "chat · route"]);
-  assert.match(await card(page, "Unread").innerText(), /100% of one job's requests passed unread/);
+  await eventually(async () => {
+    assert.deepEqual(await numbers(page, "Passed unread"), [4]);
+    assert.deepEqual(await names(page, "Passed unread by job and reason"), ["lost · route", "chat · route"]);
+    assert.match(await card(page, "Unread").innerText(), /100% of one job's requests passed unread/);
+  });
   await choose(page, "Job", "chat");
   assert.ok(await page.locator(".notice", { hasText: "Unread" }).isHidden());
 });

@@ -65,8 +65,10 @@ test("it shows how to connect, until the first refusal shows as one", async (t) 
 
   await refusedCall("search", "req_first", "cyber");
   await card(page, "Latest refusals").getByText("req_first").waitFor();
-  await eventually(async () => assert.deepEqual(await numbers(page, "Refusals"), [1]));
-  assert.deepEqual(await numbers(page, "Infrastructure errors"), [0]);
+  await eventually(async () => {
+    assert.deepEqual(await numbers(page, "Refusals"), [1]);
+    assert.deepEqual(await numbers(page, "Infrastructure errors"), [0]);
+  });
 });
 
 test("labels stay text in panels, filters and queries", async (t) => {
