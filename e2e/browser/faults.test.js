@@ -7,6 +7,7 @@ import { test } from "node:test";
 import { address, card, choose, eventually, open, phone } from "./browser.js";
 
 const refused = /ERR_FAILED|ERR_INTERNET_DISCONNECTED/;
+const themes = /** @type {const} */ (["light", "dark"]);
 
 /**
  * Has the page see as many firing alerts as the function says.
@@ -147,31 +148,34 @@ test("the page stands still as alerts come and go, and they leave a phone its da
 });
 
 test("the keyboard skips to the panels", async (t) => {
-  const page = await open(t, "/?refresh=off");
-  await page.keyboard.press("Tab");
-  assert.equal(await page.locator(":focus").innerText(), "Skip to the panels");
-  await page.keyboard.press("Enter");
-  await page.keyboard.press("Tab");
-  assert.equal(await page.locator(".panel :focus").count(), 1);
+  for (const colorScheme of themes) {
+    const page = await open(t, "/?refresh=off", { colorScheme });
+    await page.keyboard.press("Tab");
+    assert.equal(await page.locator(":focus").innerText(), "Skip to the panels");
+    await page.keyboard.press("Enter");
+    await page.keyboard.press("Tab");
+    assert.equal(await page.locator(".panel :focus").count(), 1);
+  }
 });
 
 /**
- * Runs in the page, and returns each element's WCAG contrast with its card. A canvas reads colours in any notation.
+ * Runs in the page, and returns each element's WCAG contrast with its card, or 0 if it is faded. A canvas reads colours in any notation.
  * @param {Element[]} nodes
  */
 function contrasts(nodes) {
   const canvas = /** @type {OffscreenCanvasRenderingContext2D} */ (new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true }));
-  /** @type {(colour: string, opacity: number) => number} */
-  const paint = (colour, opacity) => {
-    Object.assign(canvas, { fillStyle: colour, globalAlpha: opacity }).fillRect(0, 0, 1, 1);
+  /** @param {string} colour */
+  const luminance = (colour) => {
+    canvas.fillStyle = colour;
+    canvas.fillRect(0, 0, 1, 1);
     const [red, green, blue] = Array.from(canvas.getImageData(0, 0, 1, 1).data, (byte) => byte / 255)
       .map((part) => (part <= 0.04045 ? part / 12.92 : ((part + 0.055) / 1.055) ** 2.4));
     return 0.2126 * red + 0.7152 * green + 0.0722 * blue + 0.05;
   };
   return nodes.map((node) => {
     const { color, opacity } = getComputedStyle(node);
-    const behind = paint(getComputedStyle(node.closest(".card") ?? node).backgroundColor, 1), inFront = paint(color, Number(opacity));
-    return Math.max(behind / inFront, inFront / behind);
+    const behind = luminance(getComputedStyle(node.closest(".card") ?? node).backgroundColor), inFront = luminance(color);
+    return opacity === "1" ? Math.max(behind / inFront, inFront / behind) : 0;
   });
 }
 
@@ -180,7 +184,7 @@ test("a tile's icon and figure have contrast, whether or not it is lit", async (
     { tile: ".stat:not(:has(.raised))", prepare: withSeries(1, "0") },
     { tile: ".stat:has(.raised)", prepare: withSeries(1, "5", { unusual: "▲ " }) },
   ];
-  for (const colorScheme of /** @type {const} */ (["light", "dark"])) {
+  for (const colorScheme of themes) {
     for (const { tile, prepare } of tiles) {
       const page = await open(t, "/?refresh=off", { colorScheme, prepare });
       // WCAG asks less of large text.

@@ -63,9 +63,9 @@ test("a stray error and the usual refusals light no tile", async (t) => {
   const page = await open(t, "/?refresh=5s");
   await eventually(async () => {
     assert.deepEqual(await numbers(page, "Refusals"), [3]);
-    assert.deepEqual(await lit(page), []);
     assert.deepEqual(await names(page, "Refusals by job and model"), [`chat · ${opus}`, `chat · ${haiku}`]);
   });
+  assert.deepEqual(await lit(page), []);
 });
 
 test("a job whose traffic passes unread is named, under a notice", async (t) => {
