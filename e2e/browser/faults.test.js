@@ -106,11 +106,14 @@ test("a finger zooms into a chart", async (t) => {
 
 test("on a phone a long figure keeps to one line, and a legend says what it leaves out", async (t) => {
   const page = await open(t, "/d/stopscope-refusals?refresh=off", { ...phone, prepare: withSeries(12, "1234567890123") });
-  for (const { lines, spills } of await page.locator(".stat .value").evaluateAll((nodes) => nodes.map((node) => {
-    const text = document.createRange();
-    text.selectNodeContents(node);
-    return { lines: text.getClientRects().length, spills: text.getBoundingClientRect().width > node.clientWidth };
-  }))) assert.deepEqual({ lines, spills }, { lines: 1, spills: false });
+  for (const width of [390, phone.viewport.width]) {
+    await page.setViewportSize({ ...phone.viewport, width });
+    for (const { lines, spills } of await page.locator(".stat .value").evaluateAll((nodes) => nodes.map((node) => {
+      const text = document.createRange();
+      text.selectNodeContents(node);
+      return { lines: text.getClientRects().length, spills: text.getBoundingClientRect().width > (node.parentElement?.clientWidth ?? 0) };
+    }))) assert.deepEqual({ lines, spills }, { lines: 1, spills: false });
+  }
 
   const legend = card(page, "Refusals by category").locator(".legend");
   await legend.getByRole("button", { name: "4 more" }).click();
