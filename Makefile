@@ -64,7 +64,7 @@ e2e: tools
 
 # One package at a time, so that none disturbs another.
 bench: $(TOOLS)/victoria-logs
-	go test -p 1 -timeout 1h -run '^$$' -bench . -benchtime 3s ./instrument ./internal/batch ./internal/server/...
+	go test -p 1 -timeout 1h -run '^$$' -bench . -benchtime 3s ./instrument ./internal/source/batch ./internal/server/...
 	go test -C e2e -tags e2e -run '^$$' -bench . -benchtime 1x -p 1 ./resilience ./calls
 
 FUZZTIME ?= 10m

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/stopscope/stopscope/internal/call"
-	"github.com/stopscope/stopscope/internal/capture"
+	"github.com/stopscope/stopscope/internal/source/capture"
 )
 
 // ContextWithLabel gives a label its value for the calls made with the returned context.

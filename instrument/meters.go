@@ -12,8 +12,8 @@ import (
 	"go.opentelemetry.io/otel/metric/noop"
 
 	"github.com/stopscope/stopscope/internal/call"
-	"github.com/stopscope/stopscope/internal/capture"
 	"github.com/stopscope/stopscope/internal/sink/metrics"
+	"github.com/stopscope/stopscope/internal/source/capture"
 )
 
 // meters finds where a transport counts: in a given MeterProvider, or in whichever is the global one.

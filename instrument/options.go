@@ -11,10 +11,10 @@ import (
 	"go.opentelemetry.io/otel/metric"
 
 	"github.com/stopscope/stopscope/internal/call"
-	"github.com/stopscope/stopscope/internal/capture"
 	"github.com/stopscope/stopscope/internal/catalog"
 	"github.com/stopscope/stopscope/internal/pricing"
 	"github.com/stopscope/stopscope/internal/sink/events"
+	"github.com/stopscope/stopscope/internal/source/capture"
 )
 
 // An Option configures a [Transport].

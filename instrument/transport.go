@@ -17,7 +17,7 @@ import (
 	"net/http"
 
 	"github.com/stopscope/stopscope/internal/call"
-	"github.com/stopscope/stopscope/internal/capture"
+	"github.com/stopscope/stopscope/internal/source/capture"
 )
 
 // A Transport is an [http.RoundTripper] that records each Claude call once.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/stopscope/stopscope/internal/server/notify"
+	"github.com/stopscope/stopscope/internal/server/alerting/notify"
 )
 
 type alertTestCommand struct {

@@ -13,8 +13,8 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
-	"github.com/stopscope/stopscope/internal/batch"
 	"github.com/stopscope/stopscope/internal/server/config"
+	"github.com/stopscope/stopscope/internal/source/batch"
 )
 
 type batchCommands struct {

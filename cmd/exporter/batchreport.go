@@ -7,7 +7,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/stopscope/stopscope/internal/batch"
+	"github.com/stopscope/stopscope/internal/source/batch"
 )
 
 type batchReportCommand struct {

@@ -8,7 +8,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/stopscope/stopscope/internal/batch"
+	"github.com/stopscope/stopscope/internal/source/batch"
 )
 
 type batchRetryCommand struct {

@@ -20,8 +20,8 @@ import (
 	"github.com/stopscope/stopscope/internal/catalog"
 	"github.com/stopscope/stopscope/internal/outcome"
 	"github.com/stopscope/stopscope/internal/pricing"
+	"github.com/stopscope/stopscope/internal/server/alerting/notify"
 	"github.com/stopscope/stopscope/internal/server/app"
-	"github.com/stopscope/stopscope/internal/server/notify"
 )
 
 // The flags that several commands share.

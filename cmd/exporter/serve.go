@@ -13,12 +13,12 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/stopscope/stopscope/alerts"
-	"github.com/stopscope/stopscope/internal/capture"
 	"github.com/stopscope/stopscope/internal/catalog"
 	"github.com/stopscope/stopscope/internal/server/app"
 	"github.com/stopscope/stopscope/internal/server/config"
 	"github.com/stopscope/stopscope/internal/server/proxy"
-	"github.com/stopscope/stopscope/internal/server/store"
+	"github.com/stopscope/stopscope/internal/server/series/store"
+	"github.com/stopscope/stopscope/internal/source/capture"
 )
 
 type serveCommand struct {

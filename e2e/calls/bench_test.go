@@ -10,9 +10,9 @@ import (
 
 	"github.com/stopscope/stopscope/e2e/internal/rig"
 	"github.com/stopscope/stopscope/internal/call"
+	"github.com/stopscope/stopscope/internal/server/analysis/explain"
 	"github.com/stopscope/stopscope/internal/server/calllog"
 	"github.com/stopscope/stopscope/internal/server/calllog/logtest"
-	"github.com/stopscope/stopscope/internal/server/explain"
 )
 
 // BenchmarkVictoriaLogs asks about five hours of 100,000 calls each, before and after a few are sent again.

@@ -10,9 +10,9 @@ import (
 
 	"github.com/stopscope/stopscope/e2e/internal/rig"
 	"github.com/stopscope/stopscope/internal/call"
+	"github.com/stopscope/stopscope/internal/server/analysis/explain"
 	"github.com/stopscope/stopscope/internal/server/calllog"
 	"github.com/stopscope/stopscope/internal/server/calllog/sqlite"
-	"github.com/stopscope/stopscope/internal/server/explain"
 )
 
 // The window has more calls than are read, so that each store's own way of sampling is tried.

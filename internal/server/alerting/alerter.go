@@ -17,15 +17,15 @@ import (
 	"github.com/prometheus/prometheus/storage"
 	"github.com/rs/zerolog"
 
-	"github.com/stopscope/stopscope/internal/server/explain"
-	"github.com/stopscope/stopscope/internal/server/folder"
-	"github.com/stopscope/stopscope/internal/server/history"
-	"github.com/stopscope/stopscope/internal/server/ingest"
-	"github.com/stopscope/stopscope/internal/server/limits"
-	"github.com/stopscope/stopscope/internal/server/notify"
-	"github.com/stopscope/stopscope/internal/server/query"
-	"github.com/stopscope/stopscope/internal/server/silence"
-	"github.com/stopscope/stopscope/internal/server/trouble"
+	"github.com/stopscope/stopscope/internal/server/alerting/notify"
+	"github.com/stopscope/stopscope/internal/server/alerting/silence"
+	"github.com/stopscope/stopscope/internal/server/analysis/explain"
+	"github.com/stopscope/stopscope/internal/server/host/fault"
+	"github.com/stopscope/stopscope/internal/server/host/folder"
+	"github.com/stopscope/stopscope/internal/server/host/limits"
+	"github.com/stopscope/stopscope/internal/server/series/history"
+	"github.com/stopscope/stopscope/internal/server/series/ingest"
+	"github.com/stopscope/stopscope/internal/server/series/query"
 )
 
 // Spans of time, in ticks.
@@ -50,12 +50,12 @@ type Config struct {
 	// Causes and Silences may be nil.
 	Causes   *explain.Watcher
 	Silences *silence.Book
-	Faults   *trouble.Board
+	Faults   *fault.Board
 	Logger   zerolog.Logger
 }
 
 // An Alerter evaluates the rules and passes on what fires. It runs Prometheus's rule groups
-// on a goroutine of its own, because rules.Manager's goroutines are out of trouble.Guard's reach.
+// on a goroutine of its own, because rules.Manager's goroutines are out of fault.Guard's reach.
 type Alerter struct {
 	cfg Config
 	// engine is not the API's, so that no dashboard can hold up an alert.
@@ -102,7 +102,7 @@ func (a *Alerter) query(ctx context.Context, text string, at time.Time) (promql.
 	if len(results) <= limits.MaxAlerts || rules.FromOriginContext(ctx).Kind != rules.KindAlerting {
 		return results, err
 	}
-	a.cfg.Faults.Note(trouble.Rules, fmt.Sprintf("A rule gave more than %d alerts, and the rest were dropped. Too many jobs or label values are being sent.", limits.MaxAlerts))
+	a.cfg.Faults.Note(fault.Rules, fmt.Sprintf("A rule gave more than %d alerts, and the rest were dropped. Too many jobs or label values are being sent.", limits.MaxAlerts))
 	var own, others promql.Vector
 	slices.SortFunc(results, func(x, y promql.Sample) int { return labels.Compare(x.Metric, y.Metric) })
 	for _, sample := range results {
@@ -161,7 +161,7 @@ func (a *Alerter) evaluate(ctx context.Context, s *history.Handle, now time.Time
 				return err
 			}
 			if err != nil && ctx.Err() == nil {
-				a.cfg.Faults.Note(trouble.Rules, fmt.Sprintf("The rule %s could not be evaluated: %.300s.", rule.Name(), err))
+				a.cfg.Faults.Note(fault.Rules, fmt.Sprintf("The rule %s could not be evaluated: %.300s.", rule.Name(), err))
 			}
 		}
 	}

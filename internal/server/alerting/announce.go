@@ -6,7 +6,7 @@ import (
 	"github.com/prometheus/common/model"
 	"github.com/prometheus/prometheus/rules"
 
-	"github.com/stopscope/stopscope/internal/server/notify"
+	"github.com/stopscope/stopscope/internal/server/alerting/notify"
 )
 
 // announce gives the notifier all that fires. While the store is down no rule can say so, so it does.

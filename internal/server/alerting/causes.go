@@ -8,8 +8,8 @@ import (
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/rules"
 
-	"github.com/stopscope/stopscope/internal/server/explain"
-	"github.com/stopscope/stopscope/internal/server/notify"
+	"github.com/stopscope/stopscope/internal/server/alerting/notify"
+	"github.com/stopscope/stopscope/internal/server/analysis/explain"
 )
 
 // seekCauses comes before announce, so that an alert's first notice has its cause.

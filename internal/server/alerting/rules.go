@@ -13,7 +13,7 @@ import (
 	"github.com/prometheus/prometheus/rules"
 	"github.com/rs/zerolog"
 
-	"github.com/stopscope/stopscope/internal/server/trouble"
+	"github.com/stopscope/stopscope/internal/server/host/fault"
 	"github.com/stopscope/stopscope/internal/summed"
 )
 
@@ -27,7 +27,7 @@ type ruleSet struct {
 
 func (a *Alerter) load(text []byte) (*ruleSet, error) {
 	// A failing rule would log a warning at each evaluation; evaluate reports it instead.
-	log := trouble.LibraryLogger(a.cfg.Logger, zerolog.ErrorLevel)
+	log := fault.LibraryLogger(a.cfg.Logger, zerolog.ErrorLevel)
 	promQL := parser.NewParser(parser.Options{})
 	file, errs := rulefmt.Parse(text, false, model.UTF8Validation, promQL, log)
 	if len(errs) > 0 {

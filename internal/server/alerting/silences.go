@@ -6,7 +6,7 @@ import (
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/rules"
 
-	"github.com/stopscope/stopscope/internal/server/notify"
+	"github.com/stopscope/stopscope/internal/server/alerting/notify"
 )
 
 // withSilences says on copies of the rules' alerts which are silenced.

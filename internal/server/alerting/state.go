@@ -17,7 +17,7 @@ import (
 	"github.com/prometheus/prometheus/promql"
 	"github.com/prometheus/prometheus/rules"
 
-	"github.com/stopscope/stopscope/internal/server/trouble"
+	"github.com/stopscope/stopscope/internal/server/host/fault"
 )
 
 // Firing alerts are kept in a file. Prometheus's own way, the ALERTS_FOR_STATE series,
@@ -97,7 +97,7 @@ func (a *Alerter) Restore() {
 		}
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		a.cfg.Faults.Note(trouble.Rules, fmt.Sprintf("The alerts that were firing could not be read from %s: %v. They start afresh.", alertsFile, err))
+		a.cfg.Faults.Note(fault.Rules, fmt.Sprintf("The alerts that were firing could not be read from %s: %v. They start afresh.", alertsFile, err))
 	}
 }
 

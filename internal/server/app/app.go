@@ -10,8 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/stopscope/stopscope/internal/server/host/sockets"
 	"github.com/stopscope/stopscope/internal/server/proxy"
-	"github.com/stopscope/stopscope/internal/server/sockets"
 )
 
 // ProxyConfig says how the proxy is served.

@@ -23,7 +23,7 @@ import (
 
 	"github.com/stopscope/stopscope/alerts"
 	"github.com/stopscope/stopscope/internal/server/proxy"
-	"github.com/stopscope/stopscope/internal/server/store"
+	"github.com/stopscope/stopscope/internal/server/series/store"
 )
 
 func must[T any](value T, err error) T {

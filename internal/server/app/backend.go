@@ -14,15 +14,15 @@ import (
 	"github.com/stopscope/stopscope/dashboards"
 	"github.com/stopscope/stopscope/internal/assess"
 	"github.com/stopscope/stopscope/internal/call"
-	"github.com/stopscope/stopscope/internal/capture"
 	"github.com/stopscope/stopscope/internal/catalog"
-	"github.com/stopscope/stopscope/internal/claudecode"
+	"github.com/stopscope/stopscope/internal/server/alerting/notify"
+	"github.com/stopscope/stopscope/internal/server/analysis/explain"
 	"github.com/stopscope/stopscope/internal/server/config"
-	"github.com/stopscope/stopscope/internal/server/explain"
-	"github.com/stopscope/stopscope/internal/server/notify"
-	"github.com/stopscope/stopscope/internal/server/store"
+	"github.com/stopscope/stopscope/internal/server/series/store"
 	"github.com/stopscope/stopscope/internal/server/web"
 	"github.com/stopscope/stopscope/internal/sink/events"
+	"github.com/stopscope/stopscope/internal/source/capture"
+	"github.com/stopscope/stopscope/internal/source/claudecode"
 )
 
 // Config is what the proxy and the demo have in common.

@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/stopscope/stopscope/internal/catalog"
-	"github.com/stopscope/stopscope/internal/server/budget"
+	"github.com/stopscope/stopscope/internal/server/analysis/budget"
 	"github.com/stopscope/stopscope/internal/server/config"
 )
 

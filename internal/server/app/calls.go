@@ -11,7 +11,7 @@ import (
 	"github.com/stopscope/stopscope/internal/server/calllog"
 	"github.com/stopscope/stopscope/internal/server/calllog/sqlite"
 	"github.com/stopscope/stopscope/internal/server/calllog/victoria"
-	"github.com/stopscope/stopscope/internal/server/trouble"
+	"github.com/stopscope/stopscope/internal/server/host/fault"
 	"github.com/stopscope/stopscope/internal/sink/otlp"
 )
 
@@ -97,11 +97,11 @@ func (b *backend) openSender(ctx context.Context) error {
 }
 
 func (b *backend) noteRefusedLogs() func(error) {
-	faults := trouble.NewBoard(b.Logger, nil)
+	faults := fault.NewBoard(b.Logger, nil)
 	if b.store != nil {
 		faults = b.store.Faults()
 	}
-	return func(err error) { faults.Note(trouble.Rejected, fmt.Sprintf("OTLP logs were refused: %.200s.", err)) }
+	return func(err error) { faults.Note(fault.Rejected, fmt.Sprintf("OTLP logs were refused: %.200s.", err)) }
 }
 
 func (b *backend) countDropped(sink string) func(int64) {

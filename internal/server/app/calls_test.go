@@ -20,7 +20,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/stopscope/stopscope/internal/call"
-	"github.com/stopscope/stopscope/internal/server/store"
+	"github.com/stopscope/stopscope/internal/server/series/store"
 )
 
 const canary = "CANARY"

@@ -3,7 +3,7 @@ package app
 import (
 	"net/http"
 
-	"github.com/stopscope/stopscope/internal/server/explain"
+	"github.com/stopscope/stopscope/internal/server/analysis/explain"
 )
 
 // watchCauses comes before the store opens, and so before there is a log.

@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"github.com/stopscope/stopscope/internal/call"
+	"github.com/stopscope/stopscope/internal/server/alerting/notify"
 	"github.com/stopscope/stopscope/internal/server/calllog/sqlite"
-	"github.com/stopscope/stopscope/internal/server/notify"
-	"github.com/stopscope/stopscope/internal/server/store"
+	"github.com/stopscope/stopscope/internal/server/series/store"
 )
 
 // lateCanary is half an hour of calls, of which in the last five minutes a tenth are from a release that is refused.

@@ -9,7 +9,7 @@ import (
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 
 	"github.com/stopscope/stopscope/internal/call"
-	"github.com/stopscope/stopscope/internal/server/store"
+	"github.com/stopscope/stopscope/internal/server/series/store"
 	"github.com/stopscope/stopscope/internal/sim/demo"
 	"github.com/stopscope/stopscope/internal/sink/otlp"
 )

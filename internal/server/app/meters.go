@@ -16,8 +16,8 @@ import (
 	"go.opentelemetry.io/otel/sdk/resource"
 
 	"github.com/stopscope/stopscope/internal/catalog"
-	"github.com/stopscope/stopscope/internal/server/jobs"
-	"github.com/stopscope/stopscope/internal/server/store"
+	"github.com/stopscope/stopscope/internal/server/series/store"
+	"github.com/stopscope/stopscope/internal/sink/jobs"
 	"github.com/stopscope/stopscope/internal/sink/otlp"
 )
 

@@ -6,8 +6,8 @@ import (
 
 	"github.com/stopscope/stopscope/internal/assess"
 	"github.com/stopscope/stopscope/internal/call"
-	"github.com/stopscope/stopscope/internal/claudecode"
 	"github.com/stopscope/stopscope/internal/server/calllog"
+	"github.com/stopscope/stopscope/internal/source/claudecode"
 )
 
 // receiveLogs takes other processes' records into the log, and counts Claude Code's telemetry

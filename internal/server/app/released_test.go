@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/stopscope/stopscope/dashboards"
-	"github.com/stopscope/stopscope/internal/server/store"
+	"github.com/stopscope/stopscope/internal/server/series/store"
 )
 
 // testdata/format1.zip is a data folder that release fdf1692 wrote, so it is never written again.

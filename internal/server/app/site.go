@@ -19,7 +19,7 @@ import (
 	"github.com/rs/zerolog"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/stopscope/stopscope/internal/server/sockets"
+	"github.com/stopscope/stopscope/internal/server/host/sockets"
 	"github.com/stopscope/stopscope/internal/yamlfile"
 )
 

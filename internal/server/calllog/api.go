@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/stopscope/stopscope/internal/call"
-	"github.com/stopscope/stopscope/internal/server/limits"
+	"github.com/stopscope/stopscope/internal/server/host/limits"
 )
 
 const defaultLimit = 100

@@ -16,7 +16,7 @@ import (
 	logspb "go.opentelemetry.io/proto/otlp/logs/v1"
 
 	"github.com/stopscope/stopscope/internal/call"
-	"github.com/stopscope/stopscope/internal/server/otlphttp"
+	"github.com/stopscope/stopscope/internal/server/intake/otlphttp"
 )
 
 // maxAhead is how far a sender's clock may be ahead of this one.

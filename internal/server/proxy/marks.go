@@ -12,9 +12,9 @@ import (
 	"golang.org/x/text/encoding/charmap"
 
 	"github.com/stopscope/stopscope/internal/call"
-	"github.com/stopscope/stopscope/internal/capture"
 	"github.com/stopscope/stopscope/internal/identity"
 	"github.com/stopscope/stopscope/internal/server/config"
+	"github.com/stopscope/stopscope/internal/source/capture"
 	"github.com/stopscope/stopscope/internal/wire"
 )
 

@@ -16,8 +16,8 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/stopscope/stopscope/internal/call"
-	"github.com/stopscope/stopscope/internal/capture"
 	"github.com/stopscope/stopscope/internal/server/config"
+	"github.com/stopscope/stopscope/internal/source/capture"
 )
 
 // Config says what a proxy stands in front of, and how it counts.

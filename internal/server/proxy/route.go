@@ -9,8 +9,8 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/stopscope/stopscope/internal/capture"
 	"github.com/stopscope/stopscope/internal/server/config"
+	"github.com/stopscope/stopscope/internal/source/capture"
 )
 
 // A route is the way to one upstream.

@@ -11,9 +11,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/stopscope/stopscope/internal/call"
-	"github.com/stopscope/stopscope/internal/capture"
 	"github.com/stopscope/stopscope/internal/identity"
 	"github.com/stopscope/stopscope/internal/server/config"
+	"github.com/stopscope/stopscope/internal/source/capture"
 )
 
 func (r *rig) configure(file config.File) { must(r.proxy.Prepare(&file))() }

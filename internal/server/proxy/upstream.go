@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/stopscope/stopscope/internal/server/sockets"
+	"github.com/stopscope/stopscope/internal/server/host/sockets"
 )
 
 const connectTimeout = 30 * time.Second

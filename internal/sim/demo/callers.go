@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/stopscope/stopscope/internal/call"
-	"github.com/stopscope/stopscope/internal/capture"
 	"github.com/stopscope/stopscope/internal/sim"
+	"github.com/stopscope/stopscope/internal/source/capture"
 )
 
 const (

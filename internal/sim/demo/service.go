@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/stopscope/stopscope/internal/call"
-	"github.com/stopscope/stopscope/internal/capture"
 	"github.com/stopscope/stopscope/internal/sim"
 	"github.com/stopscope/stopscope/internal/sink/metrics"
+	"github.com/stopscope/stopscope/internal/source/capture"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/stopscope/stopscope/internal/server/folder"
+	"github.com/stopscope/stopscope/internal/server/host/folder"
 )
 
 const (

@@ -17,7 +17,7 @@ import (
 	"github.com/rs/zerolog"
 	_ "modernc.org/sqlite" // The driver.
 
-	"github.com/stopscope/stopscope/internal/server/trouble"
+	"github.com/stopscope/stopscope/internal/server/host/fault"
 )
 
 // FileName is the log's name in the data folder.
@@ -185,7 +185,7 @@ func (s *Store) read(ctx context.Context, do func(*sql.Tx, marks) error) error {
 	if err != nil {
 		return err
 	}
-	return trouble.Guard(func() error { return transact(ctx, f.readers, withMarks(do)) })
+	return fault.Guard(func() error { return transact(ctx, f.readers, withMarks(do)) })
 }
 
 // inTurn runs do as the only writer.
@@ -200,7 +200,7 @@ func (s *Store) inTurn(ctx context.Context, do func(*sql.DB) error) error {
 	if err != nil {
 		return err
 	}
-	return trouble.Guard(func() error { return do(f.writer) }) // SQLite maps a file, where an I/O error is a signal.
+	return fault.Guard(func() error { return do(f.writer) }) // SQLite maps a file, where an I/O error is a signal.
 }
 
 // each runs a query, and calls do after each row is scanned into the targets.

@@ -1,0 +1,185 @@
+// Package store puts history, ingest, queries and alerting together, as the Prometheus inside the exporter.
+//
+// It shares a process with the proxy, so nothing in it may stop that process: every call
+// into tsdb is guarded, and every input has a bound on the memory that it can take.
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/prometheus/prometheus/tsdb"
+	"github.com/rs/zerolog"
+	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
+
+	"github.com/stopscope/stopscope/internal/server/alerting"
+	"github.com/stopscope/stopscope/internal/server/alerting/notify"
+	"github.com/stopscope/stopscope/internal/server/alerting/silence"
+	"github.com/stopscope/stopscope/internal/server/analysis/explain"
+	"github.com/stopscope/stopscope/internal/server/host/fault"
+	"github.com/stopscope/stopscope/internal/server/host/folder"
+	"github.com/stopscope/stopscope/internal/server/series/history"
+	"github.com/stopscope/stopscope/internal/server/series/ingest"
+	"github.com/stopscope/stopscope/internal/server/series/query"
+	"github.com/stopscope/stopscope/internal/server/series/upgrade"
+)
+
+const (
+	defaultRetention = 15 * 24 * time.Hour
+	defaultInterval  = 10 * time.Second
+	closeTimeout     = 10 * time.Second
+)
+
+// Config says where history is kept and which rules run on it.
+type Config struct {
+	// Path is the data folder. It is created if need be.
+	Path string
+	// Retention is how long history is kept: 15 days if zero.
+	Retention time.Duration
+	// RetentionSize is the size in bytes past which the oldest history goes. Zero sets no limit.
+	RetentionSize int64
+	// Rules is a Prometheus rules file.
+	Rules []byte
+	// Interval is the time between evaluations of a group that sets none of its own: 10 seconds if zero.
+	Interval time.Duration
+	// Backfill is how far back samples may be written, each series oldest first. An hour is always allowed.
+	Backfill time.Duration
+	// Notifier may be nil. The caller closes it, after the Store.
+	Notifier *notify.Notifier
+	// Causes may be nil.
+	Causes *explain.Watcher
+	Logger zerolog.Logger
+	// OnFailure is called with a value of catalog.StorageFault.
+	OnFailure func(reason string)
+}
+
+// tuning holds what tests lower.
+type tuning struct {
+	// catalogued is the senders' quota for Stopscope's metrics, and foreign for all others.
+	catalogued, foreign ingest.Quota
+	freeSpace           func(path string) (uint64, error)
+	upkeep              time.Duration
+}
+
+func defaultTuning() tuning {
+	return tuning{
+		catalogued: ingest.Quota{Series: 150_000, SamplesPerMinute: 600_000},
+		foreign:    ingest.Quota{Series: 10_000, SamplesPerMinute: 200_000},
+		freeSpace:  folder.FreeSpace, upkeep: 2 * time.Second,
+	}
+}
+
+// A Store is the embedded database, its query API and its alert rules.
+type Store struct {
+	folder   *folder.Folder
+	faults   *fault.Board
+	db       *history.History
+	writer   *ingest.Writer
+	api      *query.API
+	alerter  *alerting.Alerter
+	notifier *notify.Notifier
+	silences *silence.Book
+
+	stop    context.CancelFunc
+	stopped chan struct{}
+	// closeErr may be read once stopped is closed.
+	closeErr error
+}
+
+// Open returns at once and loads the history in the background. It fails only for bad rules,
+// or a folder that is in use or of a newer format. Any other fault shows in [Store.Trouble]
+// while the store tries to recover.
+func Open(cfg Config) (*Store, error) { return open(cfg, defaultTuning()) }
+
+func open(cfg Config, tune tuning) (*Store, error) {
+	if cfg.Path == "" {
+		return nil, errors.New("the storage path is empty")
+	}
+	if cfg.Retention < 0 || cfg.RetentionSize < 0 || cfg.Interval < 0 {
+		return nil, errors.New("the retention and the evaluation interval cannot be negative")
+	}
+	cfg.Retention = cmp.Or(cfg.Retention, defaultRetention)
+	cfg.Interval = cmp.Or(cfg.Interval, defaultInterval)
+
+	s := &Store{folder: folder.New(cfg.Path), faults: fault.NewBoard(cfg.Logger, cfg.OnFailure), notifier: cfg.Notifier, stopped: make(chan struct{})}
+	s.db = history.New(history.Config{
+		Folder: s.folder, Retention: cfg.Retention, RetentionSize: cfg.RetentionSize, Backfill: cfg.Backfill,
+		Upgrade: func(ctx context.Context, db *tsdb.DB) (bool, error) {
+			return upgrade.Run(ctx, s.folder, db, cfg.Logger)
+		},
+		BlockQuerier: query.BlockQuerier, FreeSpace: tune.freeSpace, Upkeep: tune.upkeep, Faults: s.faults, Logger: cfg.Logger,
+	})
+	s.writer = ingest.New(s.db, cfg.Backfill, tune.catalogued, tune.foreign, s.faults)
+	s.silences = silence.NewBook(s.folder)
+	var err error
+	s.alerter, err = alerting.New(alerting.Config{
+		Rules: cfg.Rules, Interval: cfg.Interval, History: s.db, Writer: s.writer, Folder: s.folder,
+		Notifier: cfg.Notifier, Causes: cfg.Causes, Silences: s.silences, Faults: s.faults, Logger: cfg.Logger,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("alert rules: %w", err)
+	}
+	s.api = query.NewAPI(s.db, s.alerter.Active, cfg.Logger)
+	if err := s.folder.Claim(); errors.Is(err, folder.ErrInUse) || errors.Is(err, folder.ErrNewerFormat) {
+		return nil, err
+	}
+	s.alerter.Restore()
+
+	ctx, stop := context.WithCancel(context.Background())
+	s.stop = stop
+	go func() {
+		defer close(s.stopped)
+		var working sync.WaitGroup
+		working.Go(func() { s.alerter.Run(ctx) })
+		working.Go(func() { s.writer.Run(ctx) })
+		err := s.db.Run(ctx)
+		working.Wait()
+		s.closeErr = errors.Join(err, s.folder.Release())
+	}()
+	return s, nil
+}
+
+// Handler serves Prometheus's query API under /api/v1/ and takes OTLP at /v1/metrics.
+func (s *Store) Handler() http.Handler {
+	mux := http.NewServeMux()
+	s.api.Register(mux)
+	s.silences.Register(mux)
+	mux.Handle("POST /v1/metrics", s.writer.Handler())
+	return mux
+}
+
+// Exporter is the way in for this process's own metrics.
+func (s *Store) Exporter(context.Context) (sdkmetric.Exporter, error) {
+	return s.writer.Exporter(), nil
+}
+
+// PrepareRules checks another rules file, and returns what puts it in force. Active alerts carry over.
+func (s *Store) PrepareRules(rules []byte) (apply func(), err error) { return s.alerter.Prepare(rules) }
+
+// Folder is the data folder, for others who keep files there. They close those before the Store.
+func (s *Store) Folder() *folder.Folder { return s.folder }
+
+// Faults is where they report trouble.
+func (s *Store) Faults() *fault.Board { return s.faults }
+
+// Trouble describes each current fault in a sentence, those of the notifier included.
+func (s *Store) Trouble() []string {
+	return slices.Concat(s.faults.Current(), s.notifier.Trouble(), s.silences.Trouble())
+}
+
+// Close stops evaluating and frees the folder. Every write that succeeded is already in a file.
+func (s *Store) Close() error {
+	s.stop()
+	select {
+	case <-s.stopped:
+		return s.closeErr
+	case <-time.After(closeTimeout):
+		return errors.New("the store did not close in time; its history is recovered at the next start")
+	}
+}
