@@ -61,7 +61,7 @@ func (b *builder) alert(a alert) {
 	labels := map[string]string{"severity": a.severity, "layer": a.layer.name}
 	maps.Copy(labels, a.labels)
 	r := rule{Alert: a.name, Expr: a.expr, For: a.after, KeepFiringFor: a.linger, Labels: labels}
-	words := b.newNotice(a)
+	words := b.newNotification(a)
 	if a.linger != "" && !a.foreign {
 		r.Expr, r.For, r.KeepFiringFor = b.lingering(a), "", ""
 		words.breach = "stopscope:" + a.recordName() + ":breach"

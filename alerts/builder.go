@@ -52,7 +52,7 @@ type builder struct {
 	perJob, perGroup labelSet
 	// perGauge is the part of perGroup that gauges have: none of the declared labels.
 	perGauge labelSet
-	// subject is the part of perGroup that a notice names. The job comes first.
+	// subject is the part of perGroup that a notification names. The job comes first.
 	subject labelSet
 	// apart holds the labels that are in perGroup for some values only.
 	apart map[string][]string

@@ -14,8 +14,8 @@ import (
 	"github.com/stopscope/stopscope/internal/sim/alertsim"
 )
 
-// notices runs rule files side by side for seven minutes, and returns one annotation of each alert that then fires.
-func notices(t *testing.T, series, annotation string, configs ...alerts.Config) (got []string) {
+// notifications runs rule files side by side for seven minutes, and returns one annotation of each alert that then fires.
+func notifications(t *testing.T, series, annotation string, configs ...alerts.Config) (got []string) {
 	t.Helper()
 	db := promqltest.LoadedStorage(t, "load 1m"+series)
 	var groups []*rules.Group
@@ -60,12 +60,12 @@ func TestGroupByFindsASmallTeamInALargeJob(t *testing.T) {
 		claude_fallbacks_total{job="app", operation="messages", result="rescued", team="r&d \"x\""} 0+10x7
 		claude_requests_active{job="app", operation="messages"} 500x7`
 	cfg := alerts.DefaultConfig()
-	expect(t, notices(t, series, "summary", cfg))
+	expect(t, notifications(t, series, "summary", cfg))
 
 	cfg.GroupBy, cfg.DashboardURL = []string{"team", "feature"}, "https://example.com/grafana/"
-	expect(t, notices(t, series, "summary", cfg),
+	expect(t, notifications(t, series, "summary", cfg),
 		` 50% of the calls of app (team r&d "x") are declined, against a baseline of 2%. The leading category is cyber, on b.`)
-	expect(t, notices(t, series, "dashboard_url", cfg),
+	expect(t, notifications(t, series, "dashboard_url", cfg),
 		" https://example.com/grafana/d/stopscope-refusals?from=0&to=4200000&var-job=app&var-team=r%26d+%22x%22")
 }
 
@@ -77,9 +77,9 @@ func TestGroupByProviderFindsOneCloudsOutage(t *testing.T) {
 		claude_errors_total{job="app", provider="aws.bedrock", operation="messages", class="infrastructure"} 0+10x7
 		claude_requests_active{job="app", provider="aws.bedrock", operation="messages"} 1x7`
 	cfg := alerts.DefaultConfig()
-	expect(t, notices(t, series, "summary", cfg))
+	expect(t, notifications(t, series, "summary", cfg))
 	cfg.GroupBy = []string{"provider"}
-	expect(t, notices(t, series, "summary", cfg), " 100% of the attempts of app (provider aws.bedrock) are failing with infrastructure errors.")
+	expect(t, notifications(t, series, "summary", cfg), " 100% of the attempts of app (provider aws.bedrock) are failing with infrastructure errors.")
 
 	// A stray error among calls that wait is held against those of its own provider.
 	const burst = `
@@ -87,7 +87,7 @@ func TestGroupByProviderFindsOneCloudsOutage(t *testing.T) {
 		claude_requests_total{job="app", provider="aws.bedrock", operation="messages", outcome="error"} 0 0 0 0 0 9 9 9
 		claude_errors_total{job="app", provider="aws.bedrock", operation="messages", class="infrastructure"} 0 0 0 0 0 9 9 9
 		claude_requests_active{job="app", provider="aws.bedrock", operation="messages"} 0 0 0 0 2000 2000 2000 2000`
-	expect(t, notices(t, burst, "summary", cfg))
+	expect(t, notifications(t, burst, "summary", cfg))
 }
 
 func TestFilesForTwoEnvironmentsShareAServer(t *testing.T) {
@@ -99,7 +99,7 @@ func TestFilesForTwoEnvironmentsShareAServer(t *testing.T) {
 		claude_errors_total{job="app", env="dev", operation="messages", class="spend_limit"} 0+1x7`
 	prod, staging := alerts.DefaultConfig(), alerts.DefaultConfig()
 	prod.Selector, staging.Selector = `env="prod"`, `env="staging"`
-	expect(t, notices(t, series, "summary", prod, staging), "staging 50% of the attempts of app are failing with infrastructure errors.")
+	expect(t, notifications(t, series, "summary", prod, staging), "staging 50% of the attempts of app are failing with infrastructure errors.")
 }
 
 func TestObjectiveSetsWhatBurnsFast(t *testing.T) {
@@ -108,7 +108,7 @@ func TestObjectiveSetsWhatBurnsFast(t *testing.T) {
 		claude_requests_total{job="app", operation="messages", outcome="error"} 0+20x7
 		claude_errors_total{job="app", operation="messages", class="infrastructure"} 0+20x7`
 	cfg := alerts.DefaultConfig()
-	expect(t, notices(t, series, "summary", cfg))
+	expect(t, notifications(t, series, "summary", cfg))
 	cfg.Objective = 0.999
-	expect(t, notices(t, series, "summary", cfg), " 2% of the attempts of app are failing with infrastructure errors.")
+	expect(t, notifications(t, series, "summary", cfg), " 2% of the attempts of app are failing with infrastructure errors.")
 }

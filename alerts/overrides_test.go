@@ -20,15 +20,15 @@ func TestARedTeamsRefusalsAreNormalAndHideNobodyElses(t *testing.T) {
 	const pay = `
 		claude_refusals_total{job="app", operation="messages", fallback_iteration="0", team="pay", category="bio", model="b"} 0+40x7`
 	cfg := alerts.DefaultConfig()
-	if got := notices(t, red, "summary", cfg); len(got) != 2 {
+	if got := notifications(t, red, "summary", cfg); len(got) != 2 {
 		t.Errorf("with no threshold of its own: got %q, want a spike and unrescued refusals", got)
 	}
 	cfg.Overrides = []alerts.Override{override("team", "red (a)", "unrescued_share", 1)}
-	expect(t, notices(t, red, "summary", cfg))
-	expect(t, notices(t, red+pay, "summary", cfg), " 4% of the calls of app end in a refusal that no fallback rescues.")
+	expect(t, notifications(t, red, "summary", cfg))
+	expect(t, notifications(t, red+pay, "summary", cfg), " 4% of the calls of app end in a refusal that no fallback rescues.")
 
 	cfg.Overrides[0].Thresholds["unrescued_share"] = 0.5
-	expect(t, notices(t, red, "summary", cfg), " 60% of the calls of app (team red (a)) end in a refusal that no fallback rescues.")
+	expect(t, notifications(t, red, "summary", cfg), " 60% of the calls of app (team red (a)) end in a refusal that no fallback rescues.")
 }
 
 func TestAJobTakesEachThresholdFromTheFirstEntryThatHasIt(t *testing.T) {
@@ -43,7 +43,7 @@ func TestAJobTakesEachThresholdFromTheFirstEntryThatHasIt(t *testing.T) {
 	cfg.Overrides = []alerts.Override{
 		override("job", "checkout", "headroom", 0.5), override("job", "checkout", "objective", 0.999), override("job", "checkout", "objective", 0.9),
 	}
-	expect(t, notices(t, series, "summary", cfg), " 2% of the attempts of checkout are failing with infrastructure errors.")
+	expect(t, notifications(t, series, "summary", cfg), " 2% of the attempts of checkout are failing with infrastructure errors.")
 }
 
 func TestBadOverridesAreNamed(t *testing.T) {

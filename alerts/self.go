@@ -39,9 +39,9 @@ func (b *builder) selfAlerts(c calls) {
 	blind("records", faults(catalog.DroppedRecords, b.perJob.with(catalog.RecordSink.Prom()), 1), "",
 		"<subject> dropped a call's record <times> in 5 minutes (sink {{ $labels.sink }}). Searches, causes and budgets lack those calls.")
 
-	// A failed notice is repeated, so only a receiver that keeps failing is news.
+	// A failed notification is repeated, so only a receiver that keeps failing is news.
 	blind("notification", faults(catalog.NotificationFailures, b.perJob.with(catalog.Receiver.Prom()), 3), "6m",
-		"<subject> failed <times> in 5 minutes to deliver alert notices to its {{ $labels.receiver }} receiver.")
+		"<subject> failed <times> in 5 minutes to deliver alert notifications to its {{ $labels.receiver }} receiver.")
 	unpriced := b.count("unpriced_tokens", b.perGroup.with(catalog.Model.Prom()), b.series(catalog.UnpricedTokens))
 	blind("unpriced", unpriced.seenIn(oneHour), "",
 		"The cost of <subject> <is|was> too low: tokens of {{ $labels.model }} <have|had> no price, up to <count> in 5 minutes.")

@@ -102,7 +102,7 @@ func (b board) encode(q queries) ([]byte, error) {
 	}
 
 	var id uint32
-	for _, s := range append([]section{titled("", line(coverageNotice()))}, b.sections...) {
+	for _, s := range append([]section{titled("", line(coverageNotification()))}, b.sections...) {
 		if s.title != "" {
 			id++
 			builder.WithRow(dashboard.NewRowBuilder(s.title).Id(id))

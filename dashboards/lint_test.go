@@ -123,7 +123,7 @@ var (
 
 func lintPanel(b board, p panel, cfg dashboards.Config, fault reporter) {
 	if !slices.Contains(knownUnits, strings.Split(p.FieldConfig.Defaults.Unit, ":")[0]) {
-		fault("the page does not know the unit %q", p.FieldConfig.Defaults.Unit)
+		fault("the UI does not know the unit %q", p.FieldConfig.Defaults.Unit)
 	}
 	if !describesAction.MatchString(p.Description) {
 		fault("the description must say what it shows and what to do")

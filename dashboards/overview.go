@@ -13,7 +13,7 @@ func overviewBoard(q queries) board {
 	const fixTheCallers = "Slow down for rate_limit, check the key for auth, and read the error in the caller's log for request."
 	return board{name: "overview", title: "Overview", question: "Is anything wrong: in which layer, service and model?", sections: []section{
 		titled("",
-			line(unreadNotice(q)),
+			line(unreadNotification(q)),
 			line(
 				infrastructureFigure(q).opens("errors"),
 				spendFigure(q).opens("errors"),
@@ -66,7 +66,7 @@ func overviewBoard(q queries) board {
 				"Query "+catalog.LabelOverflow.Prom()+" and "+catalog.ReadLimits.Prom()+" for the reason. Keep ids out of declared labels."),
 			litBy("Delivery failures", unitCount, selfColour,
 				"("+totalOf(q, catalog.ExportFailures, catalog.NotificationFailures, catalog.StorageFailures)+")", q.alerted(deliveryAlerts)).says(
-				"Failed OTLP exports, alert notices and writes to the embedded store.",
+				"Failed OTLP exports, alert notifications and writes to the embedded store.",
 				"Read the process's log, which names the receiver and the cause."),
 			figure("Dropped records", unitCount, selfColour, totalOf(q, catalog.DroppedRecords)).says(
 				"Call records that did not reach the call log or the OTLP receiver. The dashboards still count those calls.",

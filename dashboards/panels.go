@@ -77,8 +77,8 @@ func figure(title, unit string, c colour, expr string) panel {
 	return panel{kind: kind, height: 4, title: title, unit: unit, empty: "No traffic", instant: true, targets: []target{{title, expr}}}
 }
 
-// notice is a line of text, of which the unit is the greater part.
-func notice(title, unit, expr string) panel {
+// notification is a line of text, of which the unit is the greater part.
+func notification(title, unit, expr string) panel {
 	p := figure(title, unit, selfColour, expr)
 	p.kind.(*stat.PanelBuilder).Text(common.NewVizTextDisplayOptionsBuilder().ValueSize(16)).Decimals(0).Transparent(true)
 	p.height = 2
@@ -230,7 +230,7 @@ func (p panel) Build() (dashboard.Panel, error) {
 	field := &built.FieldConfig.Defaults
 	field.Unit, field.NoValue = &p.unit, &p.empty
 	if p.colour != "" {
-		// Grafana's palette ignores the colour. The page gives it to the largest series.
+		// Grafana's palette ignores the colour. The UI gives it to the largest series.
 		field.Color = &dashboard.FieldColor{Mode: dashboard.FieldColorModeIdShades, FixedColor: new(string(p.colour))}
 		if p.manySeries {
 			field.Color.Mode = dashboard.FieldColorModeIdPaletteClassic

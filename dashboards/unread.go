@@ -7,7 +7,7 @@ import (
 	"github.com/stopscope/stopscope/internal/catalog"
 )
 
-const checkTheBaseURL = "If these are Claude calls, compare the client's base URL with the page's Connect view."
+const checkTheBaseURL = "If these are Claude calls, compare the client's base URL with the UI's Connect view."
 
 // unread selects the POSTs that the proxy passed on uncounted. No other method runs a model.
 func (q queries) unread() series {
@@ -23,10 +23,10 @@ func (q queries) mostlyUnread() string {
 	return fmt.Sprintf("%[1]s / (%[1]s + %s or %[1]s) > 0.5", unread.total("job"), counted.total("job"))
 }
 
-// unreadNotice stands above the tiles, since such a job leaves them at zero whatever befalls it.
-func unreadNotice(q queries) panel {
+// unreadNotification stands above the tiles, since such a job leaves them at zero whatever befalls it.
+func unreadNotification(q queries) panel {
 	const unit = "suffix:% of one job's requests passed unread, so the figures lack them. Stopscope's own health, below, names the job"
-	return notice("Unread", unit, "floor(100 * max("+q.mostlyUnread()+"))").whenEmpty("No job's traffic passes mostly unread").says(
+	return notification("Unread", unit, "floor(100 * max("+q.mostlyUnread()+"))").whenEmpty("No job's traffic passes mostly unread").says(
 		"A job sends most of its POSTs to routes that Stopscope does not read. Their refusals, tokens and errors are not counted.", checkTheBaseURL)
 }
 

@@ -21,6 +21,6 @@ func TestUnreadTrafficShows(t *testing.T) {
 	db.expectFigure(b, "Passed unread", 409)
 	db.expect(b, "Passed unread by job and reason", nil, map[string]float64{"app · route": 2, "app · model": 400, "lost · route": 7})
 	db.expectFigure(b, "Unread", 100)
-	// Neither an odd upload nor another vendor's models raise the notice, though a filter hides the job's calls.
+	// Neither an odd upload nor another vendor's models raise the notification, though a filter hides the job's calls.
 	db.expect(b, "Unread", map[string]string{"job": "app", "team": "search", "model": "claude-haiku-4-5"}, nil)
 }

@@ -179,7 +179,7 @@ tests:
         exp_alerts:
           - exp_labels: {job: app, layer: self, severity: warning, blind_spot: notification, receiver: slack}
             exp_annotations:
-              summary: app failed 5 times in 5 minutes to deliver alert notices to its slack receiver.
+              summary: app failed 5 times in 5 minutes to deliver alert notifications to its slack receiver.
               dashboard_url: http://localhost:3000/d/stopscope-overview?from=0&to=4800000&var-job=app
               runbook_url: http://localhost:4381/runbooks#stopscopeblind
 

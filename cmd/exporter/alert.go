@@ -27,6 +27,6 @@ func (c *alertTestCommand) Run(ctx context.Context) error {
 	if err := errors.Join(notifier.Test(ctx), notifier.Close()); err != nil {
 		return err
 	}
-	fmt.Println("Every receiver accepted the test notice.")
+	fmt.Println("Every receiver accepted the test notification.")
 	return nil
 }

@@ -16,7 +16,7 @@ type demoCommand struct {
 
 // demoReceiverFlags has variables of its own, so that a simulated incident never pages the real receiver.
 type demoReceiverFlags struct {
-	WebhookURL      string `name:"alert.webhook-url" env:"STOPSCOPE_DEMO_WEBHOOK_URL" placeholder:"URL" help:"Send the simulated notices to this webhook."`
+	WebhookURL      string `name:"alert.webhook-url" env:"STOPSCOPE_DEMO_WEBHOOK_URL" placeholder:"URL" help:"Send the simulated notifications to this webhook."`
 	SlackURL        string `name:"alert.slack-url" env:"STOPSCOPE_DEMO_SLACK_URL" placeholder:"URL" help:"Send them to this Slack incoming webhook."`
 	AlertmanagerURL string `name:"alertmanager.url" env:"STOPSCOPE_DEMO_ALERTMANAGER_URL" placeholder:"URL" help:"Send them to this Alertmanager."`
 }

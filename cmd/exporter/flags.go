@@ -71,17 +71,17 @@ func checkAlertFlags(settings alerts.Config, labels labelFlags) error {
 }
 
 type webFlags struct {
-	ListenAddress string   `name:"web.listen-address" default:"127.0.0.1:4381" help:"Address of the page, /metrics and the query API."`
+	ListenAddress string   `name:"web.listen-address" default:"127.0.0.1:4381" help:"Address of the UI, /metrics and the query API."`
 	ConfigFile    string   `name:"web.config.file" placeholder:"FILE" help:"Prometheus web configuration, for TLS and authentication."`
-	ExternalURL   string   `name:"web.external-url" placeholder:"URL" help:"The page's address in notices, if others reach it by another."`
-	AllowedHosts  []string `name:"web.allowed-host" placeholder:"NAME" help:"Host names that are yours, beside localhost: of the page, and of web pages that may call the proxy. * for all."`
+	ExternalURL   string   `name:"web.external-url" placeholder:"URL" help:"The UI's address in notifications, if others reach it by another."`
+	AllowedHosts  []string `name:"web.allowed-host" placeholder:"NAME" help:"Host names that are yours, beside localhost: of the UI, and of web pages that may call the proxy. * for all."`
 }
 
 func (f webFlags) config() app.WebConfig { return app.WebConfig(f) }
 
 type receiverFlags struct {
-	WebhookURL      string `name:"alert.webhook-url" placeholder:"URL" help:"Send notices here, in Alertmanager's webhook format."`
-	SlackURL        string `name:"alert.slack-url" placeholder:"URL" help:"Send notices to this Slack incoming webhook."`
+	WebhookURL      string `name:"alert.webhook-url" placeholder:"URL" help:"Send notifications here, in Alertmanager's webhook format."`
+	SlackURL        string `name:"alert.slack-url" placeholder:"URL" help:"Send notifications to this Slack incoming webhook."`
 	AlertmanagerURL string `name:"alertmanager.url" placeholder:"URL" help:"Send alerts to this Alertmanager."`
 }
 

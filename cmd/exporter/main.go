@@ -24,7 +24,7 @@ type commandLine struct {
 	Batch    batchCommands   `cmd:"" help:"Report on Message Batches, and retry their refusals."`
 	Config   configCommands  `cmd:"" help:"Work with the configuration file."`
 	Alert    struct {
-		Test alertTestCommand `cmd:"" help:"Send a test notice to each receiver."`
+		Test alertTestCommand `cmd:"" help:"Send a test notification to each receiver."`
 	} `cmd:"" help:"Work with alerts."`
 
 	Version kong.VersionFlag `env:"-" help:"Print the version."`

@@ -82,7 +82,7 @@ func (c *serveCommand) Run(ctx context.Context, hurry secondSignal) error {
 	}
 	switch {
 	case c.Storage.Disabled && c.Receivers != (receiverFlags{}):
-		return errors.New("--storage.disabled turns alerts off, so no notice would reach the receiver that is set")
+		return errors.New("--storage.disabled turns alerts off, so no notification would reach the receiver that is set")
 	case c.Storage.Retention == 0:
 		return errors.New("--storage.retention must be above 0; --storage.disabled keeps no history")
 	}

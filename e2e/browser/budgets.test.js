@@ -7,7 +7,7 @@ import { assertFitsTheScreen, base, card, eventually, firingAlert, names, open, 
 const markup = "<img src=x onerror=alert(1)> planned";
 
 /** @type {() => Promise<string[]>} */
-const notices = async () => (await fetch(process.env.NOTICES_URL ?? "")).json();
+const notifications = async () => (await fetch(process.env.NOTIFICATIONS_URL ?? "")).json();
 
 test("a budget is not known, then at least what was spent", async (t) => {
   const page = await open(t, "/budgets", phone);
@@ -35,10 +35,10 @@ test("a forecast says when the money runs out, and the most urgent budget comes 
   assert.doesNotMatch(await card(page, "calm").innerText(), /Runs out|Partial|at least/);
 });
 
-test("a silence is made with a reason, shows, and is followed by a notice", async (t) => {
+test("a silence is made with a reason, shows, and is followed by a notification", async (t) => {
   const page = await open(t, "/budgets", { ...phone, expected: /status of 400/ });
   const alert = await firingAlert(page, "ClaudeBudgetExceeded"), dialog = page.getByRole("dialog");
-  await eventually(async () => assert.deepEqual(await notices(), ["firing"]));
+  await eventually(async () => assert.deepEqual(await notifications(), ["firing"]));
   await alert.getByRole("button", { name: "Silence" }).click();
   await assertFitsTheScreen(page);
   await dialog.getByLabel("Reason").fill(markup);
@@ -56,11 +56,11 @@ test("a silence is made with a reason, shows, and is followed by a notice", asyn
   const evaluated = async () => (await (await fetch(`${base}/api/v1/query?query=timestamp(stopscope:budget:spent_usd)`)).json()).data.result[0].value[1];
   const since = Date.now() / 1000;
   await eventually(async () => assert.ok(Number(await evaluated()) > since));
-  assert.deepEqual(await notices(), ["firing"]);
+  assert.deepEqual(await notifications(), ["firing"]);
 
   await page.getByRole("button", { name: "1 silence" }).click();
   await dialog.getByRole("button", { name: "End" }).click();
-  await eventually(async () => assert.deepEqual(await notices(), ["firing", "firing"]));
+  await eventually(async () => assert.deepEqual(await notifications(), ["firing", "firing"]));
 });
 
 test("another site cannot make a silence", async () => {

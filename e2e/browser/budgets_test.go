@@ -14,16 +14,16 @@ import (
 	"github.com/stopscope/stopscope/e2e/internal/rig"
 )
 
-// startWithBudget returns the environment of budgets.test.js. Its webhook answers with the statuses of the notices so far.
+// startWithBudget returns the environment of budgets.test.js. Its webhook answers with the statuses of the notifications so far.
 func startWithBudget(t *testing.T, binary string) []string {
 	var mu sync.Mutex
 	statuses := []string{}
 	hook := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		mu.Lock()
 		defer mu.Unlock()
-		var notice struct{ Status string }
-		if json.NewDecoder(r.Body).Decode(&notice) == nil {
-			statuses = append(statuses, notice.Status)
+		var notification struct{ Status string }
+		if json.NewDecoder(r.Body).Decode(&notification) == nil {
+			statuses = append(statuses, notification.Status)
 		}
 		_ = json.NewEncoder(w).Encode(statuses)
 	}))
@@ -33,5 +33,5 @@ func startWithBudget(t *testing.T, binary string) []string {
 	file := filepath.Join(t.TempDir(), "stopscope.yaml")
 	rig.Check(t, os.WriteFile(file, []byte("budgets: [{name: tiny, match: {job: search}, usd: 1, period: month}]"), 0o600))
 	exporter := rig.StartExporter(t, binary, api.URL, "STOPSCOPE_CONFIG="+file, "STOPSCOPE_ALERT_WEBHOOK_URL="+hook.URL)
-	return []string{"PAGE_URL=" + exporter.WebURL, "PROXY_URL=" + exporter.ProxyURL, "NOTICES_URL=" + hook.URL}
+	return []string{"PAGE_URL=" + exporter.WebURL, "PROXY_URL=" + exporter.ProxyURL, "NOTIFICATIONS_URL=" + hook.URL}
 }

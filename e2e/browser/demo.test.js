@@ -63,7 +63,7 @@ for (const path of dashboards) {
     assert.equal(await page.locator(".panel").count(), panels.filter(({ type }) => type !== "row").length);
     const drawn = ':is(.value, tbody tr):visible, .timeseries path[d^="M"]';
     await eventually(async () => {
-      const blank = page.locator(".panel:not(.notice)", { hasNot: page.locator(drawn) }).or(page.locator('.timeseries:not(:has(path[d^="M"]))'));
+      const blank = page.locator(".panel:not(.notification)", { hasNot: page.locator(drawn) }).or(page.locator('.timeseries:not(:has(path[d^="M"]))'));
       assert.deepEqual((await blank.locator("h3").allTextContents()).filter((title) => !emptyInTheDemo.includes(title)), []);
     });
     assert.doesNotMatch(await page.locator("#board").innerHTML(), /NaN|undefined|Infinity|\$group_by|{{/);

@@ -68,7 +68,7 @@ test("a stray error and the usual refusals light no tile", async (t) => {
   assert.deepEqual(await lit(page), []);
 });
 
-test("a job whose traffic passes unread is named, under a notice", async (t) => {
+test("a job whose traffic passes unread is named, under a notification", async (t) => {
   await misdirect("chat", 1);
   const page = await open(t, "/?refresh=5s");
   await eventually(async () => {
@@ -77,7 +77,7 @@ test("a job whose traffic passes unread is named, under a notice", async (t) => 
     assert.match(await card(page, "Unread").innerText(), /100% of one job's requests passed unread/);
   });
   await choose(page, "Job", "chat");
-  assert.ok(await page.locator(".notice", { hasText: "Unread" }).isHidden());
+  assert.ok(await page.locator(".notification", { hasText: "Unread" }).isHidden());
 });
 
 test("a range that begins before the history says that its figures are partial", async (t) => {

@@ -92,6 +92,6 @@ func TestAnAPIServerTakesTheChart(t *testing.T) {
 	notes := run(t, kubeconfig, append(install, "--set=image.tag=2,proxy.job=gateway")...)
 	kubectl("get", "servicemonitor/"+release, "prometheusrule/"+release, "poddisruptionbudget/"+release+"-proxy")
 	if !strings.Contains(notes, "Both the server and Prometheus send each alert") {
-		t.Errorf("the notes do not warn of two notices for each alert:\n%s", notes)
+		t.Errorf("the notes do not warn of two notifications for each alert:\n%s", notes)
 	}
 }

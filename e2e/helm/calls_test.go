@@ -106,10 +106,10 @@ func (c *cluster) wantLogged(want map[string]int) {
 
 func TestWithoutTheOperatorTheServerCountsAndAlerts(t *testing.T) {
 	t.Parallel()
-	var notices atomic.Value
+	var notifications atomic.Value
 	webhook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
-		notices.Store(fmt.Sprint(notices.Load(), string(body)))
+		notifications.Store(fmt.Sprint(notifications.Load(), string(body)))
 	}))
 	t.Cleanup(webhook.Close)
 	all := render(t, manyValues, "--set=proxy.upstream="+startAPI(t))
@@ -129,7 +129,7 @@ func TestWithoutTheOperatorTheServerCountsAndAlerts(t *testing.T) {
 
 	wantSeries(t, c.page(), byJob, map[string]float64{`{job="checkout"}`: 4, `{job="evals"}`: 1, `{job="search"}`: 1})
 	rig.Eventually(t, rig.Patience, func() error {
-		if got := fmt.Sprint(notices.Load()); !strings.Contains(got, "ClaudeSpendLimitReached") || !strings.Contains(got, "https://stopscope.example.com/runbooks") {
+		if got := fmt.Sprint(notifications.Load()); !strings.Contains(got, "ClaudeSpendLimitReached") || !strings.Contains(got, "https://stopscope.example.com/runbooks") {
 			return fmt.Errorf("the webhook got %s", got)
 		}
 		return nil

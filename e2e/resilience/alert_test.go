@@ -22,40 +22,40 @@ import (
 
 const spendAlert = "ClaudeSpendLimitReached"
 
-// A notice is a webhook's payload, with each alert left as its fields.
-type notice struct {
+// A notification is a webhook's payload, with each alert left as its fields.
+type notification struct {
 	fields map[string]json.RawMessage
 	Status string
 	Alerts []map[string]json.RawMessage
 	Labels map[string]string `json:"commonLabels"`
 }
 
-func startWebhook(t *testing.T) (string, chan notice) {
-	notices := make(chan notice, 100)
+func startWebhook(t *testing.T) (string, chan notification) {
+	notifications := make(chan notification, 100)
 	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		var n notice
+		var n notification
 		body, _ := io.ReadAll(r.Body)
 		if json.Unmarshal(body, &n) != nil || json.Unmarshal(body, &n.fields) != nil || len(n.Alerts) == 0 {
 			t.Errorf("the webhook got %q", body)
 			return
 		}
-		notices <- n
+		notifications <- n
 	}))
 	t.Cleanup(server.Close)
-	return server.URL, notices
+	return server.URL, notifications
 }
 
-func awaitSpendAlert(t *testing.T, notices chan notice, limit time.Duration) notice {
+func awaitSpendAlert(t *testing.T, notifications chan notification, limit time.Duration) notification {
 	t.Helper()
 	select {
-	case n := <-notices:
+	case n := <-notifications:
 		if n.Status != "firing" || n.Labels["alertname"] != spendAlert {
 			t.Fatalf("got %s %v", n.Status, n.Labels)
 		}
 		return n
 	case <-time.After(limit):
-		t.Fatalf("no notice in %v", limit)
-		return notice{}
+		t.Fatalf("no notification in %v", limit)
+		return notification{}
 	}
 }
 

@@ -107,7 +107,7 @@ func getJSON[T any](url string) (value T, err error) {
 	return value, json.NewDecoder(resp.Body).Decode(&value)
 }
 
-// awaitTrouble waits until the page's banner has the words, or with none, until it is gone.
+// awaitTrouble waits until the UI's banner has the words, or with none, until it is gone.
 func (e *exporter) awaitTrouble(words string) {
 	e.t.Helper()
 	rig.Eventually(e.t, rig.Patience, func() error {

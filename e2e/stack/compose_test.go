@@ -67,7 +67,7 @@ func (s composeService) publishedAt(port int) string {
 }
 
 // start runs a service of Stopscope's own image with the settings of the Dockerfile and of compose.yaml,
-// but for its addresses. It returns the page's URL.
+// but for its addresses. It returns the UI's URL.
 func (s composeService) start(t *testing.T, otlpEndpoint string) string {
 	t.Helper()
 	dockerfile := rig.Read(t, "Dockerfile")

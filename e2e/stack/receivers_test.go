@@ -65,7 +65,7 @@ func TestAlertsGoWhereDotEnvOrTheFileSays(t *testing.T) {
 		subtests[name] = func(t *testing.T) {
 			a := rig.StartAlertmanager(t, c.config, c.dotEnv)
 			fire(t, a, map[string]string{"alertname": "StopscopeWatchdog", "layer": "self"})
-			// By the time the second notice has come, so has any copy of the first.
+			// By the time the second notification has come, so has any copy of the first.
 			for round, job := range []string{"first", "second"} {
 				fire(t, a, outageAlert("critical", "job", job))
 				rig.Eventually(t, rig.Patience, func() error {

@@ -114,7 +114,7 @@ var (
 		Values: []string{"coding", "expansion", "entries", "error_body", "batch_memory", "range", "labels", "panic"}}
 	UnreadReason = &Label{Name: "reason", Help: "A POST to a route that Stopscope does not read, another vendor's model, or a request that is no POST and so runs no model.",
 		Values: []string{"route", "model", "method"}}
-	Receiver = &Label{Name: "receiver", Help: "Where the notice was going.",
+	Receiver = &Label{Name: "receiver", Help: "Where the notification was going.",
 		Values: []string{"webhook", "slack", "alertmanager"}}
 	RecordSink   = &Label{Name: "sink", Help: "Where the record was going.", Values: []string{"log", "otlp"}}
 	StorageFault = &Label{Name: "reason", Help: "What went wrong in the embedded store.",

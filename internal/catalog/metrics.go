@@ -124,7 +124,7 @@ var (
 	ExportFailures = &Metric{Name: "stopscope.export.failures", Kind: Counter, Unit: "{export}",
 		Help: "OTLP exports that failed. Counters are cumulative, so the next export makes up for them."}
 	NotificationFailures = &Metric{Name: "stopscope.notification.failures", Kind: Counter, Unit: "{attempt}",
-		Help: "Attempts to deliver an alert notice that failed.", Labels: []*Label{Receiver}}
+		Help: "Attempts to deliver an alert notification that failed.", Labels: []*Label{Receiver}}
 	StorageFailures = &Metric{Name: "stopscope.storage.failures", Kind: Counter, Unit: "{failure}",
 		Help: "Times that the embedded store lost data or could not evaluate a rule.", Labels: []*Label{StorageFault}}
 	DroppedRecords = &Metric{Name: "stopscope.records.dropped", Kind: Counter, Unit: "{call}",

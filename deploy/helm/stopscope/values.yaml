@@ -48,12 +48,12 @@ proxy:
   affinity: {}
   priorityClassName: ""
 
-# The one instance that has the page, the history, the call log and the budgets.
+# The one instance that has the UI, the history, the call log and the budgets.
 server:
   job: stopscope-server
-  # The page's address in notices, if you put an Ingress in front of it.
+  # The UI's address in notifications, if you put an Ingress in front of it.
   externalURL: ""
-  # Host names of the page, besides that one and the Service's.
+  # Host names of the UI, besides that one and the Service's.
   allowedHosts: []
   # Each is the Secret that holds a URL: {name: stopscope, key: slack-url}
   receivers:

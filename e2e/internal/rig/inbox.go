@@ -33,23 +33,23 @@ type Inbox struct {
 func startInbox(t testing.TB) *Inbox {
 	in := &Inbox{}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		var notice struct {
+		var notification struct {
 			Receiver    string
 			Alerts      []Alert
 			Attachments []SlackMessage
 		}
-		if err := json.NewDecoder(r.Body).Decode(&notice); err != nil {
+		if err := json.NewDecoder(r.Body).Decode(&notification); err != nil {
 			http.Error(w, err.Error(), http.StatusBadRequest)
 			return
 		}
 		in.mu.Lock()
 		defer in.mu.Unlock()
-		for _, alert := range notice.Alerts {
-			if alert.Receiver = notice.Receiver; alert.Status == "firing" {
+		for _, alert := range notification.Alerts {
+			if alert.Receiver = notification.Receiver; alert.Status == "firing" {
 				in.alerts = append(in.alerts, alert)
 			}
 		}
-		in.messages = append(in.messages, notice.Attachments...)
+		in.messages = append(in.messages, notification.Attachments...)
 		_, _ = io.WriteString(w, "ok")
 	}))
 	t.Cleanup(server.Close)

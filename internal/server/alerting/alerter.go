@@ -30,7 +30,7 @@ import (
 
 // Spans of time, in ticks.
 const (
-	// A pause this long is an outage, which a notice reports if the store is its cause.
+	// A pause this long is an outage, which a notification reports if the store is its cause.
 	outageIntervals = 6
 	// After an outage or a restart no alert ends for this long, while its rule's window fills again.
 	settleIntervals = 12

@@ -12,7 +12,7 @@ import (
 	"github.com/stopscope/stopscope/internal/server/analysis/explain"
 )
 
-// seekCauses comes before announce, so that an alert's first notice has its cause.
+// seekCauses comes before announce, so that an alert's first notification has its cause.
 func (a *Alerter) seekCauses(ctx context.Context) {
 	if a.cfg.Causes == nil {
 		return

@@ -79,7 +79,7 @@ func (a *Alerter) save() {
 	a.saved = digest.String()
 }
 
-// Restore brings back the firing alerts and the record of notices, once the folder is ours.
+// Restore brings back the firing alerts and the record of notifications, once the folder is ours.
 func (a *Alerter) Restore() {
 	if a.restored || !a.cfg.Folder.Held() {
 		return

@@ -63,7 +63,7 @@ func Proxy(ctx context.Context, config Config, pc ProxyConfig) error {
 	}
 	b.ready.Store(true)
 	log.Info().Str("proxy", proxyURL).Str("page", b.url).Stringer("upstream", pc.Upstream).
-		Msg("ready: set ANTHROPIC_BASE_URL to the proxy and open the page")
+		Msg("ready: set ANTHROPIC_BASE_URL to the proxy and open the UI")
 
 	select {
 	case <-ctx.Done():

@@ -32,14 +32,14 @@ func lateCanary(now time.Time) (batch call.Batch) {
 	return batch
 }
 
-func TestTheFirstNoticeHasTheCauseAndItsCalls(t *testing.T) {
+func TestTheFirstNotificationHasTheCauseAndItsCalls(t *testing.T) {
 	log := sqlite.Open(sqlite.Config{Path: filepath.Join(t.TempDir(), sqlite.FileName)})
 	defer log.Close()
 	if err := log.Write(t.Context(), lateCanary(time.Now())); err != nil {
 		t.Fatal(err)
 	}
-	notices := make(chan string, 16)
-	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { notices <- string(must(io.ReadAll(r.Body))) }))
+	notifications := make(chan string, 16)
+	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { notifications <- string(must(io.ReadAll(r.Body))) }))
 	defer receiver.Close()
 	notifier := must(notify.New(notify.Config{WebhookURL: receiver.URL, SlackURL: receiver.URL, AlertmanagerURL: receiver.URL}))
 	defer notifier.Close()
@@ -49,15 +49,15 @@ func TestTheFirstNoticeHasTheCauseAndItsCalls(t *testing.T) {
 	const rules = "groups: [{name: g, rules: [{alert: ClaudeRefusalSpike, expr: vector(1), labels: {job: checkout}}]}]"
 	defer must(store.Open(store.Config{Path: t.TempDir(), Rules: []byte(rules), Interval: 50 * time.Millisecond, Notifier: notifier, Causes: causes})).Close()
 	for range 3 {
-		notice := <-notices
+		notification := <-notifications
 		// Slack would read the version as a mention.
 		version := `\u003c!v2\u003e`
-		if strings.Contains(notice, `"blocks"`) {
+		if strings.Contains(notification, `"blocks"`) {
 			version = `\u0026lt;!v2\u0026gt;`
 		}
 		for _, want := range []string{"extra refusals come from version " + version, "https://scope.example/calls?from=", "version=%3C%21v2%3E"} {
-			if !strings.Contains(notice, want) {
-				t.Errorf("a first notice lacks %s: %s", want, notice)
+			if !strings.Contains(notification, want) {
+				t.Errorf("a first notification lacks %s: %s", want, notification)
 			}
 		}
 	}

@@ -44,7 +44,7 @@ func Demo(ctx context.Context, config Config, export bool) error {
 
 	if err = play.Backfill(ctx); err == nil {
 		b.ready.Store(true)
-		config.Logger.Info().Str("page", b.url).Msg("ready: open the page; all traffic is simulated")
+		config.Logger.Info().Str("page", b.url).Msg("ready: open the UI; all traffic is simulated")
 		err = play.Run(ctx)
 	}
 	if errors.Is(err, context.Canceled) {

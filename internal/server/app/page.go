@@ -6,7 +6,7 @@ import (
 	"github.com/stopscope/stopscope/internal/server/web"
 )
 
-// describeTo tells the page what this exporter keeps, and how it fares. It comes after the stores are opened.
+// describeTo tells the UI what this exporter keeps, and how it fares. It comes after the stores are opened.
 func (b *backend) describeTo(page *web.Config) {
 	page.History, page.Calls, page.RunbookURL = b.store != nil, b.calls.reader != nil, b.Alerts.RunbookURL
 	page.Halted = b.halted

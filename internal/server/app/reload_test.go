@@ -41,7 +41,7 @@ func TestSIGHUPReloadsWithoutDroppingACall(t *testing.T) {
 		_, page := fetch(http.DefaultClient, http.MethodGet, e.pageURL+"/metrics")
 		gauge := regexp.MustCompile(`(?m)^stopscope_config_last_reload_successful\b.* (\d)$`).FindStringSubmatch(page)
 		if gauge == nil || (gauge[1] == "0") != strings.Contains(banner, "not reloaded") {
-			t.Errorf("the gauge is %q while the page says %s", gauge, banner)
+			t.Errorf("the gauge is %q while the UI says %s", gauge, banner)
 		}
 		return banner
 	}
@@ -60,15 +60,15 @@ func TestSIGHUPReloadsWithoutDroppingACall(t *testing.T) {
 
 	save("upstreams:\n  new: {uri: %q}", api.URL)
 	if banner := reload("line 2"); !strings.Contains(banner, "upstreams.new.uri") || call("old") != 200 {
-		t.Errorf("after a bad file, the page says %s", banner)
+		t.Errorf("after a bad file, the UI says %s", banner)
 	}
 	save("upstreams: {new: {url: %q}}", e.proxyURL)
 	if banner := reload("own address"); !strings.Contains(banner, "own address") || call("new") != 404 {
-		t.Errorf("after a loop, the page says %s", banner)
+		t.Errorf("after a loop, the UI says %s", banner)
 	}
 	save("upstreams: {new: {url: %q}}\nkeys: {%s: {job: checkout}}", api.URL, identity.Fingerprint("dummy"))
 	if banner := reload("was reloaded"); strings.Contains(banner, "not reloaded") || call("old") != 404 || call("new") != 200 {
-		t.Errorf("after a good file, the page says %s", banner)
+		t.Errorf("after a good file, the UI says %s", banner)
 	}
 
 	close(finish)

@@ -23,12 +23,12 @@ import (
 	"github.com/stopscope/stopscope/internal/yamlfile"
 )
 
-// WebConfig describes the listener for the page, the metrics and the query API.
+// WebConfig describes the listener for the UI, the metrics and the query API.
 type WebConfig struct {
 	ListenAddress string
 	// ConfigFile is a Prometheus web configuration, for TLS and authentication.
 	ConfigFile string
-	// ExternalURL is the page's address as others reach it.
+	// ExternalURL is the UI's address as others reach it.
 	ExternalURL  string
 	AllowedHosts []string
 }
@@ -111,13 +111,13 @@ func (s *site) serve(content http.Handler, ready *atomic.Bool, logger zerolog.Lo
 	}
 	if protected := s.encrypted && s.authenticated; !protected && !isLoopback(s.listener.Addr()) {
 		logger.Warn().Str("address", s.listener.Addr().String()).
-			Msg("the page and metrics are reachable from other machines without both TLS and authentication; see --web.config.file")
+			Msg("the UI and metrics are reachable from other machines without both TLS and authentication; see --web.config.file")
 	}
 	go func() {
 		toolkitLog := slog.New(zerolog.NewSlogHandler(logger.Level(max(zerolog.WarnLevel, logger.GetLevel()))))
 		err := toolkit.Serve(sockets.ForPage().Limit(s.server, s.listener), s.server, &toolkit.FlagConfig{WebConfigFile: &s.ConfigFile}, toolkitLog)
 		if !errors.Is(err, http.ErrServerClosed) {
-			logger.Error().Err(err).Msg("the page and metrics are no longer served")
+			logger.Error().Err(err).Msg("the UI and metrics are no longer served")
 		}
 	}()
 }

@@ -151,7 +151,7 @@ func (l *Log) end(ctx context.Context, s Selection, c *Coverage, err error) erro
 	return err
 }
 
-// Trouble returns sentences for the page's banner.
+// Trouble returns sentences for the UI's banner.
 func (l *Log) Trouble() []string {
 	sentences := l.queue.Trouble()
 	if err := l.refusal.Load(); err != nil && len(sentences) == 0 {

@@ -64,7 +64,7 @@ var (
 	timeForms = []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly}
 )
 
-// parseTime takes what the page takes, and dates.
+// parseTime takes what the UI takes, and dates.
 func parseTime(name, text string, now time.Time) (t time.Time, err error) {
 	if text == "" {
 		return t, nil

@@ -137,7 +137,7 @@ func TestAReloadAppliesEverywhereOrNowhere(t *testing.T) {
 		withJob(step.job)
 		err, shown := live.Reload(), strings.Join(live.Trouble(), "")
 		if bad := step.trouble != ""; (err != nil) != bad || (shown != "") != bad || !strings.Contains(shown, step.trouble) {
-			t.Errorf("with %s: %v, and the page says %q", step.job, err, shown)
+			t.Errorf("with %s: %v, and the UI says %q", step.job, err, shown)
 		}
 	}
 	if !slices.Equal(applied, []string{"first", "second"}) {

@@ -15,7 +15,7 @@ import (
 	"time"
 )
 
-// Config holds what the page shows. Charts and alerts come from /api/v1/, which the caller mounts beside it.
+// Config holds what the UI shows. Charts and alerts come from /api/v1/, which the caller mounts beside it.
 type Config struct {
 	// Dashboards is the result of dashboards.Generate.
 	Dashboards map[string][]byte
@@ -23,7 +23,7 @@ type Config struct {
 	ProxyURL string
 	// History and Calls say whether the query API and the call log's are mounted.
 	History, Calls bool
-	// RunbookURL is empty if the page's own runbooks are the ones to use.
+	// RunbookURL is empty if the UI's own runbooks are the ones to use.
 	RunbookURL string
 	// Halted says why the figures and alerts are not live, or returns "". It may be nil.
 	Halted func(context.Context) string
@@ -54,7 +54,7 @@ type Incident struct {
 //go:embed assets
 var assets embed.FS
 
-// policy allows the page its own files and API, and nothing inline.
+// policy allows the UI its own files and API, and nothing inline.
 const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 
@@ -77,7 +77,7 @@ func New(cfg Config) (http.Handler, error) {
 		s.byUID[head.UID] = cfg.Dashboards[name]
 	}
 	if len(s.byUID) == 0 {
-		return nil, errors.New("the page needs at least one dashboard")
+		return nil, errors.New("the UI needs at least one dashboard")
 	}
 
 	mux := http.NewServeMux()
@@ -133,9 +133,9 @@ func (s *server) known(next http.HandlerFunc) http.HandlerFunc {
 	}
 }
 
-// status is what the page asks for at each refresh, beside its queries.
+// status is what the UI asks for at each refresh, beside its queries.
 type status struct {
-	// Now lets the page query by the clock that stamped the samples.
+	// Now lets the UI query by the clock that stamped the samples.
 	Now        int64      `json:"now"`
 	ProxyURL   string     `json:"proxyUrl"`
 	Simulated  bool       `json:"simulated"`

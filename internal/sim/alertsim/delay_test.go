@@ -66,7 +66,7 @@ func TestNoAlertStartsAfterARollback(t *testing.T) {
 				w := healthyFor(t, atTheMean, committedRules(t), rate, *seed<<20+uint64(100*n+minutes))
 				w.begin(i, time.Duration(minutes)*time.Minute)
 				must(t, w.run(t.Context(), halfHour, tick))
-				for _, e := range notices(w.episodes) {
+				for _, e := range notifications(w.episodes) {
 					late := e.fired - atTheMean - time.Duration(minutes)*time.Minute
 					if fired, latest = fired+1, max(latest, late); late > lastStart {
 						t.Errorf("%v calls a minute, rolled back after %d minutes: %s began %s later", rate, minutes, e, late)

@@ -36,8 +36,8 @@ func committedRules(t testing.TB) []byte {
 	return text
 }
 
-// notices leaves out the watchdog, which always fires.
-func notices(all []*episode) []*episode {
+// notifications leaves out the watchdog, which always fires.
+func notifications(all []*episode) []*episode {
 	return slices.DeleteFunc(slices.Clone(all), func(e *episode) bool { return e.labels.Get("severity") == "none" })
 }
 
@@ -54,7 +54,7 @@ func TestHealthyTrafficIsQuiet(t *testing.T) {
 			w.rough = &roughness{}
 			must(t, w.run(t.Context(), length, tick))
 
-			got := notices(w.episodes)
+			got := notifications(w.episodes)
 			if len(got) == len(w.episodes) {
 				t.Error("the watchdog did not fire, so the rules did not run")
 			}
@@ -166,11 +166,11 @@ func (tr trial) play(t *testing.T, rate float64, history time.Duration, seed uin
 	w := healthyFor(t, history, tr.rules(t), rate, seed)
 	w.begin(tr.incident, tr.lasts)
 	must(t, w.run(t.Context(), tr.lasts+halfHour, tick))
-	for slices.ContainsFunc(notices(w.episodes), func(e *episode) bool { return e.resolved == 0 }) && w.now < history+tr.lasts+patience {
+	for slices.ContainsFunc(notifications(w.episodes), func(e *episode) bool { return e.resolved == 0 }) && w.now < history+tr.lasts+patience {
 		must(t, w.run(t.Context(), halfHour, tick))
 	}
 
-	got := slices.DeleteFunc(notices(w.episodes), func(e *episode) bool { return e.fired < history })
+	got := slices.DeleteFunc(notifications(w.episodes), func(e *episode) bool { return e.fired < history })
 	isOwn := func(e *episode) bool {
 		return e.labels.Get(labels.AlertName) == tr.alert && e.labels.Get("severity") == tr.severity
 	}

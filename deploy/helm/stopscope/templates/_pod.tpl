@@ -108,7 +108,7 @@ volumeMounts:
 {{- range $name, $value := $own.env }}{{ $_ := set $users $name $value }}{{ end -}}
 {{- range $name, $value := $users -}}
   {{- if hasKey $all $name }}{{ fail (printf "%s cannot be given in env: the chart sets it from its other values." $name) }}{{ end -}}
-  {{- if eq $name "STOPSCOPE_WEB_CONFIG_FILE" }}{{ fail "STOPSCOPE_WEB_CONFIG_FILE would lock out the probes, the scrapes and the proxies' records. Put an Ingress in front of the page." }}{{ end -}}
+  {{- if eq $name "STOPSCOPE_WEB_CONFIG_FILE" }}{{ fail "STOPSCOPE_WEB_CONFIG_FILE would lock out the probes, the scrapes and the proxies' records. Put an Ingress in front of the UI." }}{{ end -}}
   {{- $_ := set $all $name (or (kindIs "string" $value) (kindIs "map" $value) | ternary $value (toJson $value)) -}}
 {{- end -}}
 {{- range $name, $value := $all -}}

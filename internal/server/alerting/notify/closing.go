@@ -9,7 +9,7 @@ import (
 	"github.com/stopscope/stopscope/internal/phrase"
 )
 
-// closing is the notice that an alert has ended. Its summary is all in the past.
+// closing is the notification that an alert has ended. Its summary is all in the past.
 func closing(a Alert, impact string, now time.Time) Alert {
 	last, past := strings.CutPrefix(a.Annotations["summary"], phrase.Recovering)
 	if !past && last != "" {

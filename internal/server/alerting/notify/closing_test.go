@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-func TestAClosingNoticeIsInThePast(t *testing.T) {
+func TestAClosingNotificationIsInThePast(t *testing.T) {
 	const recovering = "Recovering. At its peak: 41% were declined. In all it hit about 90 attempts."
 	for _, c := range []struct {
 		lasted             time.Duration

@@ -24,7 +24,7 @@ type Config struct {
 	SlackURL   string
 	// AlertmanagerURL is the base address, without /api/v2/alerts.
 	AlertmanagerURL string
-	// ExternalURL is where a reader of a notice finds the exporter's page.
+	// ExternalURL is where a reader of a notification finds the exporter's page.
 	ExternalURL string
 	Logger      zerolog.Logger
 	// OnFailure is called with a value of catalog.Receiver for each attempt that fails.
@@ -37,9 +37,9 @@ type Alert struct {
 	Annotations map[string]string `json:"annotations"`
 	StartsAt    time.Time         `json:"startsAt"`
 	EndsAt      time.Time         `json:"endsAt,omitzero"`
-	// Silenced holds back its notice. A receiver that knew of it before is still told when it ends.
+	// Silenced holds back its notification. A receiver that knew of it before is still told when it ends.
 	Silenced bool `json:"silenced,omitempty"`
-	// Over tells [Notifier.Update] that it has ended, as leaving it out would, with a sentence for the closing notice in Impact.
+	// Over tells [Notifier.Update] that it has ended, as leaving it out would, with a sentence for the closing notification in Impact.
 	Over   bool   `json:"-"`
 	Impact string `json:"-"`
 }
@@ -74,7 +74,7 @@ func (a Alert) fingerprint() string {
 	return model.Fingerprint(model.LabelsToSignature(a.Labels)).String()
 }
 
-// A Notifier delivers notices in the background. A nil Notifier has no receivers.
+// A Notifier delivers notifications in the background. A nil Notifier has no receivers.
 type Notifier struct {
 	receivers []*receiver
 	stop      context.CancelFunc
@@ -137,7 +137,7 @@ func (n *Notifier) Resume(dir string) {
 	}
 }
 
-// Update takes every alert that is firing now or is just Over, and queues a notice for each one that
+// Update takes every alert that is firing now or is just Over, and queues a notification for each one that
 // has started, got its cause or stopped since the last call. It does not wait for a receiver.
 func (n *Notifier) Update(alerts []Alert) {
 	for _, r := range n.all() {
@@ -150,28 +150,28 @@ func (n *Notifier) Trouble() []string {
 	var sentences []string
 	for _, r := range n.all() {
 		if err := r.lastError(); err != nil {
-			sentences = append(sentences, fmt.Sprintf("Alert notices are not reaching the %s receiver: %v.", r.name, err))
+			sentences = append(sentences, fmt.Sprintf("Alert notifications are not reaching the %s receiver: %v.", r.name, err))
 		}
 	}
 	return sentences
 }
 
-// Test sends one notice to every receiver, once, and reports those that did not take it.
+// Test sends one notification to every receiver, once, and reports those that did not take it.
 func (n *Notifier) Test(ctx context.Context) error {
 	receivers := n.all()
 	if len(receivers) == 0 {
 		return errors.New("no webhook, Slack or Alertmanager URL is set")
 	}
-	notice := []Alert{{
+	notification := []Alert{{
 		Labels:      map[string]string{model.AlertNameLabel: "StopscopeTest", "severity": "warning", "layer": "self"},
-		Annotations: map[string]string{"summary": "This is a test notice from Stopscope. Nothing is wrong."},
+		Annotations: map[string]string{"summary": "This is a test notification from Stopscope. Nothing is wrong."},
 		StartsAt:    time.Now(),
 	}}
 	errs := make([]error, len(receivers))
 	var sending sync.WaitGroup
 	for i, r := range receivers {
 		sending.Go(func() {
-			if err := r.post(ctx, notice); err != nil {
+			if err := r.post(ctx, notification); err != nil {
 				errs[i] = fmt.Errorf("%s: %w", r.name, err)
 			}
 		})
@@ -180,7 +180,7 @@ func (n *Notifier) Test(ctx context.Context) error {
 	return errors.Join(errs...)
 }
 
-// Close gives notices on their way a moment to arrive. The rest are sent after the next Resume.
+// Close gives notifications on their way a moment to arrive. The rest are sent after the next Resume.
 func (n *Notifier) Close() error {
 	if n == nil {
 		return nil

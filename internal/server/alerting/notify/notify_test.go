@@ -94,7 +94,7 @@ func (n *network) take(path string) [][]byte {
 	return n.taken[path]
 }
 
-func (n *network) wantNotices(t *testing.T, want ...string) {
+func (n *network) wantNotifications(t *testing.T, want ...string) {
 	t.Helper()
 	var got []string
 	for _, body := range n.take("/hook") {
@@ -102,7 +102,7 @@ func (n *network) wantNotices(t *testing.T, want ...string) {
 		check(t, json.Unmarshal(body, &msg))
 		got = append(got, msg.Status+" "+msg.CommonLabels["alertname"])
 	}
-	equal(t, "notices", got, want)
+	equal(t, "notifications", got, want)
 }
 
 func (n *network) start(t *testing.T, cfg Config) *Notifier {
@@ -143,14 +143,14 @@ func TestACauseThatIsFoundLateFollowsOnce(t *testing.T) {
 			n.Update(alerts)
 		}
 		update("")
-		net.wantNotices(t, "firing A")
+		net.wantNotifications(t, "firing A")
 		update("version v42")
 		if got := net.take("/hook"); len(got) != 1 || !bytes.Contains(got[0], []byte("version v42")) {
-			t.Errorf("got %s, want one notice with the cause", got)
+			t.Errorf("got %s, want one notification with the cause", got)
 		}
 		update("") // As after a restart.
 		update("version v42, by now 95%")
-		net.wantNotices(t)
+		net.wantNotifications(t)
 	})
 }
 
@@ -194,11 +194,11 @@ func TestAlertmanagerKeepsHearingOfWhatFires(t *testing.T) {
 			}
 		}
 		equal(t, "alerts", spans, []string{"00:00 to 04:00", "00:00 to 05:00", "00:00 to 06:00", "00:00 to 02:30"})
-		net.wantNotices(t)
+		net.wantNotifications(t)
 	})
 }
 
-func TestNoticesAreRetriedInOrder(t *testing.T) {
+func TestNotificationsAreRetriedInOrder(t *testing.T) {
 	for _, code := range []int{302, 401, 404, 429, 500} {
 		synctest.Test(t, func(t *testing.T) {
 			var failures atomic.Int64
@@ -210,10 +210,10 @@ func TestNoticesAreRetriedInOrder(t *testing.T) {
 			if got := failures.Load(); got < 40 || got > 140 || int(got) != net.attempts {
 				t.Errorf("%d: %d failures in %d attempts, want about one a minute", code, got, net.attempts)
 			}
-			equal(t, "trouble", n.Trouble(), []string{fmt.Sprintf("Alert notices are not reaching the webhook receiver: it answered %d %s.", code, http.StatusText(code))})
+			equal(t, "trouble", n.Trouble(), []string{fmt.Sprintf("Alert notifications are not reaching the webhook receiver: it answered %d %s.", code, http.StatusText(code))})
 			net.answerWith(nil)
 			wait(2 * maxRetryDelay)
-			net.wantNotices(t, "firing A", "firing B", "resolved A")
+			net.wantNotifications(t, "firing A", "firing B", "resolved A")
 			equal(t, "trouble", n.Trouble(), nil)
 		})
 	}
@@ -226,13 +226,13 @@ func TestRetryAfterIsObeyed(t *testing.T) {
 		wait(time.Second)
 		net.answerWith(nil)
 		wait(118 * time.Second)
-		net.wantNotices(t)
+		net.wantNotifications(t)
 		wait(time.Second)
-		net.wantNotices(t, "firing A")
+		net.wantNotifications(t, "firing A")
 	})
 }
 
-func TestARefusedNoticeDoesNotHoldUpTheNext(t *testing.T) {
+func TestARefusedNotificationDoesNotHoldUpTheNext(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		net := network{answer: status(400, "")}
 		n := net.start(t, Config{WebhookURL: hookURL})
@@ -240,7 +240,7 @@ func TestARefusedNoticeDoesNotHoldUpTheNext(t *testing.T) {
 		synctest.Wait()
 		net.answerWith(nil)
 		n.Update(firing("A", "B"))
-		net.wantNotices(t, "firing B")
+		net.wantNotifications(t, "firing B")
 	})
 }
 
@@ -253,18 +253,18 @@ func TestAHungReceiverDelaysNoOtherNorTheExit(t *testing.T) {
 		}}
 		n := net.start(t, Config{WebhookURL: hookURL, SlackURL: slackURL})
 		n.Update(firing("A"))
-		net.wantNotices(t, "firing A")
+		net.wantNotifications(t, "firing A")
 		wait(attemptTimeout + 2*time.Second)
-		equal(t, "trouble", n.Trouble(), []string{"Alert notices are not reaching the slack receiver: it did not answer in time."})
+		equal(t, "trouble", n.Trouble(), []string{"Alert notifications are not reaching the slack receiver: it did not answer in time."})
 		closing := time.Now()
 		check(t, n.Close())
 		equal(t, "the time to close", time.Since(closing), closeGrace)
 	})
 }
 
-func TestARestartNeitherRepeatsNorLosesANotice(t *testing.T) {
+func TestARestartNeitherRepeatsNorLosesANotification(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		// The first notice is still on its way at Close.
+		// The first notification is still on its way at Close.
 		net := network{answer: func(http.ResponseWriter, *http.Request) { time.Sleep(time.Second) }}
 		dir := t.TempDir()
 		run := func(alerts ...string) {
@@ -275,14 +275,14 @@ func TestARestartNeitherRepeatsNorLosesANotice(t *testing.T) {
 			check(t, n.Close())
 		}
 		run("A")
-		net.wantNotices(t, "firing A")
+		net.wantNotifications(t, "firing A")
 		net.answerWith(status(500, ""))
 		run("A", "B")
 		net.answerWith(nil)
 		run("A", "B")
-		net.wantNotices(t, "firing B")
+		net.wantNotifications(t, "firing B")
 		run("B")
-		net.wantNotices(t, "resolved A")
+		net.wantNotifications(t, "resolved A")
 	})
 }
 
@@ -297,9 +297,9 @@ func TestAFullQueueCatchesUp(t *testing.T) {
 		n.Update(firing("Lasting"))
 		net.answerWith(nil)
 		wait(2 * maxRetryDelay)
-		equal(t, "the notices kept", len(net.take("/hook")), maxOwed)
+		equal(t, "the notifications kept", len(net.take("/hook")), maxOwed)
 		n.Update(firing("Lasting"))
-		net.wantNotices(t, "firing Lasting")
+		net.wantNotifications(t, "firing Lasting")
 	})
 }
 

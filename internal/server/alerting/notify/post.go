@@ -26,8 +26,8 @@ func (e *statusError) Error() string {
 	return fmt.Sprintf("it answered %d %s", e.status, http.StatusText(e.status))
 }
 
-// blamesNotice says that this notice will never be taken, and must not hold up the next.
-func (e *statusError) blamesNotice() bool {
+// blamesNotification says that this notification will never be taken, and must not hold up the next.
+func (e *statusError) blamesNotification() bool {
 	return e.status == http.StatusBadRequest || e.status == http.StatusRequestEntityTooLarge || e.status == http.StatusUnprocessableEntity
 }
 

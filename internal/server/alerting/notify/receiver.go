@@ -40,9 +40,9 @@ type format struct {
 
 // A ledger is what a receiver needs to carry over a restart.
 type ledger struct {
-	// Firing holds, by fingerprint, the alerts whose firing notice is delivered or owed.
+	// Firing holds, by fingerprint, the alerts whose firing notification is delivered or owed.
 	Firing map[string]Alert `json:"firing"`
-	// Owed holds the notices to deliver, oldest first.
+	// Owed holds the notifications to deliver, oldest first.
 	Owed []Alert `json:"owed"`
 }
 
@@ -104,7 +104,7 @@ func (r *receiver) update(alerts []Alert, now time.Time) {
 			}
 		default:
 			// An Alertmanager would take silence for the end of an alert that it knows.
-			// And no notice waits long for its cause, so one that is found later follows it.
+			// And no notification waits long for its cause, so one that is found later follows it.
 			if resend || !a.Silenced && before.cause() == "" && a.cause() != "" {
 				r.owe(a)
 			}
@@ -125,11 +125,11 @@ func (r *receiver) update(alerts []Alert, now time.Time) {
 	r.ledger.Firing = firing
 }
 
-func (r *receiver) owe(notice Alert) bool {
+func (r *receiver) owe(notification Alert) bool {
 	if len(r.ledger.Owed) >= maxOwed {
 		return false
 	}
-	r.ledger.Owed = append(r.ledger.Owed, notice)
+	r.ledger.Owed = append(r.ledger.Owed, notification)
 	r.unsaved = true
 	r.nudge()
 	return true
@@ -142,11 +142,11 @@ func (r *receiver) nudge() {
 	}
 }
 
-// nextBatch returns the oldest notice and those behind it of the same alert name and status.
+// nextBatch returns the oldest notification and those behind it of the same alert name and status.
 func (r *receiver) nextBatch() []Alert {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if !r.expires { // A notice may have been waiting when its silence began.
+	if !r.expires { // A notification may have been waiting when its silence began.
 		r.ledger.Owed = slices.DeleteFunc(r.ledger.Owed, func(a Alert) bool { return !a.resolved() && r.ledger.Firing[a.fingerprint()].Silenced })
 	}
 	owed := r.ledger.Owed
@@ -159,7 +159,7 @@ func (r *receiver) nextBatch() []Alert {
 
 func (r *receiver) run(ctx context.Context) {
 	defer r.save()
-	// Cutting off a request that has arrived would repeat its notice after the restart.
+	// Cutting off a request that has arrived would repeat its notification after the restart.
 	sendCtx, abort := context.WithCancel(context.WithoutCancel(ctx))
 	defer abort()
 	context.AfterFunc(ctx, func() { time.AfterFunc(closeGrace, abort) })
@@ -194,10 +194,10 @@ func (r *receiver) attempt(ctx context.Context, batch []Alert) (retry bool, notB
 	if err != nil {
 		retry = true
 		if refusal, ok := errors.AsType[*statusError](err); ok {
-			retry, notBefore = !refusal.blamesNotice(), refusal.retryAfter
+			retry, notBefore = !refusal.blamesNotification(), refusal.retryAfter
 		}
 		r.onFailure(r.name)
-		r.log.Warn().Err(err).Str("alert", batch[0].name()).Bool("will_retry", retry).Msg("alert notice not delivered")
+		r.log.Warn().Err(err).Str("alert", batch[0].name()).Bool("will_retry", retry).Msg("alert notification not delivered")
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -222,7 +222,7 @@ func (r *receiver) resume(file string) {
 		err = json.Unmarshal(data, &saved)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		r.log.Warn().Err(err).Str("file", file).Msg("cannot read which notices were sent; firing alerts will be sent again")
+		r.log.Warn().Err(err).Str("file", file).Msg("cannot read which notifications were sent; firing alerts will be sent again")
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -230,7 +230,7 @@ func (r *receiver) resume(file string) {
 	if err != nil {
 		return
 	}
-	// Notices may have been queued while the folder could not be read.
+	// Notifications may have been queued while the folder could not be read.
 	r.ledger.Owed = append(r.ledger.Owed, saved.Owed...)
 	if r.ledger.Firing == nil {
 		r.ledger.Firing = map[string]Alert{}
@@ -253,7 +253,7 @@ func (r *receiver) save() {
 		err = maybe.WriteFile(file, data, 0o600)
 	}
 	if err != nil {
-		r.log.Warn().Err(err).Msg("cannot record which notices were sent; a restart may repeat them")
+		r.log.Warn().Err(err).Msg("cannot record which notifications were sent; a restart may repeat them")
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.unsaved = true

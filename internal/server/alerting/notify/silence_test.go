@@ -16,29 +16,29 @@ func silenced(names ...string) []Alert {
 	return alerts
 }
 
-func TestASilenceHoldsBackNoticesAndEndsNothing(t *testing.T) {
+func TestASilenceHoldsBackNotificationsAndEndsNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var net network
 		dir := t.TempDir()
 		n := net.start(t, Config{WebhookURL: hookURL})
 		n.Resume(dir)
 		n.Update(firing("Known", "KnownAndBrief"))
-		net.wantNotices(t, "firing Known", "firing KnownAndBrief")
+		net.wantNotifications(t, "firing Known", "firing KnownAndBrief")
 		n.Update(silenced("Known", "KnownAndBrief", "New", "NewAndBrief"))
-		net.wantNotices(t)
+		net.wantNotifications(t)
 		n.Update(silenced("Known", "New"))
-		net.wantNotices(t, "resolved KnownAndBrief")
+		net.wantNotifications(t, "resolved KnownAndBrief")
 
 		check(t, n.Close())
 		n = net.start(t, Config{WebhookURL: hookURL})
 		n.Resume(dir)
 		n.Update(firing("Known", "New"))
 		n.Update(firing("Known", "New"))
-		net.wantNotices(t, "firing Known", "firing New")
+		net.wantNotifications(t, "firing Known", "firing New")
 	})
 }
 
-func TestANoticeThatWasWaitingIsSilencedToo(t *testing.T) {
+func TestANotificationThatWasWaitingIsSilencedToo(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var net network
 		n := net.start(t, Config{WebhookURL: hookURL})
@@ -48,9 +48,9 @@ func TestANoticeThatWasWaitingIsSilencedToo(t *testing.T) {
 		n.Update(silenced("A"))
 		net.answerWith(nil)
 		wait(time.Hour)
-		net.wantNotices(t)
+		net.wantNotifications(t)
 		n.Update(firing("A"))
-		net.wantNotices(t, "firing A")
+		net.wantNotifications(t, "firing A")
 	})
 }
 

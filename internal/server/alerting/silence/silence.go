@@ -27,7 +27,7 @@ const (
 	maxLength = 92 * 24 * time.Hour
 )
 
-// A Silence holds back the notices of the alerts that have all of its labels.
+// A Silence holds back the notifications of the alerts that have all of its labels.
 type Silence struct {
 	ID     string            `json:"id"`
 	Match  map[string]string `json:"match"`
@@ -122,7 +122,7 @@ func (b *Book) load() error {
 	return nil
 }
 
-// Trouble has a sentence for the page if silences that were made are not in force.
+// Trouble has a sentence for the UI if silences that were made are not in force.
 func (b *Book) Trouble() []string {
 	if _, err := b.current(); err != nil && b.folder.Held() {
 		return []string{fmt.Sprintf("No alert is silenced, since the silences cannot be read: %v.", err)}

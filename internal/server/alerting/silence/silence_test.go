@@ -89,7 +89,7 @@ func TestFaultsOfTheFolderSilenceNothing(t *testing.T) {
 		}
 		b := NewBook(f)
 		if trouble := strings.Join(b.Trouble(), ""); !strings.Contains(trouble, "kept as silences.json.damaged") {
-			t.Errorf("the page says %q", trouble)
+			t.Errorf("the UI says %q", trouble)
 		}
 		if err := os.RemoveAll(f.Path()); err != nil {
 			t.Fatal(err)

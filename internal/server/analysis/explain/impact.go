@@ -11,7 +11,7 @@ import (
 	"github.com/stopscope/stopscope/internal/server/host/fault"
 )
 
-// impactPatience is the longest that a closing notice waits for its figures.
+// impactPatience is the longest that a closing notification waits for its figures.
 const impactPatience = 30 * time.Second
 
 // Impact says how many calls an alert that has just ended hit, and what they cost. It returns false while

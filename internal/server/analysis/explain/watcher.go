@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// grace is the longest that Watch holds up a notice.
+	// grace is the longest that Watch holds up a notification.
 	grace = 2 * time.Second
 	// soonestAgain is the least time between searches for one alert. It grows with the alert's age.
 	soonestAgain   = 15 * time.Second
@@ -23,7 +23,7 @@ const (
 
 // WatcherConfig describes a [Watcher].
 type WatcherConfig struct {
-	// PageURL is where a reader of a notice finds the page.
+	// PageURL is where a reader of a notification finds the UI.
 	PageURL string
 	// GroupBy lists the labels that tell alerts apart, beside the job.
 	GroupBy []string
@@ -49,7 +49,7 @@ type Watcher struct {
 	// impacts is by alert too, for those that have ended.
 	impacts map[uint64]chan string
 	apart   map[string][]string
-	// slow is set while the latest search failed or outlasted the grace. No notice then waits at all.
+	// slow is set while the latest search failed or outlasted the grace. No notification then waits at all.
 	slow bool
 }
 

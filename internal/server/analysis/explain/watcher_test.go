@@ -83,7 +83,7 @@ func TestAPendingAlertIsSearchedForAhead(t *testing.T) {
 	})
 }
 
-func TestAFaultyLogHoldsUpNoNotice(t *testing.T) {
+func TestAFaultyLogHoldsUpNoNotification(t *testing.T) {
 	for name, c := range map[string]struct {
 		before func(context.Context) error
 		first  time.Duration
@@ -96,7 +96,7 @@ func TestAFaultyLogHoldsUpNoNotice(t *testing.T) {
 			watching(t, c.before, func(t *testing.T, _ *Watcher, watch func(...Alert) time.Duration) {
 				first := watch(spike("a", true), spike("b", true), spike("c", true))
 				if later := watch(spike("a", true), spike("d", true)); first != c.first || later != 0 {
-					t.Errorf("the first notice waited %v and a later one %v; want %v and 0", first, later, c.first)
+					t.Errorf("the first notification waited %v and a later one %v; want %v and 0", first, later, c.first)
 				}
 			})
 		})

@@ -15,7 +15,7 @@ import (
 const (
 	// baseline covers what an idle exporter holds open.
 	baseline = 32
-	// The rest goes by sixteenths. The one that no Share has is for files and notices.
+	// The rest goes by sixteenths. The one that no Share has is for files and notifications.
 	clientParts, upstreamParts, pageParts, allParts = 7, 7, 1, 16
 
 	retryInterval = 20 * time.Millisecond
@@ -33,7 +33,7 @@ func ForClients() *Share { return shareOf(clientParts) }
 // ForUpstreams returns the share of the proxy's own connections.
 func ForUpstreams() *Share { return shareOf(upstreamParts) }
 
-// ForPage returns the share of the page, the metrics and the probes.
+// ForPage returns the share of the UI, the metrics and the probes.
 func ForPage() *Share { return shareOf(pageParts) }
 
 func shareOf(parts int64) *Share {

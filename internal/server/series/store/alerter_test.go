@@ -31,26 +31,26 @@ groups:
 
 // A webhook runs outside synctest's bubble.
 type webhook struct {
-	url     string
-	mu      sync.Mutex
-	notices []string
-	summary string
+	url           string
+	mu            sync.Mutex
+	notifications []string
+	summary       string
 }
 
 func newWebhook(t *testing.T) *webhook {
 	hook := &webhook{}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		var notice struct {
+		var notification struct {
 			Status                          string
 			CommonLabels, CommonAnnotations map[string]string
 		}
-		if err := json.NewDecoder(r.Body).Decode(&notice); err != nil {
+		if err := json.NewDecoder(r.Body).Decode(&notification); err != nil {
 			t.Error(err)
 		}
 		hook.mu.Lock()
 		defer hook.mu.Unlock()
-		hook.notices = append(hook.notices, notice.Status+" "+notice.CommonLabels["alertname"])
-		hook.summary = notice.CommonAnnotations["summary"]
+		hook.notifications = append(hook.notifications, notification.Status+" "+notification.CommonLabels["alertname"])
+		hook.summary = notification.CommonAnnotations["summary"]
 		w.Header().Set("Connection", "close") // An open connection would stop the bubble's clock.
 	}))
 	t.Cleanup(server.Close)
@@ -65,12 +65,12 @@ func (h *webhook) notifier(t testing.TB) *notify.Notifier {
 	return n
 }
 
-// take returns the notices since the last call.
-func (h *webhook) take() (notices []string) {
+// take returns the notifications since the last call.
+func (h *webhook) take() (notifications []string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	notices, h.notices = h.notices, nil
-	return notices
+	notifications, h.notifications = h.notifications, nil
+	return notifications
 }
 
 func (h *webhook) lastSummary() string {
@@ -113,9 +113,9 @@ func (a *alertingFixture) stopFor(span time.Duration) {
 	a.open()
 }
 
-func (a *alertingFixture) wantNotices(want ...string) {
+func (a *alertingFixture) wantNotifications(want ...string) {
 	a.t.Helper()
-	equal(a.t, "notices", a.hook.take(), want)
+	equal(a.t, "notifications", a.hook.take(), want)
 }
 
 func (f *fixture) alerts() (list []string) {
@@ -139,17 +139,17 @@ func TestAnAlertIsAnnouncedOnceAndResolvedOnce(t *testing.T) {
 	alertingTest(t, func(t *testing.T, a *alertingFixture) {
 		a.hold(1, time.Minute)
 		equal(t, "alerts", a.alerts(), []string{"Slow pending since 00:00:10"})
-		a.wantNotices()
+		a.wantNotifications()
 		a.hold(1, defaultInterval)
-		a.wantNotices("firing Slow")
+		a.wantNotifications("firing Slow")
 		equal(t, "the answer", a.ask("alerts").Body.String(), `{"status":"success","data":{"alerts":[{`+
 			`"labels":{"alertname":"Slow","job":"stopscope","severity":"warning"},"annotations":{"summary":"stopscope is at 1"},`+
 			`"state":"firing","activeAt":"2000-01-01T00:00:10Z","value":"1e+00"}]}}`+"\n")
 		a.hold(1, 10*time.Minute)
 		a.want(`ALERTS{alertstate="firing"}`, 1)
-		a.wantNotices()
+		a.wantNotifications()
 		a.hold(0, defaultInterval)
-		a.wantNotices("resolved Slow")
+		a.wantNotifications("resolved Slow")
 		equal(t, "alerts", a.alerts(), nil)
 		a.want("ALERTS", 0)
 		a.wantNoTrouble()
@@ -164,36 +164,36 @@ func TestNewRulesKeepTheAlertsThatStillHold(t *testing.T) {
 			apply()
 		}
 		a.hold(1, 2*time.Minute)
-		a.wantNotices("firing Slow")
+		a.wantNotifications("firing Slow")
 		if _, err := a.PrepareRules([]byte("groups: 1")); err == nil {
 			t.Error("bad rules were taken")
 		}
 		use("job:level > 0")
 		a.hold(1, 2*time.Minute)
 		equal(t, "alerts", a.alerts(), []string{"Slow firing since 00:00:10"})
-		a.wantNotices()
+		a.wantNotifications()
 		use("job:level > 5")
 		a.hold(1, defaultInterval)
-		a.wantNotices("resolved Slow")
+		a.wantNotifications("resolved Slow")
 	})
 }
 
 func TestAFiringAlertSurvivesRestarts(t *testing.T) {
 	alertingTest(t, func(t *testing.T, a *alertingFixture) {
 		a.hold(1, 2*time.Minute)
-		a.wantNotices("firing Slow")
+		a.wantNotifications("firing Slow")
 		for _, outage := range []time.Duration{0, time.Hour} {
 			a.stopFor(outage)
 			equal(t, "alerts at the start", a.alerts(), []string{"Slow firing since 00:00:10"})
 			wait(time.Minute) // Traffic takes a while to come back.
 			a.hold(1, 5*time.Minute)
-			a.wantNotices()
+			a.wantNotifications()
 		}
 		a.hold(0, defaultInterval)
-		a.wantNotices("resolved Slow")
+		a.wantNotifications("resolved Slow")
 		a.stopFor(0)
 		a.hold(0, 5*time.Minute)
-		a.wantNotices()
+		a.wantNotifications()
 	})
 }
 
@@ -202,9 +202,9 @@ func TestAnAlertThatEndedDuringAnOutageResolvesAfterIt(t *testing.T) {
 		a.hold(1, 2*time.Minute)
 		a.stopFor(time.Hour)
 		a.hold(0, 2*time.Minute)
-		a.wantNotices("firing Slow")
+		a.wantNotifications("firing Slow")
 		a.hold(0, defaultInterval)
-		a.wantNotices("resolved Slow")
+		a.wantNotifications("resolved Slow")
 	})
 }
 
@@ -214,26 +214,26 @@ func TestKeepFiringForRunsOnThroughARestart(t *testing.T) {
 		a.hold(0, 5*time.Minute)
 		a.stopFor(0)
 		a.hold(0, 5*time.Minute)
-		a.wantNotices("firing Held")
+		a.wantNotifications("firing Held")
 		a.hold(0, defaultInterval)
-		a.wantNotices("resolved Held")
+		a.wantNotifications("resolved Held")
 	})
 }
 
 func TestAStoreThatIsDownSaysSoAndResolvesNothing(t *testing.T) {
 	alertingTest(t, func(t *testing.T, a *alertingFixture) {
 		a.hold(1, 5*time.Minute)
-		a.wantNotices("firing Slow")
+		a.wantNotifications("firing Slow")
 		a.free.Store(0)
 		wait(time.Minute)
-		a.wantNotices()
+		a.wantNotifications()
 		wait(10 * time.Minute)
-		a.wantNotices("firing StopscopeBlind")
+		a.wantNotifications("firing StopscopeBlind")
 		equal(t, "alerts", a.alerts(), []string{"Slow firing since 00:00:10"})
 		a.free.Store(1 << 30)
 		wait(defaultInterval) // The rules run before the first new sample.
 		a.hold(1, 5*time.Minute)
-		a.wantNotices("resolved StopscopeBlind")
+		a.wantNotifications("resolved StopscopeBlind")
 	})
 }
 
@@ -246,7 +246,7 @@ func TestDamagedAlertStateIsShownAndReplaced(t *testing.T) {
 		a.hold(2, time.Minute)
 		a.stopFor(0)
 		a.wantNoTrouble()
-		a.wantNotices("firing Held")
+		a.wantNotifications("firing Held")
 	})
 }
 

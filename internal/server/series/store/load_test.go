@@ -28,11 +28,11 @@ import (
 
 const (
 	day = 24 * time.Hour
-	// queriesAtOnce is as in the page's api.js.
+	// queriesAtOnce is as in the UI's api.js.
 	queriesAtOnce = 4
 )
 
-// stepOf is what the page chooses for a range, by a panel's maxDataPoints.
+// stepOf is what the UI chooses for a range, by a panel's maxDataPoints.
 var stepOf = map[time.Duration]map[int]time.Duration{
 	day:      {60: 30 * time.Minute, 180: 10 * time.Minute},
 	15 * day: {60: 6 * time.Hour, 180: 2 * time.Hour},
@@ -40,7 +40,7 @@ var stepOf = map[time.Duration]map[int]time.Duration{
 
 var labelValues = regexp.MustCompile(`^label_values\((.*), (\w+)\)$`)
 
-// requestsOf lists what the page asks for when it opens a dashboard on the span up to end.
+// requestsOf lists what the UI asks for when it opens a dashboard on the span up to end.
 func requestsOf(b *testing.B, dashboard []byte, end time.Time, span time.Duration) (requests []string) {
 	var board struct {
 		Templating struct {

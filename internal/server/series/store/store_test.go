@@ -121,7 +121,7 @@ func TestOpenRefuses(t *testing.T) {
 }
 
 // Every later release must open this folder, so it is never written again. It holds
-// a block, a log, a firing alert that the webhook knows of, and two notices that it is owed.
+// a block, a log, a firing alert that the webhook knows of, and two notifications that it is owed.
 func TestFormat1Opens(t *testing.T) {
 	archive, err := zip.OpenReader("testdata/format1.zip")
 	check(t, err)
@@ -135,7 +135,7 @@ func TestFormat1Opens(t *testing.T) {
 		f.want("count_over_time(m[1d])", 30)
 		wait(30 * time.Second)
 		equal(t, "alerts", f.alerts(), []string{"Slow firing since 05:00:10"})
-		equal(t, "notices", hook.take(), []string{"firing Gone", "resolved Gone"})
+		equal(t, "notifications", hook.take(), []string{"firing Gone", "resolved Gone"})
 		f.wantNoTrouble()
 	})
 }

@@ -74,15 +74,15 @@ func TestASurgeIsAnnouncedWithItsCause(t *testing.T) {
 		wait(time.Second)
 		spend(6*60, 0)
 		spend(15, 5.75)
-		equal(t, "notices", hook.take(), []string{"firing ClaudeSpendSurge"})
+		equal(t, "notifications", hook.take(), []string{"firing ClaudeSpendSurge"})
 		annotations := gjson.Get(f.ask("alerts").Body.String(), "data.alerts.0.annotations")
 		if !strings.Contains(annotations.Get("likely_cause").Str, "user-0") || !strings.Contains(annotations.Get("summary").Str, "$360.00 an hour, against $18.00") {
-			t.Errorf("the notice says %s", annotations)
+			t.Errorf("the notification says %s", annotations)
 		}
 
 		spend(25, 0)
-		equal(t, "notices", hook.take(), []string{"resolved ClaudeSpendSurge"})
-		equal(t, "the closing notice", hook.lastSummary(), "Ended after 23 min. Since Jan 1 05:59 UTC it hit 198 calls, which cost $95.40. "+
+		equal(t, "notifications", hook.take(), []string{"resolved ClaudeSpendSurge"})
+		equal(t, "the closing notification", hook.lastSummary(), "Ended after 23 min. Since Jan 1 05:59 UTC it hit 198 calls, which cost $95.40. "+
 			"At its peak: agent was spending $360.00 an hour, against $18.00 before the surge.")
 	})
 }

@@ -1,4 +1,4 @@
-// The page's state is its address, in Grafana's parameters, so that a link shows the same view in both.
+// The UI's state is its address, in Grafana's parameters, so that a link shows the same view in both.
 
 export const params = () => new URLSearchParams(location.search);
 

@@ -1,5 +1,5 @@
 // The alerts that are firing now, whatever the time range and filters.
-// A bar of fixed height names them. The list below it changes its height only when the reader asks, so the page never jumps.
+// A bar of fixed height names them. The list below it changes its height only when the reader asks, so the UI never jumps.
 
 /** @import { Child } from "./dom.js" */
 /** @import { Alert } from "./types.js" */

@@ -1,4 +1,4 @@
-// Talks to the exporter: Prometheus's query API, the call log's, and the page's own routes.
+// Talks to the exporter: Prometheus's query API, the call log's, and the UI's own routes.
 
 /** @import { Alert, Call, Coverage, Dashboard, Explanation, Filter, Grid, Labels, Range, Result, Row, Status, Sums } from "./types.js" */
 /** @import { Budget } from "./budgets.js" */
@@ -21,7 +21,7 @@ const waiting = [];
  */
 async function request(path, init = {}) {
   const signal = AbortSignal.any([AbortSignal.timeout(path === "/ui/status" ? briefPatience : patience), ...(init.signal ? [init.signal] : [])]);
-  // The origin leaves out any user and password in the page's address, which fetch refuses.
+  // The origin leaves out any user and password in the UI's address, which fetch refuses.
   const response = await fetch(location.origin + path, { ...init, signal });
   if (response.ok) return response;
   const isJSON = response.headers.get("Content-Type")?.startsWith("application/json");

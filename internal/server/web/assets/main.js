@@ -1,4 +1,4 @@
-// Starts the page and keeps it fresh.
+// Starts the UI and keeps it fresh.
 
 /** @import { Dashboard, Status } from "./types.js" */
 
@@ -49,7 +49,7 @@ function run(dashboard) {
   /** @type {Status | undefined} */
   let status;
   let current = new AbortController(), timer = 0, hadTraffic = false;
-  // The page goes by the clock that stamped the samples.
+  // The UI goes by the clock that stamped the samples.
   let clockAhead = 0, loadedAt = 0, dueAt = 0, loadedFor = "";
 
   /** The controls and links follow the address at once, whether or not the exporter answers. */
@@ -142,7 +142,7 @@ function run(dashboard) {
 
 function start() {
   api.dashboard(dashboardUID()).then(run, (error) => {
-    showTrouble([`The exporter does not answer: ${api.reason(error)}. The page keeps trying.`]);
+    showTrouble([`The exporter does not answer: ${api.reason(error)}. The UI keeps trying.`]);
     setTimeout(start, retryAfter);
   });
 }

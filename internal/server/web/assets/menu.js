@@ -1,4 +1,4 @@
-// A disclosure that floats over the page, and closes on Escape or when the reader turns elsewhere.
+// A disclosure that floats over the UI, and closes on Escape or when the reader turns elsewhere.
 
 /** @import { Child } from "./dom.js" */
 

@@ -23,7 +23,7 @@ export function createPanel(panel) {
   const about = menu("about", el("summary", { "aria-label": "About this panel" }, "i"),
     ...panel.description.split("\n\n").map((text) => el("p", {}, text)));
   const node = el("section", {
-    class: `card panel ${panel.transparent ? "notice" : panel.type}`, "data-state": "loading",
+    class: `card panel ${panel.transparent ? "notification" : panel.type}`, "data-state": "loading",
     "--width": panel.gridPos.w, "--height": panel.gridPos.h, "--colour": color?.fixedColor,
   }, el("header", {}, el("h3", {}, title), about), body, message);
   const draw = kinds[panel.type](panel, body);

@@ -1,4 +1,4 @@
-// Menus of one choice, such as those for the time range and for how often the page refreshes.
+// Menus of one choice, such as those for the time range and for how often the UI refreshes.
 
 /** @import { Range } from "./types.js" */
 

@@ -48,7 +48,7 @@ function askFor(labels) {
   const submit = el("button", { class: "action" }, "Silence");
   const form = el("form", {},
     el("p", { class: "quiet" }, describe(labels)),
-    el("p", {}, "It sends no notice until the silence ends, and stays on this page."),
+    el("p", {}, "It sends no notification until the silence ends, and stays on this page."),
     el("label", {}, "Reason", reason),
     el("label", {}, "Until", until),
     el("p", { class: "buttons" }, ...Object.entries(lengths).map(([name, span]) =>

@@ -1,4 +1,4 @@
-// The parts of Grafana's dashboard JSON, and of the exporter's answers, that the page reads.
+// The parts of Grafana's dashboard JSON, and of the exporter's answers, that the UI reads.
 
 /**
  * @typedef {object} Dashboard
@@ -29,7 +29,7 @@
  * @property {string} description
  * @property {{w: number, h: number}} gridPos
  * @property {number} [maxDataPoints]
- * @property {boolean} [transparent] Set on a notice, which shows only when it has something to say.
+ * @property {boolean} [transparent] Set on a notification, which shows only when it has something to say.
  * @property {string} [interval] The shortest step.
  * @property {{expr: string, instant: boolean, legendFormat?: string}[]} targets
  * @property {{defaults: Field, overrides: Override[]}} fieldConfig
@@ -71,7 +71,7 @@
  * @property {boolean} history Whether there are dashboards and alerts.
  * @property {boolean} calls Whether there is a call log.
  * @property {string} [runbookUrl]
- * @property {string} [halted] Why nothing on the page is live.
+ * @property {string} [halted] Why nothing in the UI is live.
  * @property {string[]} [trouble]
  * @property {Incident[]} [incidents]
  */

@@ -1,4 +1,4 @@
-// The page's views, and the tabs that lead from one to another with the same range and filters.
+// The UI's views, and the tabs that lead from one to another with the same range and filters.
 
 /** @import { Dashboard, View } from "./types.js" */
 

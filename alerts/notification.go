@@ -10,8 +10,8 @@ import (
 	"github.com/stopscope/stopscope/internal/phrase"
 )
 
-// A notice writes the templates of an alert's annotations.
-type notice struct {
+// A notification writes the templates of an alert's annotations.
+type notification struct {
 	alert
 	b *builder
 	// own holds the labels that tell the rule's alerts apart.
@@ -25,15 +25,15 @@ var (
 	tenses     = regexp.MustCompile(`<([a-z ]+)\|([a-z ]+)>`)
 )
 
-func (b *builder) newNotice(a alert) notice {
-	n := notice{alert: a, b: b, own: b.perGroup}
+func (b *builder) newNotification(a alert) notification {
+	n := notification{alert: a, b: b, own: b.perGroup}
 	for _, match := range namedLabel.FindAllStringSubmatch(a.summary, -1) {
 		n.own = n.own.with(match[1])
 	}
 	return n
 }
 
-func (n notice) annotations() map[string]string {
+func (n notification) annotations() map[string]string {
 	return map[string]string{
 		"summary":       n.text(),
 		"dashboard_url": n.b.cfg.DashboardURL + "/d/stopscope-" + n.layer.dashboard + n.view(),
@@ -42,7 +42,7 @@ func (n notice) annotations() map[string]string {
 }
 
 // began is the query for when the alert began. Its series is written only after the first evaluation.
-func (n notice) began() string {
+func (n notification) began() string {
 	matchers := fmt.Sprintf("alertname=%q,severity=%q,", n.name, n.severity)
 	for _, label := range slices.Sorted(maps.Keys(n.labels)) {
 		matchers += fmt.Sprintf("%s=%q,", label, n.labels[label])
@@ -50,8 +50,8 @@ func (n notice) began() string {
 	return "min(ALERTS_FOR_STATE{" + matchers + "<matchers>} or vector(time()))"
 }
 
-// view selects the alert's subject, from an hour before it began to an hour after the notice, in round ten minutes.
-func (n notice) view() string {
+// view selects the alert's subject, from an hour before it began to an hour after the notification, in round ten minutes.
+func (n notification) view() string {
 	if n.severity == "none" {
 		return ""
 	}
@@ -67,7 +67,7 @@ func (n notice) view() string {
 	return view
 }
 
-func (n notice) text() string {
+func (n notification) text() string {
 	subject := "{{ $labels.job }}"
 	for _, label := range n.b.subject[1:] {
 		subject += fmt.Sprintf("{{ with $labels.%[1]s }} (%[1]s {{ . }}){{ end }}", label)
@@ -86,7 +86,7 @@ func (n notice) text() string {
 }
 
 // withPeak gives the present figure while the cause lasts, and then the worst one as such.
-func (n notice) withPeak(text string) string {
+func (n notification) withPeak(text string) string {
 	now, worst, lead := n.breach+"<own>", "max_over_time("+n.breach+"<own>[<age>])", "At its peak: "
 	if n.lowIsBad {
 		worst, lead = "min_over_time("+n.breach+"<own>[<age>])", "At its lowest: "
