@@ -82,8 +82,12 @@ var (
 		Values: slices.Concat(TokenType.Values, []string{"web_search"})}
 	TokenKind = &Label{Name: "kind", Help: "What the tokens were spent on. Interrupted counts are a lower bound.",
 		Values: []string{"answer", "refused", "compaction", "advisor", "interrupted"}}
-	AnomalyKind = &Label{Name: "kind", Help: "An end_turn with no content, a cut-off answer that ends in a tool call, a Bedrock guardrail's block, or no token counts.",
-		Values: []string{"empty_end_turn", "truncated_tool_use", "guardrail_intervened", "no_usage"}}
+	AnomalyKind = &Label{Name: "kind", Help: "An end_turn with no content, a cut-off answer that ends in a tool call, an answer that the API calls unusable, a Bedrock guardrail's block, or no token counts.",
+		Values: []string{"empty_end_turn", "truncated_tool_use", "failed_answer", "guardrail_intervened", "no_usage"}}
+	Mistake = &Label{Name: "mistake", Help: "What the caller did.",
+		Values: []string{"refusal_resent", "spend_limit_resent", "text_after_tool_result", "tool_loop"}}
+	CacheMiss = &Label{Name: "cache_miss", Help: "Why the cache was not read.",
+		Values: []string{"model_changed", "tools_changed", "system_changed", "settings_changed", "messages_changed", "expired", "not_cached", Unknown}}
 	Tool = &Label{Name: "tool", Open: true, Help: "The server tool.",
 		Values: []string{"web_search", "web_fetch"}}
 	Resource = &Label{Name: "resource", Help: "What the rate limit counts. A subscription's quotas are in percent.",

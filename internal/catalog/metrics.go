@@ -95,6 +95,15 @@ var (
 	ServerToolRequests = callCounter("claude.server_tool.requests", "{request}",
 		"Calls that the API made to its own tools.", Tool)
 
+	Mistakes = callCounter("claude.mistakes", "{request}",
+		"Requests made in a way that is known to fail. The exporter that links calls counts them.", Mistake)
+	MistakeCost = callCounter("claude.mistake.cost.usd", "{USD}",
+		"What those requests cost.", Mistake)
+	CacheMisses = callCounter("claude.cache_misses", "{request}",
+		"Requests that did not read what their conversation had cached. The exporter that links calls counts them.", CacheMiss)
+	Wasted = callCounter("claude.wasted.usd", "{USD}",
+		"What those requests cost over reading the cache.", CacheMiss)
+
 	ActiveRequests = &Metric{Name: "claude.requests.active", Kind: Gauge, Unit: "{request}",
 		Help: "Requests in flight.", Labels: []*Label{Provider, Operation}}
 	RateLimit = &Metric{Name: "claude.ratelimit.limit", Kind: Gauge, Unit: "{unit}",
@@ -136,6 +145,7 @@ var (
 // Metrics lists every metric, in the order of the reference.
 var Metrics = []*Metric{
 	Requests, Errors, StopReasons, Refusals, Fallbacks, Tokens, Anomalies, Retries, Cost, UnpricedTokens, ServerToolRequests,
+	Mistakes, MistakeCost, CacheMisses, Wasted,
 	ActiveRequests, RateLimit, RateLimitRemaining, Duration, TimeToFirstChunk, TokenUsage,
 	BudgetLimit, BudgetSpent, BudgetForecast, BudgetRunsOut, BudgetPartial,
 	BuildInfo, LabelOverflow, ReadLimits, UnreadRequests, ExportFailures, NotificationFailures, StorageFailures, DroppedRecords, ConfigReloaded,
