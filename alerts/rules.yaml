@@ -1700,6 +1700,125 @@ groups:
               and on (job, instance) stopscope:process:joined_late
             or stopscope:claude_server_tool_requests:seen
           ) > 0
+      - record: stopscope:claude_mistakes:seen
+        expr: |-
+          0 * (
+            last_over_time(stopscope:claude_mistakes:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(claude_mistakes_total{instance!~"stopscope-run-.*"}[2m])
+          )
+            and on (job, instance) stopscope:process:steady
+          or (
+            last_over_time(stopscope:claude_mistakes:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(claude_mistakes_total{instance!~"stopscope-run-.*"}[2m])
+          ) == 0
+            and last_over_time(claude_mistakes_total{instance!~"stopscope-run-.*"}[1h])
+          or last_over_time(claude_mistakes_total[1h])
+      - record: stopscope:claude_mistakes:increase
+        expr: |-
+          sum without (instance) (
+            (
+              stopscope:claude_mistakes:seen + (
+                (max_over_time(claude_mistakes_total{instance!~"stopscope-run-.*"}[1m]) > stopscope:claude_mistakes:seen) - last_over_time(stopscope:claude_mistakes:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms) > 0
+              )
+              or stopscope:claude_mistakes:seen
+            )
+              and min_over_time(claude_mistakes_total{instance!~"stopscope-run-.*"}[1m]) < last_over_time(stopscope:claude_mistakes:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              and on () last_over_time(stopscope:history:time[3h] offset 1ms) < time() - 59.99
+            or stopscope:claude_mistakes:seen - last_over_time(stopscope:claude_mistakes:seen[3h] offset 1ms) >= 0
+            or stopscope:claude_mistakes:seen - (claude_mistakes_total offset 5m or min_over_time(claude_mistakes_total[5m]) or stopscope:claude_mistakes:seen) >= 0
+              and on (job, instance) stopscope:process:joined_late
+            or stopscope:claude_mistakes:seen
+          ) > 0
+      - record: stopscope:claude_mistake_cost_usd:seen
+        expr: |-
+          0 * (
+            last_over_time(stopscope:claude_mistake_cost_usd:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(claude_mistake_cost_usd_total{instance!~"stopscope-run-.*"}[2m])
+          )
+            and on (job, instance) stopscope:process:steady
+          or (
+            last_over_time(stopscope:claude_mistake_cost_usd:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(claude_mistake_cost_usd_total{instance!~"stopscope-run-.*"}[2m])
+          ) == 0
+            and last_over_time(claude_mistake_cost_usd_total{instance!~"stopscope-run-.*"}[1h])
+          or last_over_time(claude_mistake_cost_usd_total[1h])
+      - record: stopscope:claude_mistake_cost_usd:increase
+        expr: |-
+          sum without (instance) (
+            (
+              stopscope:claude_mistake_cost_usd:seen + (
+                (max_over_time(claude_mistake_cost_usd_total{instance!~"stopscope-run-.*"}[1m]) > stopscope:claude_mistake_cost_usd:seen) - last_over_time(stopscope:claude_mistake_cost_usd:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms) > 0
+              )
+              or stopscope:claude_mistake_cost_usd:seen
+            )
+              and min_over_time(claude_mistake_cost_usd_total{instance!~"stopscope-run-.*"}[1m]) < last_over_time(stopscope:claude_mistake_cost_usd:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              and on () last_over_time(stopscope:history:time[3h] offset 1ms) < time() - 59.99
+            or stopscope:claude_mistake_cost_usd:seen - last_over_time(stopscope:claude_mistake_cost_usd:seen[3h] offset 1ms) >= 0
+            or stopscope:claude_mistake_cost_usd:seen - (
+              claude_mistake_cost_usd_total offset 5m or min_over_time(claude_mistake_cost_usd_total[5m])
+              or stopscope:claude_mistake_cost_usd:seen
+            ) >= 0
+              and on (job, instance) stopscope:process:joined_late
+            or stopscope:claude_mistake_cost_usd:seen
+          ) > 0
+      - record: stopscope:claude_cache_misses:seen
+        expr: |-
+          0 * (
+            last_over_time(stopscope:claude_cache_misses:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(claude_cache_misses_total{instance!~"stopscope-run-.*"}[2m])
+          )
+            and on (job, instance) stopscope:process:steady
+          or (
+            last_over_time(stopscope:claude_cache_misses:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(claude_cache_misses_total{instance!~"stopscope-run-.*"}[2m])
+          ) == 0
+            and last_over_time(claude_cache_misses_total{instance!~"stopscope-run-.*"}[1h])
+          or last_over_time(claude_cache_misses_total[1h])
+      - record: stopscope:claude_cache_misses:increase
+        expr: |-
+          sum without (instance) (
+            (
+              stopscope:claude_cache_misses:seen + (
+                (max_over_time(claude_cache_misses_total{instance!~"stopscope-run-.*"}[1m]) > stopscope:claude_cache_misses:seen) - last_over_time(stopscope:claude_cache_misses:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms) > 0
+              )
+              or stopscope:claude_cache_misses:seen
+            )
+              and min_over_time(claude_cache_misses_total{instance!~"stopscope-run-.*"}[1m]) < last_over_time(stopscope:claude_cache_misses:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              and on () last_over_time(stopscope:history:time[3h] offset 1ms) < time() - 59.99
+            or stopscope:claude_cache_misses:seen - last_over_time(stopscope:claude_cache_misses:seen[3h] offset 1ms) >= 0
+            or stopscope:claude_cache_misses:seen - (claude_cache_misses_total offset 5m or min_over_time(claude_cache_misses_total[5m]) or stopscope:claude_cache_misses:seen) >= 0
+              and on (job, instance) stopscope:process:joined_late
+            or stopscope:claude_cache_misses:seen
+          ) > 0
+      - record: stopscope:claude_wasted_usd:seen
+        expr: |-
+          0 * (
+            last_over_time(stopscope:claude_wasted_usd:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(claude_wasted_usd_total{instance!~"stopscope-run-.*"}[2m])
+          )
+            and on (job, instance) stopscope:process:steady
+          or (
+            last_over_time(stopscope:claude_wasted_usd:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(claude_wasted_usd_total{instance!~"stopscope-run-.*"}[2m])
+          ) == 0
+            and last_over_time(claude_wasted_usd_total{instance!~"stopscope-run-.*"}[1h])
+          or last_over_time(claude_wasted_usd_total[1h])
+      - record: stopscope:claude_wasted_usd:increase
+        expr: |-
+          sum without (instance) (
+            (
+              stopscope:claude_wasted_usd:seen + (
+                (max_over_time(claude_wasted_usd_total{instance!~"stopscope-run-.*"}[1m]) > stopscope:claude_wasted_usd:seen) - last_over_time(stopscope:claude_wasted_usd:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms) > 0
+              )
+              or stopscope:claude_wasted_usd:seen
+            )
+              and min_over_time(claude_wasted_usd_total{instance!~"stopscope-run-.*"}[1m]) < last_over_time(stopscope:claude_wasted_usd:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              and on () last_over_time(stopscope:history:time[3h] offset 1ms) < time() - 59.99
+            or stopscope:claude_wasted_usd:seen - last_over_time(stopscope:claude_wasted_usd:seen[3h] offset 1ms) >= 0
+            or stopscope:claude_wasted_usd:seen - (claude_wasted_usd_total offset 5m or min_over_time(claude_wasted_usd_total[5m]) or stopscope:claude_wasted_usd:seen) >= 0
+              and on (job, instance) stopscope:process:joined_late
+            or stopscope:claude_wasted_usd:seen
+          ) > 0
       - record: stopscope:stopscope_label_overflow:seen
         expr: |-
           0 * (
