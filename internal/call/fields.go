@@ -33,6 +33,7 @@ var TextFields = []TextField{
 	{"user", func(r *Record) *string { return &r.User }, true},
 	{"session", func(r *Record) *string { return &r.Session }, true},
 	{"prompt", func(r *Record) *string { return &r.Prompt }, true},
+	{"tools", func(r *Record) *string { return &r.Tools }, true},
 	{"client", func(r *Record) *string { return &r.Client }, true},
 	{"request_id", func(r *Record) *string { return &r.RequestID }, false},
 	{"trace_id", func(r *Record) *string { return &r.TraceID }, false},
@@ -47,6 +48,13 @@ var TextFields = []TextField{
 	{"fallback", func(r *Record) *string { return &r.Fallback.Result }, false},
 	{"fallback_via", func(r *Record) *string { return &r.Fallback.Via }, false},
 	{"fallback_model", func(r *Record) *string { return &r.Fallback.Model.Name }, false},
+	{"parent", func(r *Record) *string { return &r.Parent }, false},
+	{"conversation", func(r *Record) *string { return &r.Conversation }, false},
+	{"link", func(r *Record) *string { return &r.Link }, false},
+	{"after", func(r *Record) *string { return &r.After }, false},
+	{"parent_model", func(r *Record) *string { return &r.ParentModel }, false},
+	{"cache_miss", func(r *Record) *string { return &r.CacheMiss }, false},
+	{"mistake", func(r *Record) *string { return &r.Mistake }, false},
 }
 
 // A Kind is the type of a field's values.
@@ -86,6 +94,7 @@ var Fields = func() (fields []Field) {
 	number("retry", Boolean, func(r *Record) float64 { return oneIf(r.Retry) })
 	number("refused", Boolean, func(r *Record) float64 { return oneIf(r.Declines() > 0) })
 	number("truncated", Boolean, func(r *Record) float64 { return oneIf(r.Truncated()) })
+	number("linked", Boolean, func(r *Record) float64 { return oneIf(r.Conversation != "") })
 	number("duration_ms", Decimal, func(r *Record) float64 { return milliseconds(r.Duration) })
 	number("first_chunk_ms", Decimal, func(r *Record) float64 { return milliseconds(r.FirstChunk) })
 	for i, name := range TokenFields {
@@ -93,6 +102,7 @@ var Fields = func() (fields []Field) {
 	}
 	number("cost_usd", Decimal, func(r *Record) float64 { return r.Usage().CostUSD })
 	number("refused_cost_usd", Decimal, func(r *Record) float64 { return r.Usage().RefusedCostUSD })
+	number("wasted_usd", Decimal, func(r *Record) float64 { return r.WastedUSD })
 	number("unpriced_tokens", Integer, func(r *Record) float64 { return float64(r.Usage().UnpricedTokens) })
 	return fields
 }()

@@ -86,6 +86,8 @@ func (r *Record) setNumber(name string, n float64, sum *Attempt) {
 		r.FirstChunk = time.Duration(math.Round(n*1000)) * time.Microsecond
 	case "cost_usd":
 		sum.CostUSD = n
+	case "wasted_usd":
+		r.WastedUSD = n
 	case "unpriced_tokens":
 		sum.UnpricedTokens = int64(n)
 	default:

@@ -33,15 +33,17 @@ type Record struct {
 	StopReason, Anomaly string
 	Fallback            Fallback
 	Attempts            []Attempt
+
+	Turn
 }
 
 // A Caller says who made a call, and with what.
 type Caller struct {
 	// Job and Version are the calling service and its release.
 	Job, Version string
-	// Key is a fingerprint of the API key, and Prompt a hash of the system prompt.
-	Key, Prompt   string
-	User, Session string
+	// Key is a fingerprint of the API key, Prompt a hash of the system prompt, and Tools one of the tool definitions.
+	Key, Prompt, Tools string
+	User, Session      string
 	// Client is the SDK and its version.
 	Client string
 	// Labels holds each name once, whether or not it is declared for the metrics.
@@ -123,11 +125,14 @@ func (r *Record) Truncated() bool {
 type Usage struct {
 	Tokens                  Tokens
 	CostUSD, RefusedCostUSD float64
-	UnpricedTokens          int64
+	// WastedUSD is the part of the cost that reading the cache would have saved.
+	WastedUSD      float64
+	UnpricedTokens int64
 }
 
 // Usage adds up the attempts.
 func (r *Record) Usage() (u Usage) {
+	u.WastedUSD = r.WastedUSD
 	for i := range r.Attempts {
 		a := &r.Attempts[i]
 		u.Tokens.Add(a.Tokens)
