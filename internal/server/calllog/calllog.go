@@ -22,6 +22,8 @@ type Store interface {
 	Reader
 	// Write keeps a batch before it returns. A record whose id is known counts once.
 	Write(context.Context, call.Batch) error
+	// Known returns those of the records' ids that the store has counted.
+	Known(context.Context, []*call.Record) (map[string]bool, error)
 	// LabelNames has those of the selected calls, and may have others of the same days.
 	LabelNames(context.Context, Selection) (map[string]bool, error)
 	Close() error

@@ -76,6 +76,11 @@ func (l *Log) Write(ctx context.Context, batch call.Batch) error {
 	return err
 }
 
+// Known returns those of the records' ids that the store has counted. Records still in the queue are not among them.
+func (l *Log) Known(ctx context.Context, records []*call.Record) (map[string]bool, error) {
+	return l.config.Store.Known(ctx, records)
+}
+
 // Close writes what is waiting.
 func (l *Log) Close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)

@@ -1,6 +1,7 @@
 package logtest
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -19,8 +20,14 @@ var awkward = []string{
 	`ann`, `Ann`, `ann lee`, ` ann`, `7`, `007`, `7.0`, `1e3`, `1000`, `-`, `null`, `1.2.3.4`, `2026-11-30T00:00:00Z`, `Zoë 日本 🙂`, "a\u2028b",
 }
 
+// A Reader is a store or a log.
+type Reader interface {
+	calllog.Reader
+	Known(context.Context, []*call.Record) (map[string]bool, error)
+}
+
 // Suite writes to an empty store, and checks its answers. write returns once the reader can see the batch.
-func Suite(t *testing.T, write func(call.Batch), reader calllog.Reader) {
+func Suite(t *testing.T, write func(call.Batch), reader Reader) {
 	const day = 24 * time.Hour
 	start := time.Now().UTC().Truncate(day).Add(-4 * day)
 	fleet := NewFleet(1)
@@ -104,6 +111,12 @@ func Suite(t *testing.T, write func(call.Batch), reader calllog.Reader) {
 			}
 		}
 	})
+	t.Run("the ids that are known", func(t *testing.T) {
+		known, err := reader.Known(t.Context(), slices.Concat(calls, NewFleet(2).Calls(50, start, start.Add(day))))
+		if err != nil || len(known) != len(calls) || slices.ContainsFunc(calls, func(r *call.Record) bool { return !known[r.ID] }) {
+			t.Errorf("%d ids are known (%v), want the %d that were written", len(known), err, len(calls))
+		}
+	})
 	t.Run("every label", func(t *testing.T) {
 		table := CheckTotals(t, reader, calls, calllog.Selection{}, "id", calllog.EveryLabel, "label.team")
 		if want := []string{"id", "label.a.b-c", "label.customer", "label.team"}; !slices.Equal(table.By, want) {
@@ -163,6 +176,9 @@ func Suite(t *testing.T, write func(call.Batch), reader calllog.Reader) {
 			items, again = append(items, r), append(again, second)
 		}
 		write(call.Batch{Calls: items})
+		if known, err := reader.Known(t.Context(), again); err != nil || len(known) != len(again) {
+			t.Errorf("%d of %d items are known a day later (%v)", len(known), len(again), err)
+		}
 		write(call.Batch{Calls: again})
 		calls := slices.Concat(calls, items)
 		for _, s := range []calllog.Selection{

@@ -27,9 +27,10 @@ func (s *Store) List(ctx context.Context, sel calllog.Selection, limit int, curs
 	if err != nil {
 		return page, err
 	}
-	err = s.read(ctx, func(tx *sql.Tx, m marks) error {
+	err = s.read(ctx, func(snap snapshot) error {
+		tx, m := snap.Tx, snap.marks
 		from, to := sel.Bounds()
-		clause, args := calls.matching(max(from, m[calls.table]), min(to, after.Time+1), conditions)
+		clause, args := snap.matching(calls, max(from, m[calls.table]), min(to, after.Time+1), conditions)
 		query := "SELECT time, " + strings.Join(callColumns, ", ") + clause + " AND (time < ? OR id < ?) ORDER BY time DESC, id DESC LIMIT ?"
 		var at int64
 		texts, targets := make([]string, len(callColumns)), []any{&at}
@@ -78,7 +79,7 @@ func (s *Store) cover(tx *sql.Tx, sel calllog.Selection, first, end int64) (call
 }
 
 // matching returns FROM and WHERE. Only the names of known fields enter the text; all else is an argument.
-func (s source) matching(from, to int64, conditions []calllog.Condition) (clause string, args []any) {
+func (snap snapshot) matching(s source, from, to int64, conditions []calllog.Condition) (clause string, args []any) {
 	index, where := "by_time", "time >= ? AND time < ?"
 	args = []any{from, to}
 	if slices.ContainsFunc(conditions, onlyTroubled) {
@@ -105,7 +106,7 @@ func (s source) matching(from, to int64, conditions []calllog.Condition) (clause
 		}
 	}
 	if s.table == calls.table { // The planner has no statistics, and would take the index that gives the order.
-		return " FROM calls INDEXED BY " + index + " WHERE " + where, args
+		return " FROM (SELECT rowid, *" + snap.zeros() + " FROM calls INDEXED BY " + index + ") WHERE " + where, args
 	}
 	return " FROM " + s.table + " WHERE " + where, args
 }

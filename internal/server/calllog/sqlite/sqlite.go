@@ -17,6 +17,7 @@ import (
 	"github.com/rs/zerolog"
 	_ "modernc.org/sqlite" // The driver.
 
+	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/server/host/fault"
 )
 
@@ -58,8 +59,8 @@ type Store struct {
 }
 
 type file struct {
-	writer, readers *sql.DB
-	identity        fs.FileInfo
+	writer, readers, lookups *sql.DB
+	identity                 fs.FileInfo
 }
 
 // Open starts a store. Close it.
@@ -91,7 +92,7 @@ func (f *file) close() error {
 	if f == nil {
 		return nil
 	}
-	return errors.Join(f.readers.Close(), f.writer.Close())
+	return errors.Join(f.lookups.Close(), f.readers.Close(), f.writer.Close())
 }
 
 // open returns the file, opened afresh if it was removed: writes to a removed file succeed, and are lost.
@@ -120,6 +121,7 @@ func (s *Store) open(ctx context.Context) (_ *file, err error) {
 	f.writer = s.connect(1, "mode=rw&_txlock=immediate&_pragma=busy_timeout(1000)&_pragma=synchronous(normal)&_pragma=secure_delete(on)"+
 		"&_pragma=cache_size(-8192)&_pragma=wal_autocheckpoint(8192)&_pragma=journal_size_limit(4194304)")
 	f.readers = s.connect(maxReaders, "mode=ro&_pragma=busy_timeout(2000)")
+	f.lookups = s.connect(1, "mode=ro&_pragma=busy_timeout(2000)")
 	if err := s.prepare(ctx, f); err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", s.Path, err), f.close())
 	}
@@ -135,38 +137,6 @@ func (s *Store) connect(connections int, options string) *sql.DB {
 	return db
 }
 
-// prepare checks the file's format, and gives an empty one its tables.
-func (s *Store) prepare(ctx context.Context, f *file) error {
-	db := f.writer
-	if s.ReadOnly {
-		db = f.readers
-	}
-	var version int
-	switch err := db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); {
-	case err != nil:
-		return err
-	case version > format:
-		return fmt.Errorf("a newer Stopscope wrote it (format %d, this release reads %d)", version, format)
-	case version == format && s.ReadOnly:
-		return nil
-	case version == format:
-		// A copy made by VACUUM INTO has lost the mode, without which a question would hold up every write.
-		_, err := db.ExecContext(ctx, "PRAGMA journal_mode = wal")
-		return err
-	case s.ReadOnly:
-		return errors.New("it holds no call log")
-	}
-	if _, err := db.ExecContext(ctx, "PRAGMA auto_vacuum = incremental; PRAGMA journal_mode = wal"); err != nil {
-		return err
-	}
-	return transact(ctx, db, func(tx *sql.Tx) error {
-		if _, err := tx.ExecContext(ctx, schema()); err != nil {
-			return err
-		}
-		return lower(tx, markBegan, s.Now().UnixNano())
-	})
-}
-
 func transact(ctx context.Context, db *sql.DB, do func(*sql.Tx) error) error {
 	tx, err := db.BeginTx(ctx, nil)
 	if err != nil {
@@ -179,13 +149,30 @@ func transact(ctx context.Context, db *sql.DB, do func(*sql.Tx) error) error {
 	return tx.Commit()
 }
 
-// read gives do one snapshot, so that the calls and the totals agree.
-func (s *Store) read(ctx context.Context, do func(*sql.Tx, marks) error) error {
+// A snapshot is the file at one moment, so that the calls and the totals agree.
+type snapshot struct {
+	*sql.Tx
+	marks marks
+	// missing are the fields that have no column, in an older file that is only being read.
+	missing []call.Field
+}
+
+func (s *Store) read(ctx context.Context, do func(snapshot) error) error {
 	f, err := s.open(ctx)
 	if err != nil {
 		return err
 	}
-	return fault.Guard(func() error { return transact(ctx, f.readers, withMarks(do)) })
+	return fault.Guard(func() error {
+		return transact(ctx, f.readers, withMarks(func(tx *sql.Tx, m marks) (err error) {
+			snap := snapshot{Tx: tx, marks: m}
+			if s.ReadOnly {
+				if snap.missing, err = missingFields(tx); err != nil {
+					return err
+				}
+			}
+			return do(snap)
+		}))
+	})
 }
 
 // inTurn runs do as the only writer.

@@ -2,7 +2,6 @@ package sqlite
 
 import (
 	"context"
-	"database/sql"
 	"fmt"
 	"math"
 	"slices"
@@ -26,7 +25,8 @@ func (s *Store) Totals(ctx context.Context, sel calllog.Selection, by []string) 
 	if sel.OneIn > 1 {
 		fields = append(fields, "id") // No rollup has it.
 	}
-	err = s.read(ctx, func(tx *sql.Tx, m marks) error {
+	err = s.read(ctx, func(snap snapshot) error {
+		tx, m := snap.Tx, snap.marks
 		from, to := sel.Bounds()
 		pieces, folded, err := plan(ctx, tx, m, from, to, fields)
 		if err != nil {
@@ -36,7 +36,7 @@ func (s *Store) Totals(ctx context.Context, sel calllog.Selection, by []string) 
 		first, end := int64(math.MaxInt64), to
 		for _, p := range pieces {
 			first, end = min(first, p.from), p.to
-			if err := t.scan(ctx, tx, p, conditions); err != nil {
+			if err := t.scan(ctx, snap, p, conditions); err != nil {
 				return err
 			}
 		}
@@ -59,7 +59,7 @@ type tally struct {
 	groups calllog.Groups
 }
 
-func (t *tally) scan(ctx context.Context, tx *sql.Tx, p piece, conditions []calllog.Condition) error {
+func (t *tally) scan(ctx context.Context, snap snapshot, p piece, conditions []calllog.Condition) error {
 	// Each column costs a trip through the driver, so the values travel as one.
 	values, args := []string{"''"}, []any{}
 	for _, name := range t.by {
@@ -82,7 +82,7 @@ func (t *tally) scan(ctx context.Context, tx *sql.Tx, p piece, conditions []call
 	if p.table == calls.table {
 		copy(sums, []string{"time", "1", "outcome = '" + call.Completed + "'", "outcome = '" + call.Errored + "'", "refused", "truncated"})
 	}
-	clause, more := p.matching(p.from, p.to, conditions)
+	clause, more := snap.matching(p.source, p.from, p.to, conditions)
 	if t.oneIn > 1 {
 		// Squaring breaks up any rhythm in the traffic. The index has the rowid, so a call that is left out is not read.
 		const prime, mixed = 2147483647, "(rowid * 48271 % 2147483647)"
@@ -103,7 +103,7 @@ func (t *tally) scan(ctx context.Context, tx *sql.Tx, p piece, conditions []call
 	}
 	targets = append(targets, &row.UnpricedTokens, &row.CostUSD, &row.RefusedCostUSD)
 	query := "SELECT " + strings.Join(values, " || '"+calllog.Separator+"' || ") + ", " + strings.Join(sums, ", ") + clause
-	return each(ctx, tx, query, append(args, more...), targets, func() error {
+	return each(ctx, snap.Tx, query, append(args, more...), targets, func() error {
 		row.First = time.Unix(0, first).UTC()
 		t.groups.Add(key, &row)
 		return nil
@@ -144,8 +144,8 @@ func spellOutLabels(table *calllog.Table, column int) {
 func (s *Store) LabelNames(ctx context.Context, sel calllog.Selection) (map[string]bool, error) {
 	from, to := sel.Bounds()
 	names, object := map[string]bool{}, ""
-	return names, s.read(ctx, func(tx *sql.Tx, _ marks) error {
-		return each(ctx, tx, "SELECT DISTINCT labels FROM days WHERE time >= ? AND time < ?", []any{floor(from, day), to}, []any{&object}, func() error {
+	return names, s.read(ctx, func(snap snapshot) error {
+		return each(ctx, snap.Tx, "SELECT DISTINCT labels FROM days WHERE time >= ? AND time < ?", []any{floor(from, day), to}, []any{&object}, func() error {
 			for name := range labelsIn(object) {
 				names[name] = true
 			}

@@ -76,10 +76,10 @@ func admitLate(tx *sql.Tx, m marks, records []*call.Record) (fresh []*call.Recor
 // insert returns the records that are new.
 func insert(tx *sql.Tx, records []*call.Record) (fresh []*call.Record, err error) {
 	// Half of a call's columns are empty, and each argument has its price, so there is a statement for each set of them.
-	statements := map[uint64]*sql.Stmt{} // They end with the transaction.
+	statements := map[fieldSet]*sql.Stmt{} // They end with the transaction.
 	var args []any
 	for _, r := range records {
-		var filled uint64
+		var filled fieldSet
 		args = append(args[:0], r.Time.UnixNano(), r.Healthy(), labelsJSON(r.Labels), r.FlatAttempts())
 		for i, f := range call.Fields {
 			switch {
@@ -90,7 +90,7 @@ func insert(tx *sql.Tx, records []*call.Record) (fresh []*call.Record, err error
 			default:
 				args = append(args, f.Number(r))
 			}
-			filled |= 1 << i
+			filled[i/64] |= 1 << (i % 64)
 		}
 		if statements[filled] == nil {
 			if statements[filled], err = tx.Prepare(insertQuery(filled)); err != nil {
@@ -108,10 +108,13 @@ func insert(tx *sql.Tx, records []*call.Record) (fresh []*call.Record, err error
 	return fresh, nil
 }
 
-func insertQuery(filled uint64) string {
+// A fieldSet has a bit for each of [call.Fields].
+type fieldSet [2]uint64
+
+func insertQuery(filled fieldSet) string {
 	columns := []string{"time", "healthy", "labels", "attempts"}
 	for i, f := range call.Fields {
-		if filled&(1<<i) != 0 {
+		if filled[i/64]&(1<<(i%64)) != 0 {
 			columns = append(columns, f.Name)
 		}
 	}

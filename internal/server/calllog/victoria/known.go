@@ -1,0 +1,36 @@
+package victoria
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/stopscope/stopscope/internal/call"
+)
+
+// sameCall is how far apart two sources may date one call.
+const sameCall = int64(time.Hour)
+
+// Known implements calllog.Store.
+func (s *Store) Known(ctx context.Context, records []*call.Record) (map[string]bool, error) {
+	known := map[string]bool{}
+	for len(records) > 0 {
+		var ids []string
+		from, to := int64(math.MaxInt64), int64(0)
+		for size := 0; len(records) > 0 && size < 3*maxFilterBytes; records = records[1:] {
+			r, reach := records[0], sameCall
+			if r.Source == call.FromBatch {
+				reach = lookBack
+			}
+			at := r.Time.UnixNano()
+			from, to = min(from, at-reach), max(to, min(at+reach, max(at, time.Now().UnixNano())+sameCall))
+			ids, size = append(ids, r.ID), size+len(quoted([]string{r.ID}))+len(", ")
+		}
+		query := fmt.Sprintf("%s id:in(%s) | fields id", events(call.CallEvent, max(0, from), to), quoted(ids))
+		if err := s.each(ctx, query, func(l line) { known[l["id"]] = true }); err != nil {
+			return nil, err
+		}
+	}
+	return known, nil
+}
