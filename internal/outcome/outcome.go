@@ -130,11 +130,16 @@ func (v *Verdict) judgeError(head wire.Head, m *wire.Message) *wire.Message {
 	return &refused
 }
 
+// unusableAnswers are the stop reasons with which the API tells the caller to discard the answer. The last two are Converse's.
+var unusableAnswers = []string{"schema_enforcement_failed", "malformed_model_output", "malformed_tool_use"}
+
 // anomaly names the worst thing about an answer.
 func anomaly(m *wire.Message) string {
 	switch {
 	case m.Guardrail || m.StopReason == wire.StopGuardrail:
 		return wire.StopGuardrail
+	case slices.Contains(unusableAnswers, m.StopReason):
+		return "failed_answer"
 	case m.EndsInToolUse && (m.StopReason == call.StopMaxTokens || m.StopReason == call.StopContextWindow):
 		return "truncated_tool_use"
 	case m.StopReason == "end_turn" && m.Blocks == 0:

@@ -102,6 +102,7 @@ var (
 	// nativeReasons are taken as they are. A gateway also gives OpenAI's words as "native".
 	nativeReasons = []string{
 		"end_turn", call.StopMaxTokens, "stop_sequence", "tool_use", "pause_turn", call.StopRefusal, call.StopContextWindow, "compaction", StopGuardrail,
+		"schema_enforcement_failed", "server_timeout", "malformed_model_output", "malformed_tool_use",
 	}
 	finishReasons = map[string]string{
 		"stop": "end_turn", "length": call.StopMaxTokens, "tool_calls": "tool_use", "function_call": "tool_use",
