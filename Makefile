@@ -28,10 +28,12 @@ test:
 race:
 	go test -race -timeout 30m $$(go list ./instrument/... ./internal/... | grep -v /alertsim)
 
+# Needs golangci-lint, and npm for the JavaScript.
 lint:
 	set -e; for module in $(MODULES) e2e/tools; do \
 		(cd $$module && go mod tidy -diff && go vet -tags e2e ./... && golangci-lint run --build-tags e2e ./...); \
 	done
+	cd e2e/browser && npm ci --ignore-scripts --prefer-offline --no-audit --no-fund && npm run --silent lint
 
 generate:
 	go run ./cmd/exporter generate

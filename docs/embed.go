@@ -1,7 +1,10 @@
 // Package docs holds the manual, which the exporter serves.
 package docs
 
-import "embed"
+import (
+	"embed"
+	"strings"
+)
 
 //go:embed *.md
 var pages embed.FS
@@ -10,6 +13,15 @@ var pages embed.FS
 func Page(name string) string {
 	text, _ := pages.ReadFile(name + ".md")
 	return string(text)
+}
+
+// Names lists the pages.
+func Names() (names []string) {
+	files, _ := pages.ReadDir(".") // An embedded folder is always there.
+	for _, file := range files {
+		names = append(names, strings.TrimSuffix(file.Name(), ".md"))
+	}
+	return names
 }
 
 // Runbooks returns runbooks.md: a section for each alert.

@@ -51,11 +51,6 @@ func TestPage(t *testing.T) {
 		run(t, append(env, "CHROMIUM="+chromium, "FIREFOX="+firefox), "node", "--test", "--test-reporter=spec", file)
 	}
 
-	t.Run("types", func(t *testing.T) {
-		for _, project := range []string{"tsconfig.page.json", "tsconfig.json"} {
-			run(t, nil, "node_modules/.bin/tsc", "--project", project)
-		}
-	})
 	t.Run("demo", func(t *testing.T) {
 		web := rig.FreeAddress(t)
 		rig.StartServer(t, "http://"+web+"/-/ready", nil, binary, "demo", "--web.listen-address="+web)

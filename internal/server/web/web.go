@@ -1,4 +1,4 @@
-// Package web serves the exporter's page: the generated Grafana dashboards,
+// Package web serves the exporter's UI: the generated Grafana dashboards,
 // drawn in the browser, with alerts, the call log and the manual beside them.
 package web
 
@@ -8,10 +8,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"html/template"
 	"maps"
 	"net/http"
 	"path"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -29,6 +31,10 @@ type Config struct {
 	Halted func(context.Context) string
 	// Trouble returns sentences for a banner. It may be nil.
 	Trouble func() []string
+	// TraceURL is the address of a trace in the user's viewer, with {trace_id} in place of its id. It may be empty.
+	TraceURL string
+	// MayAdminister says whether to offer a reader what only an admin may do. If it is nil, every reader may.
+	MayAdminister func(*http.Request) bool
 	// Demo is nil outside the demo.
 	Demo Demo
 }
@@ -53,6 +59,11 @@ type Incident struct {
 
 //go:embed assets
 var assets embed.FS
+
+//go:embed *.html
+var templateFiles embed.FS
+
+var templates = template.Must(template.ParseFS(templateFiles, "*.html"))
 
 // policy allows the UI its own files and API, and nothing inline.
 const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
@@ -81,12 +92,14 @@ func New(cfg Config) (http.Handler, error) {
 	}
 
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /runbooks", func(w http.ResponseWriter, _ *http.Request) { serveManual(w, "runbooks") })
-	mux.HandleFunc("GET /docs/{page}", func(w http.ResponseWriter, r *http.Request) { serveManual(w, r.PathValue("page")) })
+	mux.HandleFunc("GET /runbooks", func(w http.ResponseWriter, r *http.Request) { serveManual(w, r, "runbooks") })
+	mux.HandleFunc("GET /docs", serveContents)
+	mux.HandleFunc("GET /docs/{$}", serveContents)
+	mux.HandleFunc("GET /docs/{page}", func(w http.ResponseWriter, r *http.Request) { serveManual(w, r, r.PathValue("page")) })
 	for _, view := range []string{"/{$}", "/calls", "/breakdown", "/budgets"} {
-		mux.HandleFunc("GET "+view, servePage)
+		mux.HandleFunc("GET "+view, serveApp)
 	}
-	mux.HandleFunc("GET /d/{uid}", s.known(servePage))
+	mux.HandleFunc("GET /d/{uid}", s.known(serveApp))
 	mux.HandleFunc("GET /assets/{file}", serveAsset)
 	mux.HandleFunc("GET /ui/dashboards/{uid}", s.known(func(w http.ResponseWriter, r *http.Request) {
 		writeJSON(w, s.byUID[r.PathValue("uid")])
@@ -105,8 +118,22 @@ func New(cfg Config) (http.Handler, error) {
 	}), nil
 }
 
-func servePage(w http.ResponseWriter, r *http.Request) {
-	http.ServeFileFS(w, r, assets, "assets/page.html")
+// rootFrom leads from the request's address to the UI's root. With every link relative, the UI
+// works under any path prefix, even one that a reverse proxy strips.
+func rootFrom(r *http.Request) string {
+	if depth := strings.Count(r.URL.EscapedPath(), "/") - 1; depth > 0 {
+		return strings.Repeat("../", depth)
+	}
+	return "./"
+}
+
+func serveApp(w http.ResponseWriter, r *http.Request) {
+	render(w, "app.html", struct{ Root string }{rootFrom(r)})
+}
+
+func render[T any](w http.ResponseWriter, name string, data T) {
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	_ = templates.ExecuteTemplate(w, name, data) // It fails only when the reader has left.
 }
 
 // assetTypes overrides the system's table: Windows may call a script plain text, which a browser will not run.
@@ -139,10 +166,12 @@ type status struct {
 	Now        int64      `json:"now"`
 	ProxyURL   string     `json:"proxyUrl"`
 	Simulated  bool       `json:"simulated"`
-	Trouble    []string   `json:"trouble,omitempty"`
+	Faults     []string   `json:"faults,omitempty"`
 	History    bool       `json:"history"`
 	Calls      bool       `json:"calls"`
 	RunbookURL string     `json:"runbookUrl,omitempty"`
+	TraceURL   string     `json:"traceUrl,omitempty"`
+	ReadOnly   bool       `json:"readOnly"`
 	Halted     string     `json:"halted,omitempty"`
 	Incidents  []Incident `json:"incidents,omitempty"`
 }
@@ -150,9 +179,10 @@ type status struct {
 func (s *server) serveStatus(w http.ResponseWriter, r *http.Request) {
 	st := status{
 		Now: time.Now().UnixMilli(), ProxyURL: s.ProxyURL, Simulated: s.Demo != nil, History: s.History, Calls: s.Calls, RunbookURL: s.RunbookURL,
+		TraceURL: s.TraceURL, ReadOnly: s.MayAdminister != nil && !s.MayAdminister(r),
 	}
 	if s.Trouble != nil {
-		st.Trouble = s.Trouble()
+		st.Faults = s.Trouble()
 	}
 	if s.Halted != nil {
 		st.Halted = s.Halted(r.Context())

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -13,26 +14,27 @@ import (
 	"testing"
 
 	"github.com/stopscope/stopscope/dashboards"
+	"github.com/stopscope/stopscope/docs"
 	"github.com/stopscope/stopscope/internal/server/web"
 )
 
-func newPage(t *testing.T, cfg web.Config) http.Handler {
+func newUI(t *testing.T, cfg web.Config) http.Handler {
 	t.Helper()
 	var err error
 	cfg.Dashboards, err = dashboards.Generate(dashboards.Config{})
 	check(t, err)
-	page, err := web.New(cfg)
+	ui, err := web.New(cfg)
 	check(t, err)
-	return page
+	return ui
 }
 
-func ask(page http.Handler, method, path string) *httptest.ResponseRecorder {
+func ask(ui http.Handler, method, path string) *httptest.ResponseRecorder {
 	w := httptest.NewRecorder()
-	page.ServeHTTP(w, httptest.NewRequest(method, path, nil))
+	ui.ServeHTTP(w, httptest.NewRequest(method, path, nil))
 	return w
 }
 
-func get(page http.Handler, path string) string { return ask(page, http.MethodGet, path).Body.String() }
+func get(ui http.Handler, path string) string { return ask(ui, http.MethodGet, path).Body.String() }
 
 func captured(pattern, text string) (found []string) {
 	for _, m := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
@@ -42,7 +44,7 @@ func captured(pattern, text string) (found []string) {
 }
 
 func TestRoutes(t *testing.T) {
-	page := newPage(t, web.Config{})
+	ui := newUI(t, web.Config{})
 	for route, want := range map[string]string{
 		"GET /":                                   "200 text/html",
 		"GET /d/stopscope-cost":                   "200 text/html",
@@ -54,12 +56,14 @@ func TestRoutes(t *testing.T) {
 		"GET /ui/dashboards/stopscope-cost":       "200 application/json",
 		"GET /d/nothing":                          "404 text/plain",
 		"GET /assets/nothing.js":                  "404 text/plain",
-		"GET /assets/page.html":                   "404 text/plain",
+		"GET /docs":                               "200 text/html",
+		"GET /docs/":                              "200 text/html",
+		"GET /assets/app.html":                    "404 text/plain",
 		"GET /ui/dashboards/%3Cb%3E":              "404 text/plain",
 		"POST /ui/incidents/not-outside-the-demo": "404 text/plain",
 	} {
 		method, path, _ := strings.Cut(route, " ")
-		w := ask(page, method, path)
+		w := ask(ui, method, path)
 		if got := fmt.Sprint(w.Code, " ", w.Header().Get("Content-Type")); !strings.HasPrefix(got, want) {
 			t.Errorf("%s: got %s, want %s", route, got, want)
 		}
@@ -70,11 +74,11 @@ func TestRoutes(t *testing.T) {
 }
 
 func TestEveryAssetIsReachedAndServed(t *testing.T) {
-	page := newPage(t, web.Config{})
-	const reference = `"(?:/assets|\.)/([\w.]+)"`
-	reached := captured(reference, get(page, "/")+get(page, "/runbooks"))
+	ui := newUI(t, web.Config{})
+	const reference = `"\./(?:assets/)?(\w+\.\w+)"`
+	reached := captured(reference, get(ui, "/")+get(ui, "/runbooks"))
 	for i := 0; i < len(reached); i++ {
-		w := ask(page, http.MethodGet, "/assets/"+reached[i])
+		w := ask(ui, http.MethodGet, "/assets/"+reached[i])
 		if w.Code != http.StatusOK {
 			t.Errorf("%s: status %d", reached[i], w.Code)
 		}
@@ -87,7 +91,7 @@ func TestEveryAssetIsReachedAndServed(t *testing.T) {
 	files, err := filepath.Glob("assets/*")
 	check(t, err)
 	for _, file := range files {
-		if name := filepath.Base(file); name != "page.html" && !slices.Contains(reached, name) {
+		if name := filepath.Base(file); !slices.Contains(reached, name) {
 			t.Errorf("nothing uses %s", file)
 		}
 	}
@@ -96,8 +100,8 @@ func TestEveryAssetIsReachedAndServed(t *testing.T) {
 func TestEveryAlertHasItsRunbookAndColour(t *testing.T) {
 	rules, err := os.ReadFile("../../../alerts/rules.yaml")
 	check(t, err)
-	page := newPage(t, web.Config{})
-	runbooks := get(page, "/runbooks")
+	ui := newUI(t, web.Config{})
+	runbooks := get(ui, "/runbooks")
 	names := captured(`alert: (\w+)`, string(rules))
 	if len(names) == 0 {
 		t.Fatal("found no alerts")
@@ -113,7 +117,7 @@ func TestEveryAlertHasItsRunbookAndColour(t *testing.T) {
 		}
 	}
 
-	styles, panels := get(page, "/assets/base.css"), get(page, "/ui/dashboards/stopscope-errors")+get(page, "/ui/dashboards/stopscope-overview")
+	styles, panels := get(ui, "/assets/base.css"), get(ui, "/ui/dashboards/stopscope-errors")+get(ui, "/ui/dashboards/stopscope-overview")
 	for _, layer := range captured(`layer: (\w+)`, string(rules)) {
 		colour := captured(`\[data-layer="`+layer+`"\] { --colour: (#\w+)`, styles)
 		if len(colour) != 1 || !strings.Contains(panels, colour[0]) {
@@ -122,24 +126,49 @@ func TestEveryAlertHasItsRunbookAndColour(t *testing.T) {
 	}
 }
 
-func TestEveryLinkOfTheManualOpens(t *testing.T) {
-	page := newPage(t, web.Config{})
-	reached := []string{"/runbooks"}
+func TestEveryLinkOpensUnderAPathPrefix(t *testing.T) {
+	ui := http.StripPrefix("/tools/claude", newUI(t, web.Config{}))
+	reached := []string{"/tools/claude/", "/tools/claude/d/stopscope-cost", "/tools/claude/docs"}
 	for i := 0; i < len(reached); i++ {
-		w := ask(page, http.MethodGet, reached[i])
+		w := ask(ui, http.MethodGet, reached[i])
 		if w.Code != http.StatusOK {
 			t.Errorf("%s: status %d", reached[i], w.Code)
 		}
-		for _, link := range captured(`<a href="([^"#]+)`, w.Body.String()) {
-			if !strings.HasPrefix(link, "http") && !strings.HasPrefix(link, "/") {
-				t.Errorf("%s links to %s, which leads nowhere", reached[i], link)
-			} else if strings.HasPrefix(link, "/docs/") && !slices.Contains(reached, link) {
-				reached = append(reached, link)
+		for _, link := range captured(`<[a-z]+ [^>]*(?:href|src)="([^"#]+)`, w.Body.String()) {
+			target, err := (&url.URL{Path: reached[i]}).Parse(link)
+			check(t, err)
+			if target.Host == "" && !slices.Contains(reached, target.Path) {
+				reached = append(reached, target.Path)
 			}
 		}
 	}
-	if !slices.Contains(reached, "/docs/alerts") {
-		t.Errorf("the runbooks lead only to %v", reached)
+	for _, name := range docs.Names() {
+		if !slices.Contains(reached, "/tools/claude/docs/"+name) {
+			t.Errorf("nothing leads to the page %s", name)
+		}
+	}
+}
+
+func TestTheManualHasContentsAndLabelledCells(t *testing.T) {
+	ui := newUI(t, web.Config{})
+	for path, want := range map[string]string{
+		"/docs/":           `<a href="../docs/dashboards#grafana">Grafana</a>`,
+		"/docs/dashboards": `<td data-heading="Colour">purple</td>`,
+	} {
+		if !strings.Contains(get(ui, path), want) {
+			t.Errorf("%s lacks %s", path, want)
+		}
+	}
+}
+
+func TestOnlyAViewerIsReadOnly(t *testing.T) {
+	for want, mayAdminister := range map[string]func(*http.Request) bool{
+		`"readOnly":true`:  func(*http.Request) bool { return false },
+		`"readOnly":false`: nil,
+	} {
+		if got := get(newUI(t, web.Config{MayAdminister: mayAdminister}), "/ui/status"); !strings.Contains(got, want) {
+			t.Errorf("got %s, want %s", got, want)
+		}
 	}
 }
 
@@ -158,7 +187,7 @@ func (o *outage) Start(string) error {
 }
 
 func TestIncidentsStartOnceAndOnlyByPost(t *testing.T) {
-	page := newPage(t, web.Config{Demo: &outage{}})
+	ui := newUI(t, web.Config{Demo: &outage{}})
 	for _, step := range []struct {
 		method, name string
 		want         int
@@ -168,7 +197,7 @@ func TestIncidentsStartOnceAndOnlyByPost(t *testing.T) {
 		{http.MethodPost, "outage", http.StatusNoContent},
 		{http.MethodPost, "outage", http.StatusConflict},
 	} {
-		if got := ask(page, step.method, "/ui/incidents/"+step.name).Code; got != step.want {
+		if got := ask(ui, step.method, "/ui/incidents/"+step.name).Code; got != step.want {
 			t.Errorf("%s %s: got %d, want %d", step.method, step.name, got, step.want)
 		}
 	}

@@ -2,7 +2,21 @@
 
 export const params = () => new URLSearchParams(location.search);
 
-export const dashboardUID = () => /^\/d\/([^/]+)$/.exec(location.pathname)?.[1] ?? "stopscope-overview";
+/** The path under which the UI is served, without its last slash. */
+const prefix = new URL("..", import.meta.url).pathname.slice(0, -1);
+
+/**
+ * The address of one of the exporter's routes, such as /calls.
+ * @type {(route: string, query?: string[][] | URLSearchParams) => string}
+ */
+export function linkTo(route, query = []) {
+  const search = String(new URLSearchParams(query));
+  return prefix + route + (search && `?${search}`);
+}
+
+export const currentRoute = location.pathname.slice(prefix.length);
+
+export const dashboardUID = () => /^\/d\/([^/]+)$/.exec(currentRoute)?.[1] ?? "stopscope-overview";
 
 /**
  * The address with parameters set, or removed where they have no values.
@@ -30,4 +44,4 @@ export function navigate(changes) {
  * A dashboard's link, with the current time range and filters.
  * @param {string} url
  */
-export const keepingView = (url) => url.split("?")[0] + location.search;
+export const keepingView = (url) => linkTo(url.split("?")[0], params());

@@ -4,13 +4,14 @@
 /** @import { Child } from "./dom.js" */
 /** @import { Alert } from "./types.js" */
 
+import { linkTo } from "./address.js";
 import { button, el, update } from "./dom.js";
 import { age } from "./format.js";
-import { runbookLink } from "./runbooks.js";
+import { runbookLink } from "./links.js";
 import { createSilenceList, isSilenced, silenceAction, silenceNote } from "./silences.js";
 
 /**
- * Pages come first. The watchdog always fires, and has no severity.
+ * Critical ones come first. The watchdog always fires, and has no severity.
  * @param {Alert[]} alerts
  */
 export function firing(alerts) {
@@ -25,7 +26,7 @@ export function firing(alerts) {
  */
 function ownLink(text, pattern, address = "") {
   const path = pattern.exec(address)?.[0];
-  return path && el("a", { href: path, "data-key": path }, text);
+  return path && el("a", { href: linkTo(path), "data-key": path }, text);
 }
 
 /** @type {((alert: Alert) => Child)[]} What can be done about an alert. */
@@ -56,6 +57,17 @@ function row(alert, now) {
       silenceNote(alert),
       alert.annotations.likely_cause && el("p", { class: "cause" }, el("strong", {}, "Likely cause: "), alert.annotations.likely_cause)),
     el("p", { class: "links" }, ...actions.map((action) => action(alert))));
+}
+
+/**
+ * What an alert is about: its budget or job, and each label by which it differs from another of that name.
+ * @type {(alert: Alert, all: Alert[]) => string}
+ */
+function subject({ labels }, all) {
+  const main = labels.budget ? "budget" : "job";
+  const namesakes = all.filter((other) => other.labels.alertname === labels.alertname && other.labels[main] === labels[main]);
+  const differences = Object.entries(labels).filter(([name, value]) => namesakes.some((other) => other.labels[name] !== value));
+  return [labels[main], ...differences.map((pair) => pair.join(" "))].filter(Boolean).join(" · ");
 }
 
 const hiddenKey = "stopscope-hidden-alerts";
@@ -97,7 +109,7 @@ export function createAlerts(parent) {
   const name = (alert) => button({ class: isSilenced(alert) && "silenced", "data-layer": alert.labels.layer, "data-key": keyOf(alert) }, () => {
     fit(true);
     list.querySelector(`[data-alert="${CSS.escape(keyOf(alert))}"]`)?.scrollIntoView({ block: "nearest" });
-  }, el("strong", {}, alert.labels.alertname), ` ${alert.labels.budget ?? alert.labels.job ?? ""}`, isSilenced(alert) && " (silenced)");
+  }, el("strong", {}, alert.labels.alertname), ` ${subject(alert, shown ?? [])}`, isSilenced(alert) && " (silenced)");
 
   let width = innerWidth;
   addEventListener("resize", () => width !== (width = innerWidth) && fit(!list.hidden));

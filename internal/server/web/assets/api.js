@@ -4,6 +4,8 @@
 /** @import { Budget } from "./budgets.js" */
 /** @import { Silence } from "./silences.js" */
 
+import { linkTo } from "./address.js";
+
 // The store runs this many. More would only take the connections that a click needs.
 const queriesAtOnce = 4;
 // Longer than the stores' own limits on a query, so that their messages arrive first.
@@ -15,6 +17,23 @@ let running = 0;
 /** @type {(() => void)[]} */
 const waiting = [];
 
+/** The exporter, or a proxy before it, does not let this reader do that. The message is a whole sentence. */
+export class AccessError extends Error {}
+
+/** @type {Record<number, string>} */
+const denials = { 401: "You are not signed in. Reload to sign in.", 403: "Your role does not allow this." };
+
+/**
+ * What the exporter says of a failure. An HTML page is a proxy's, and is left out.
+ * @param {Response} response
+ * @returns {Promise<string>}
+ */
+async function messageOf(response) {
+  const type = response.headers.get("Content-Type") ?? "";
+  if (type.startsWith("application/json")) return (await response.json()).error ?? "";
+  return type.startsWith("text/plain") ? (await response.text()).trim().slice(0, 400) : "";
+}
+
 /**
  * @param {string} path
  * @param {RequestInit} init
@@ -22,11 +41,13 @@ const waiting = [];
 async function request(path, init = {}) {
   const signal = AbortSignal.any([AbortSignal.timeout(path === "/ui/status" ? briefPatience : patience), ...(init.signal ? [init.signal] : [])]);
   // The origin leaves out any user and password in the UI's address, which fetch refuses.
-  const response = await fetch(location.origin + path, { ...init, signal });
+  const response = await fetch(location.origin + linkTo(path), { ...init, signal, redirect: "manual" });
   if (response.ok) return response;
-  const isJSON = response.headers.get("Content-Type")?.startsWith("application/json");
-  const text = isJSON ? (await response.json()).error : (await response.text()).trim().slice(0, 200);
-  throw new Error(text || `HTTP ${response.status}`);
+  // The exporter redirects no API call, so this is a single sign-on proxy on the way to its login page.
+  if (response.type === "opaqueredirect") throw new AccessError(denials[401]);
+  const message = await messageOf(response), denial = denials[response.status];
+  if (denial) throw new AccessError(message ? `${denial} The exporter says: ${message}` : denial);
+  throw new Error(message || `HTTP status ${response.status}`);
 }
 
 /**
@@ -125,5 +146,16 @@ export const dashboard = async (uid) => (await request(`/ui/dashboards/${uid}`))
 /** @param {string} name */
 export const startIncident = (name) => request(`/ui/incidents/${encodeURIComponent(name)}`, { method: "POST" });
 
-/** @param {unknown} error */
-export const reason = (error) => (error instanceof Error ? error.message : String(error));
+/** @type {Record<string, string>} Each browser words its own errors differently, and none for a reader. */
+const browserErrors = {
+  TypeError: "the connection failed",
+  AbortError: "the connection was closed",
+  TimeoutError: "no answer came in time",
+  SyntaxError: "the answer was not the exporter's",
+};
+
+/**
+ * Why a request failed, as the end of a sentence, without its full stop.
+ * @param {unknown} error
+ */
+export const reason = (error) => (error instanceof Error ? browserErrors[error.name] ?? error.message : String(error)).replace(/\.$/, "");

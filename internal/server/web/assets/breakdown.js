@@ -3,7 +3,7 @@
 /** @import { Child } from "./dom.js" */
 /** @import { Dashboard, Filter, Row, Sums, View } from "./types.js" */
 
-import { navigate, params } from "./address.js";
+import { linkTo, navigate, params } from "./address.js";
 import * as api from "./api.js";
 import { createCauses } from "./causes.js";
 import { createConditions } from "./conditions.js";
@@ -114,8 +114,8 @@ export function createBreakdown(dashboard) {
       update(note, caveat({ ...coverage, folded: coverage.folded && whole }), total.unpriced_tokens > 0 &&
         el("p", { class: "caveat" }, `The cost leaves out ${formatter("locale")(total.unpriced_tokens)} tokens that have no price.`));
       update(body, rows.length ? tableOf(rows, total, by, range) : el("p", { class: "message" }, "No call in this range matches."));
-      update(footer, !whole && el("p", { class: "quiet" }, `Only the ${mostRows} dearest are listed and sorted. The file has them all.`),
-        rows.length > 0 && el("a", { href: `/api/v1/calls/totals?${new URLSearchParams([...query, ["format", "csv"]])}`, download: "", "data-key": "csv" }, "CSV"));
+      update(footer, !whole && el("p", { class: "quiet" }, `Only the ${mostRows} most expensive are listed and sorted. The file has them all.`),
+        rows.length > 0 && el("a", { href: linkTo("/api/v1/calls/totals", [...query, ["format", "csv"]]), download: "", "data-key": "csv" }, "CSV"));
     } catch (error) {
       if (signal.aborted) return;
       for (const part of [note, footer]) update(part);

@@ -16,6 +16,7 @@
  * @property {string[]} [caveats]
  */
 
+import { linkTo } from "./address.js";
 import * as api from "./api.js";
 import { byId, el, update } from "./dom.js";
 import { date, formatter, orNotSet, toMinute } from "./format.js";
@@ -51,7 +52,7 @@ function card(budget) {
   const calls = new URLSearchParams([["from", String(Date.parse(from))], ["to", "now"], ...filters]);
   const scope = match.map(([field, values]) => `${field} ${values.map(orNotSet).join(" or ")}`).join(" · ") || "all calls";
   return el("section", { class: "card budget", "data-layer": "spend" },
-    el("header", {}, el("h3", {}, el("a", { href: `/breakdown?${calls}`, "data-key": name }, name))),
+    el("header", {}, el("h3", {}, el("a", { href: linkTo("/breakdown", calls), "data-key": name }, name))),
     el("p", { class: "quiet" }, `${period === "day" ? "Today" : "This month"} (UTC) · ${scope}`),
     el("p", { class: "spent" },
       partial && spent_usd !== null && "at least ", el("strong", {}, spent_usd === null ? "Not known" : dollars(spent_usd)), ` of ${dollars(limit_usd)}`),
@@ -67,11 +68,11 @@ export function createBudgets() {
   byId("board").append(list);
   return {
     needs: "calls",
-    show: () => ({ faults: [], refreshAfter: 5 * second }),
+    show: () => ({ warnings: [], refreshAfter: 5 * second }),
     async load(_, signal) {
       const budgets = (await api.budgets(signal)).sort((a, b) => urgency(b) - urgency(a));
       update(list, ...budgets.map(card), !budgets.length &&
-        el("p", { class: "card" }, "There are no budgets yet. ", el("a", { href: "/docs/configuration" }, "Add them to the configuration file.")));
+        el("p", { class: "card" }, "There are no budgets yet. ", el("a", { href: linkTo("/docs/configuration") }, "Add them to the configuration file.")));
     },
   };
 }

@@ -3,7 +3,7 @@
 /** @import { Columns } from "./calltable.js" */
 /** @import { Dashboard, Filter, View } from "./types.js" */
 
-import { changed, navigate, params } from "./address.js";
+import { changed, linkTo, navigate, params } from "./address.js";
 import * as api from "./api.js";
 import { costOf, opener, result, showCalls } from "./calltable.js";
 import { createConditions } from "./conditions.js";
@@ -74,7 +74,7 @@ export function createCalls(dashboard) {
       update(footer,
         !!cursor && button({ class: "action", "data-key": "newest" }, () => navigate({ cursor: [] }), "Newest"),
         !!next && button({ class: "action", "data-key": "older" }, () => (navigate({ cursor: [next] }), scrollTo(0, 0)), "Older"),
-        calls.length > 0 && el("a", { href: `/api/v1/calls?${new URLSearchParams(file)}`, download: "", "data-key": "csv" },
+        calls.length > 0 && el("a", { href: linkTo("/api/v1/calls", file), download: "", "data-key": "csv" },
           next || cursor ? `CSV of up to the newest ${count(mostInFile)}` : "CSV"));
     } catch (error) {
       if (signal.aborted) return;

@@ -5,14 +5,18 @@
 
 import { copyButton, el, table, update } from "./dom.js";
 import { formatter, moment } from "./format.js";
+import { traceURL } from "./links.js";
 
 /** @typedef {Record<string, (call: Call) => Child>} Columns */
 
 /** @type {Record<string, string>} */
 const layerOfClass = { infrastructure: "infrastructure", spend_limit: "spend" };
 
-/** @type {(label: string, id: string) => Child} */
-export const identifier = (label, id) => id && el("span", { class: "id" }, el("code", {}, id), copyButton(`Copy the ${label}`, id));
+/** @type {(field: string, id: string) => Child} */
+export function identifier(field, id) {
+  const code = el("code", {}, id), href = field === "trace_id" && traceURL(id);
+  return id && el("span", { class: "id" }, href ? el("a", { href, target: "_blank" }, code) : code, copyButton(`Copy the ${field.replace("_", " ")}`, id));
+}
 
 /** @param {Call} call */
 export const labelsOf = (call) => Object.entries(call).filter(([name, value]) => name.startsWith("label.") && value)
@@ -25,7 +29,7 @@ export function result(call) {
   if (call.outcome === "error") return marked(layerOfClass[call.error_class] ?? "client", call.status !== 200 && call.status, call.error_type || call.error_class);
   if (call.declines) return marked("model", call.fallback === "rescued" ? "rescued" : "refused", call.category && `(${call.category})`);
   if (call.truncated) return marked("model", `cut off (${call.stop_reason})`);
-  // The caller's own fallback is a call of its own, with no decline in it.
+  // The caller's own fallback is a call of its own, with no refusal in it.
   return call.fallback === "rescued" ? `${call.stop_reason} (a rescue)` : call.stop_reason || call.outcome;
 }
 

@@ -1,6 +1,9 @@
 // How to send calls through Stopscope. It stands in for the dashboards until the first one arrives.
 
+import { linkTo } from "./address.js";
 import { copyButton, el, update } from "./dom.js";
+
+const otlpEndpoint = location.origin + linkTo("");
 
 /**
  * @param {string} proxy
@@ -18,7 +21,7 @@ const recipes = (proxy, job, base = `${proxy}/job/${job}`) => [
     `export ANTHROPIC_BASE_URL=${base}\nexport ENABLE_TOOL_SEARCH=true\nclaude`],
   ["Claude Code, without the proxy", "It reports its own calls. Use this or the proxy, not both.",
     "export CLAUDE_CODE_ENABLE_TELEMETRY=1\nexport OTEL_LOGS_EXPORTER=otlp\nexport OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf\n" +
-    `export OTEL_EXPORTER_OTLP_ENDPOINT=${location.origin}\nclaude`],
+    `export OTEL_EXPORTER_OTLP_ENDPOINT=${otlpEndpoint}\nclaude`],
   ["Bedrock", "It needs an upstream, here named bedrock, with sign: sigv4. The first line is for boto3 and Vercel's provider.",
     `export AWS_ENDPOINT_URL_BEDROCK_RUNTIME=${proxy}/via/bedrock/job/${job}\nexport ANTHROPIC_BEDROCK_BASE_URL=${proxy}/via/bedrock/job/${job}`],
   ["Foundry", "It needs an upstream, here named foundry, whose URL ends in /anthropic.", `export ANTHROPIC_FOUNDRY_BASE_URL=${proxy}/via/foundry/job/${job}`],
@@ -27,7 +30,7 @@ const recipes = (proxy, job, base = `${proxy}/job/${job}`) => [
   ["Any other client", "Headers name the job too, and say which release and user a call is from.",
     `POST ${proxy}/v1/messages\nStopscope-Job: ${job}\nStopscope-Version: v42\nStopscope-User: customer-1207`],
   ["Go, without the proxy", "Wrap the transport. This also works with Bedrock and Vertex AI.",
-    `// Run with OTEL_SERVICE_NAME=${job} OTEL_LOGS_EXPORTER=otlp OTEL_EXPORTER_OTLP_ENDPOINT=${location.origin}
+    `// Run with OTEL_SERVICE_NAME=${job} OTEL_LOGS_EXPORTER=otlp OTEL_EXPORTER_OTLP_ENDPOINT=${otlpEndpoint}
 import (
 \t"github.com/stopscope/stopscope/instrument"
 \t"github.com/stopscope/stopscope/instrument/otlp"
@@ -47,7 +50,7 @@ client := anthropic.NewClient(option.WithHTTPClient(&http.Client{
 ];
 
 /**
- * A proxy that listens on every address is reached by the name that this page was.
+ * A proxy that listens on every address is reached by the name that the UI was.
  * @param {string} proxyUrl
  */
 const reachable = (proxyUrl) => proxyUrl.replace(/\/\/(0\.0\.0\.0|\[::\])?:/, `//${location.hostname}:`);
@@ -60,7 +63,7 @@ export function createConnect(parent) {
   const intro = el("div"), cards = el("div", { class: "recipes" }), name = el("input", { placeholder: "my-service", maxlength: 64, spellcheck: "false" });
   parent.append(intro, el("label", { class: "job" }, el("strong", {}, "Your service's name"), name,
     el("span", { class: "quiet" }, "It becomes the job, which has its own figures and alerts.")), cards,
-    el("p", { class: "quiet" }, "Upstreams and keys are set in a file: see ", el("a", { href: "/docs/configuration" }, "Configuration"), "."));
+    el("p", { class: "quiet" }, "Upstreams and keys are set in a file: see ", el("a", { href: linkTo("/docs/configuration") }, "Configuration"), "."));
   let proxy = "";
 
   function showRecipes() {

@@ -24,7 +24,7 @@ function script(incidents, now) {
  */
 export function createDemo(parent, refresh) {
   const buttons = el("div", { class: "incidents" }), plan = el("p", { class: "script" }), note = el("p", { class: "note", role: "status" });
-  parent.append(el("p", {}, el("strong", {}, "Simulated traffic."), " Start an incident:"), buttons, plan, note);
+  parent.append(el("p", {}, el("strong", {}, "Simulated traffic."), el("span", { class: "admin" }, " Start an incident:")), buttons, plan, note);
 
   /** @param {Incident} incident */
   async function start({ name, title, description }) {
@@ -34,7 +34,7 @@ export function createDemo(parent, refresh) {
 
   return (incidents, now) => {
     update(buttons, ...incidents.map((incident) =>
-      button({ class: "action", title: incident.description, "data-key": incident.name, "aria-pressed": String(incident.active) }, () => start(incident), incident.title)));
+      button({ class: "action admin", title: incident.description, "data-key": incident.name, "aria-pressed": String(incident.active) }, () => start(incident), incident.title)));
     update(plan, script(incidents, now));
   };
 }

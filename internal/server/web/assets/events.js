@@ -12,7 +12,7 @@ import { asFilters } from "./variables.js";
 const listed = 50;
 
 /** @param {Call} call */
-const firstDecline = ({ attempts }) => attempts.find(({ result }) => result);
+const firstRefusal = ({ attempts }) => attempts.find(({ result }) => result);
 
 /** @type {Map<string | undefined, string>} The log's values that say little on their own. */
 const words = new Map([["true", "yes"], ["false", "no"], ["returned", "returned to the caller"], ["refused", "the fallback refused too"]]);
@@ -24,9 +24,9 @@ const lists = [{
   filter: ["refused", "true"], title: "Latest refusals", layer: "model", on: ["stopscope-overview", "stopscope-refusals"],
   columns: {
     Category: ({ category }) => category,
-    Phase: (call) => firstDecline(call)?.phase,
-    Billed: (call) => inWords(firstDecline(call)?.billed),
-    Result: (call) => (call.operation === "batch_item" ? "in a batch" : inWords(call.fallback || firstDecline(call)?.result)),
+    Phase: (call) => firstRefusal(call)?.phase,
+    Billed: (call) => inWords(firstRefusal(call)?.billed),
+    Result: (call) => (call.operation === "batch_item" ? "in a batch" : inWords(call.fallback || firstRefusal(call)?.result)),
   },
 }, {
   filter: ["error_class", "spend_limit"], title: "Latest spend-limit errors", layer: "spend", on: ["stopscope-overview", "stopscope-errors"],
@@ -51,8 +51,8 @@ function createList(dashboard, { filter, title, layer, columns: own }) {
     Model: ({ model }) => model,
     ...own,
     Labels: labelsOf,
-    "Request id": (call) => identifier("request id", call.request_id || call.batch_id),
-    "Trace id": (call) => identifier("trace id", call.trace_id),
+    "Request id": (call) => identifier("request_id", call.request_id || call.batch_id),
+    "Trace id": (call) => identifier("trace_id", call.trace_id),
   };
   return {
     node: el("section", { class: "card events calls", "data-layer": layer }, el("header", {}, el("h3", {}, link)), note, body),

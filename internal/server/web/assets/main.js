@@ -9,7 +9,7 @@ import { createConnect } from "./connect.js";
 import { createDemo } from "./demo.js";
 import { byId, el, update } from "./dom.js";
 import { moment } from "./format.js";
-import { useRunbooks } from "./runbooks.js";
+import { configureLinks } from "./links.js";
 import { silencesChanged } from "./silences.js";
 import { day, second } from "./time.js";
 import { createView, showTabs } from "./views.js";
@@ -40,7 +40,10 @@ const anyUnread = (now, signal) =>
   api.evaluate('stopscope_unread_requests_total{reason!="method"} > 0', { start: now, step: 0, count: 1 }, signal).then((found) => found.length > 0, () => false);
 
 /** @param {(string | false | undefined)[]} sentences */
-const showTrouble = (sentences) => update(byId("trouble"), ...sentences.map((text) => !!text && el("p", { class: "banner" }, text)));
+const showFaults = (sentences) => update(byId("faults"), ...sentences.map((text) => !!text && el("p", { class: "banner" }, text)));
+
+/** @param {unknown} error */
+const whyLost = (error) => `${error instanceof api.AccessError ? "" : "The exporter does not answer: "}${api.reason(error)}.`;
 
 /** @param {Dashboard} dashboard */
 function run(dashboard) {
@@ -65,14 +68,15 @@ function run(dashboard) {
    * @param {AbortSignal} signal
    */
   async function load(forced, signal) {
-    const { now, simulated, history, halted, trouble = [], incidents = [] } = (status = await api.status(signal));
+    const { now, simulated, history, halted, faults = [], incidents = [] } = (status = await api.status(signal));
     clockAhead = now - Date.now();
-    useRunbooks(status.runbookUrl);
+    configureLinks(status);
+    document.body.classList.toggle("read-only", status.readOnly === true);
     byId("simulated").hidden = byId("demo").hidden = !simulated;
     showDemo(incidents, now);
 
-    let unread = "";
-    const alerts = history ? await api.alerts(signal).then(firing, (error) => void (unread = `Alerts cannot be read: ${api.reason(error)}`)) : undefined;
+    let alertsFault = "";
+    const alerts = history ? await api.alerts(signal).then(firing, (error) => void (alertsFault = `Alerts cannot be read: ${api.reason(error)}`)) : undefined;
     if (alerts && view.needs === "history") hadTraffic ||= await anyTraffic(now, signal);
     const waiting = alerts !== undefined && view.needs === "history" && !hadTraffic;
     const misdirected = waiting && await anyUnread(now, signal);
@@ -80,12 +84,12 @@ function run(dashboard) {
     const connecting = waiting || !status[view.needs] || location.hash === "#connect";
     byId("board").hidden = byId("heading").hidden = connecting;
     byId("connecting").hidden = !connecting;
-    const { faults, refreshAfter } = follow();
-    showTrouble([halted && `What you see is not live: ${halted}.`, ...trouble, ...faults, unread, !status[view.needs] && lacking[view.needs]]);
+    const { warnings, refreshAfter } = follow();
+    showFaults([halted && `What you see is not live: ${halted}.`, ...faults, ...warnings, alertsFault, !status[view.needs] && lacking[view.needs]]);
     byId("alerts").hidden = !history || (connecting && !alerts?.length);
-    alertList.show(alerts ?? [], now, halted ?? (unread && "they cannot be read"));
+    alertList.show(alerts ?? [], now, halted ?? (alertsFault && "they cannot be read"));
     document.body.classList.toggle("stale", !!halted);
-    const state = halted || unread ? "(not live) " : alerts?.length ? `(${alerts.length} firing) ` : "";
+    const state = halted || alertsFault ? "(not live) " : alerts?.length ? `(${alerts.length} firing) ` : "";
     document.title = `${state}${view.name} · Stopscope${simulated ? " (simulated)" : ""}`;
 
     if (connecting) showConnect(status, waiting, misdirected);
@@ -108,8 +112,8 @@ function run(dashboard) {
     byId("board").classList.toggle("outdated", outdated);
     document.body.classList.add("stale");
     document.title = `(not live) ${view.name} · Stopscope`;
-    alertList.show(undefined, Date.now() + clockAhead, "the exporter does not answer");
-    showTrouble([`The exporter does not answer: ${api.reason(error)}.${outdated ? "" : ` What you see is from ${moment(loadedAt)}.`}`]);
+    alertList.show(undefined, Date.now() + clockAhead, error instanceof api.AccessError ? "access is denied" : "the exporter does not answer");
+    showFaults([`${whyLost(error)}${outdated ? "" : ` What you see is from ${moment(loadedAt)}.`}`]);
     dueAt = 0;
   }
 
@@ -142,7 +146,7 @@ function run(dashboard) {
 
 function start() {
   api.dashboard(dashboardUID()).then(run, (error) => {
-    showTrouble([`The exporter does not answer: ${api.reason(error)}. The UI keeps trying.`]);
+    showFaults([`${whyLost(error)} The UI keeps trying.`]);
     setTimeout(start, retryAfter);
   });
 }

@@ -6,6 +6,19 @@ import { params } from "./address.js";
 import { createRangePicker, createRefreshPicker } from "./pickers.js";
 import { parseDuration, parseRange, second } from "./time.js";
 
+/** @param {number} time */
+const wholeSecond = (time) => Math.floor(time / second) * second;
+
+/**
+ * The range to query. The series date a call to the second, so only whole seconds hold the same calls there and in the log.
+ * It stops at the present, since what is read at a later end, such as the firing alerts, would be empty.
+ * @type {(asked: Range, now: number) => Range}
+ */
+function settled(asked, now) {
+  const from = wholeSecond(asked.from);
+  return { from, to: Math.max(from + second, wholeSecond(Math.min(asked.to, now))) };
+}
+
 /**
  * @param {Dashboard} dashboard
  * @param {boolean} monthly Offers the spans that only the call log reaches.
@@ -26,13 +39,13 @@ export function createPeriod({ time, refresh: usualRefresh }, monthly) {
     show(now, simulated, label) {
       const asked = { from: params().get("from") ?? time.from, to: params().get("to") ?? time.to };
       const valid = parseRange(asked, now);
-      range = valid ?? parseRange(time, now) ?? range;
+      range = settled(valid ?? parseRange(time, now) ?? range, now);
       let refresh = params().get("refresh") ?? "";
       if (refresh !== "off" && !(parseDuration(refresh) >= 5 * second)) refresh = simulated ? "5s" : usualRefresh;
-      rangePicker.show(valid ? asked : time, range, label);
+      rangePicker.show(valid ? { ...asked, to: valid.to > now ? "now" : asked.to } : time, range, label);
       refreshPicker.show(refresh, refresh);
-      const faults = valid ? [] : [`From “${asked.from}” to “${asked.to}” is not a time range, so the usual one is shown.`];
-      return { faults, refreshAfter: refresh === "off" ? Infinity : parseDuration(refresh) };
+      const warnings = valid ? [] : [`From “${asked.from}” to “${asked.to}” is not a time range, so the usual one is shown.`];
+      return { warnings, refreshAfter: refresh === "off" ? Infinity : parseDuration(refresh) };
     },
   };
 }

@@ -3,7 +3,7 @@
 /** @import { Child } from "./dom.js" */
 /** @import { Coverage, Dashboard, Filter, Range } from "./types.js" */
 
-import { params } from "./address.js";
+import { linkTo, params } from "./address.js";
 import { el } from "./dom.js";
 import { formatter, moment } from "./format.js";
 import { fieldOf } from "./variables.js";
@@ -21,7 +21,7 @@ export const filtersOf = (query) => [...query].filter(([name]) => !ofTime.includ
 export const within = ({ from, to }) => [["from", String(from)], ["to", String(to)]];
 
 /** @type {(filters: Filter[]) => string} */
-export const callsLink = (filters) => `/calls?${new URLSearchParams(filters)}`;
+export const callsLink = (filters) => linkTo("/calls", filters);
 
 /**
  * The filters for which a dashboard has a variable.

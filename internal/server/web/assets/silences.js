@@ -31,7 +31,7 @@ function openDialog(title, ...children) {
 }
 
 /** @type {(change: () => Promise<unknown>, failure: HTMLElement, done: () => void) => Promise<void>} */
-async function attempt(change, failure, done) {
+async function apply(change, failure, done) {
   try {
     await change();
     done();
@@ -48,7 +48,7 @@ function askFor(labels) {
   const submit = el("button", { class: "action" }, "Silence");
   const form = el("form", {},
     el("p", { class: "quiet" }, describe(labels)),
-    el("p", {}, "It sends no notification until the silence ends, and stays on this page."),
+    el("p", {}, "It sends no notification until the silence ends, and stays in the UI."),
     el("label", {}, "Reason", reason),
     el("label", {}, "Until", until),
     el("p", { class: "buttons" }, ...Object.entries(lengths).map(([name, span]) =>
@@ -59,7 +59,7 @@ function askFor(labels) {
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
     submit.disabled = true;
-    await attempt(() => api.addSilence({ match: labels, reason: reason.value, until: new Date(until.value).toISOString() }), failure, () => dialog.close());
+    await apply(() => api.addSilence({ match: labels, reason: reason.value, until: new Date(until.value).toISOString() }), failure, () => dialog.close());
     submit.disabled = false;
   });
 }
@@ -68,10 +68,13 @@ function askFor(labels) {
 function list(silences) {
   const failure = el("p", { role: "alert" });
   const dialog = openDialog("Silences", ...silences.map(({ id, match, reason, until }) => {
-    const row = el("div", { class: "silence" },
-      el("p", {}, el("strong", {}, describe(match)), el("br"), `Until ${moment(Date.parse(until))}: ${reason}`),
-      button({ class: "action" }, () => attempt(() => api.endSilence(id), failure, () => row.remove()), "End"));
-    return row;
+    // An ended silence keeps its row, or the next would move under a double click.
+    const end = button({ class: "action admin" }, async () => {
+      end.disabled = true;
+      await apply(() => api.endSilence(id), failure, () => update(end, "Ended"));
+      end.disabled = end.textContent === "Ended";
+    }, "End");
+    return el("div", { class: "silence" }, el("p", {}, el("strong", {}, describe(match)), el("br"), `Until ${moment(Date.parse(until))}: ${reason}`), end);
   }), failure, el("p", { class: "buttons" }, button({ class: "action", autofocus: true }, () => dialog.close(), "Close")));
 }
 
@@ -84,7 +87,7 @@ export const silenceNote = (alert) => isSilenced(alert) &&
 
 /** @type {(alert: Alert) => Child} */
 export const silenceAction = (alert) => !isSilenced(alert) &&
-  button({ class: "toggle", "data-key": `silence ${JSON.stringify(alert.labels)}` }, () => askFor(alert.labels), "Silence");
+  button({ class: "toggle admin", "data-key": `silence ${JSON.stringify(alert.labels)}` }, () => askFor(alert.labels), "Silence");
 
 /** The button that lists every silence, since one may outlast its alert and hide the next. */
 export function createSilenceList() {

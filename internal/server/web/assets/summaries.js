@@ -5,7 +5,7 @@
 import { namedColour, painter } from "./colours.js";
 import { el, table, update } from "./dom.js";
 import { formatter } from "./format.js";
-import { runbookLink } from "./runbooks.js";
+import { runbookLink } from "./links.js";
 
 /** @type {(panel: Panel, body: HTMLElement) => Draw} */
 export function figure(panel, body) {
@@ -28,7 +28,7 @@ export function ranking(panel, body) {
     const full = max ?? series.reduce((most, { values: [value] }) => Math.max(most, value ?? 0), 0);
     update(body, el("ol", {}, ...series.map(({ name, values: [value] }) =>
       el("li", { "--colour": paint(name), "--share": Math.min(1, (value ?? 0) / full) },
-        el("span", { class: "name", title: name }, name),
+        el("span", { class: "name" }, ...name.split(/(?<= · )/).map((part) => el("span", {}, part))),
         el("span", { class: "value" }, format(value ?? 0))))));
   };
 }

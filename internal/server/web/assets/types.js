@@ -72,7 +72,9 @@
  * @property {boolean} calls Whether there is a call log.
  * @property {string} [runbookUrl]
  * @property {string} [halted] Why nothing in the UI is live.
- * @property {string[]} [trouble]
+ * @property {string[]} [faults]
+ * @property {string} [traceUrl]
+ * @property {boolean} readOnly Whether the reader is a viewer, who may not silence.
  * @property {Incident[]} [incidents]
  */
 
@@ -81,7 +83,7 @@
  * @property {string} name
  * @property {string} path
  * @property {"history" | "calls"} needs
- * @property {(now: number, simulated: boolean) => {faults: string[], refreshAfter: number}} show Makes the controls follow the address.
+ * @property {(now: number, simulated: boolean) => {warnings: string[], refreshAfter: number}} show Makes the controls follow the address.
  * @property {(status: Status, signal: AbortSignal) => Promise<void>} load
  */
 

@@ -2,7 +2,7 @@
 
 /** @import { Dashboard, View } from "./types.js" */
 
-import { params } from "./address.js";
+import { currentRoute, linkTo, params } from "./address.js";
 import { createBoard } from "./board.js";
 import { createBreakdown } from "./breakdown.js";
 import { createBudgets } from "./budgets.js";
@@ -18,7 +18,7 @@ const logViews = [
   { path: "/budgets", title: "Budgets", create: createBudgets },
 ];
 
-const logView = logViews.find(({ path }) => path === location.pathname);
+const logView = logViews.find(({ path }) => path === currentRoute);
 
 /**
  * @param {Dashboard} dashboard The one to draw. A view of the log takes its usual range and refresh from the overview.
@@ -39,7 +39,7 @@ export function showTabs(dashboard, current) {
   const toDashboard = logView ? new URLSearchParams([...timeParams(), ...asVariables(dashboard, filters)]) : params();
   /** @type {(title: string, path: string, query: URLSearchParams) => HTMLElement} */
   const tab = (title, path, query) =>
-    el("a", { href: query.size ? `${path}?${query}` : path, "aria-current": path === current && "page", "data-key": path }, title);
+    el("a", { href: linkTo(path, query), "aria-current": path === current && "page", "data-key": path }, title);
   update(byId("tabs"),
     ...dashboard.links.map(({ title, url }) => tab(title, url.split("?")[0], toDashboard)),
     ...logViews.map(({ title, path }) => tab(title, path, toLog)));
