@@ -24,9 +24,10 @@ import (
 	"github.com/stopscope/stopscope/internal/server/host/folder"
 	"github.com/stopscope/stopscope/internal/server/host/limits"
 	"github.com/stopscope/stopscope/internal/server/series/history"
-	"github.com/stopscope/stopscope/internal/server/series/ingest"
 	"github.com/stopscope/stopscope/internal/server/series/query"
 )
+
+const defaultInterval = 10 * time.Second
 
 // Spans of time, in ticks.
 const (
@@ -36,28 +37,37 @@ const (
 	settleIntervals = 12
 )
 
+// A Database holds the series that rules read and write.
+type Database interface {
+	// ForRules runs f unless nothing can be written just now.
+	ForRules(ctx context.Context, f func(read storage.Queryable, write func(context.Context) storage.AppenderV2) error) error
+	// IsOwn says whether a series belongs to one of this process's jobs.
+	IsOwn(series labels.Labels) bool
+	Folder() *folder.Folder
+	Faults() *fault.Board
+}
+
 // Config says which rules run, on what, and who is told.
 type Config struct {
 	// Rules is a Prometheus rules file.
 	Rules []byte
-	// Interval is the time between evaluations of a group that sets none of its own.
+	// Interval is the time between evaluations of a group that sets none of its own: 10 seconds if zero.
 	Interval time.Duration
-	History  *history.History
-	Writer   *ingest.Writer
-	Folder   *folder.Folder
-	// Notifier may be nil.
+	DB       Database
+	// Notifier may be nil. The caller closes it, after the Alerter.
 	Notifier *notify.Notifier
-	// Causes and Silences may be nil.
-	Causes   *explain.Watcher
-	Silences *silence.Book
-	Faults   *fault.Board
-	Logger   zerolog.Logger
+	// Causes may be nil.
+	Causes *explain.Watcher
+	Logger zerolog.Logger
 }
 
 // An Alerter evaluates the rules and passes on what fires. It runs Prometheus's rule groups
 // on a goroutine of its own, because rules.Manager's goroutines are out of fault.Guard's reach.
 type Alerter struct {
-	cfg Config
+	cfg      Config
+	silences *silence.Book
+	stop     context.CancelFunc
+	running  sync.WaitGroup
 	// engine is not the API's, so that no dashboard can hold up an alert.
 	engine *promql.Engine
 	// tick is the shortest of the groups' intervals.
@@ -68,7 +78,8 @@ type Alerter struct {
 	switching sync.RWMutex
 
 	// The rest belongs to the goroutine that runs.
-	handle    *history.Handle
+	read      storage.Queryable
+	write     func(context.Context) storage.AppenderV2
 	told      []notify.Alert
 	lastRun   time.Time
 	settledAt time.Time
@@ -77,9 +88,10 @@ type Alerter struct {
 	downSince time.Time
 }
 
-// New fails if the rules are not valid.
-func New(cfg Config) (*Alerter, error) {
-	a := &Alerter{cfg: cfg, engine: query.NewEngine(cfg.Logger)}
+// Start evaluates the rules until [Alerter.Close]. It fails if they are not valid.
+func Start(cfg Config) (*Alerter, error) {
+	cfg.Interval = cmp.Or(cfg.Interval, defaultInterval)
+	a := &Alerter{cfg: cfg, silences: silence.NewBook(cfg.DB.Folder()), engine: query.NewEngine(cfg.Logger)}
 	var err error
 	if a.ruleSet, err = a.load(cfg.Rules); err != nil {
 		return nil, err
@@ -88,25 +100,41 @@ func New(cfg Config) (*Alerter, error) {
 		a.tick = min(cmp.Or(a.tick, group.Interval()), group.Interval())
 	}
 	a.tick = cmp.Or(a.tick, cfg.Interval)
+	a.restore()
+	ctx, stop := context.WithCancel(context.Background())
+	a.stop = stop
+	a.running.Go(func() { a.run(ctx) })
 	return a, nil
+}
+
+// Close stops evaluating. It comes before the database is closed.
+func (a *Alerter) Close() error {
+	a.stop()
+	a.running.Wait()
+	return nil
+}
+
+// Faults describes in a sentence each reason why a notification or a silence may not have its effect.
+func (a *Alerter) Faults() []string {
+	return slices.Concat(a.cfg.Notifier.Trouble(), a.silences.Trouble())
 }
 
 // AppenderV2 takes the rules' results.
 func (a *Alerter) AppenderV2(ctx context.Context) storage.AppenderV2 {
-	return a.cfg.Writer.ForRules(ctx, a.handle)
+	return a.write(ctx)
 }
 
 // query bounds a rule's alerts, this process's own jobs first, so that a flood cannot crowd theirs out.
 func (a *Alerter) query(ctx context.Context, text string, at time.Time) (promql.Vector, error) {
-	results, err := rules.EngineQueryFunc(a.engine, a.handle)(ctx, text, at)
+	results, err := rules.EngineQueryFunc(a.engine, a.read)(ctx, text, at)
 	if len(results) <= limits.MaxAlerts || rules.FromOriginContext(ctx).Kind != rules.KindAlerting {
 		return results, err
 	}
-	a.cfg.Faults.Note(fault.Rules, fmt.Sprintf("A rule gave more than %d alerts, and the rest were dropped. Too many jobs or label values are being sent.", limits.MaxAlerts))
+	a.cfg.DB.Faults().Note(fault.Rules, fmt.Sprintf("A rule gave more than %d alerts, and the rest were dropped. Too many jobs or label values are being sent.", limits.MaxAlerts))
 	var own, others promql.Vector
 	slices.SortFunc(results, func(x, y promql.Sample) int { return labels.Compare(x.Metric, y.Metric) })
 	for _, sample := range results {
-		if a.cfg.Writer.IsOwn(sample.Metric) {
+		if a.cfg.DB.IsOwn(sample.Metric) {
 			own = append(own, sample)
 		} else if len(others) < limits.MaxAlerts {
 			others = append(others, sample)
@@ -115,8 +143,7 @@ func (a *Alerter) query(ctx context.Context, text string, at time.Time) (promql.
 	return append(own, others...)[:limits.MaxAlerts], nil
 }
 
-// Run evaluates the rules until ctx ends.
-func (a *Alerter) Run(ctx context.Context) {
+func (a *Alerter) run(ctx context.Context) {
 	tick := time.NewTicker(a.tick)
 	defer tick.Stop()
 	for {
@@ -125,10 +152,14 @@ func (a *Alerter) Run(ctx context.Context) {
 			return
 		case <-tick.C:
 		}
-		a.Restore()
+		a.restore()
 		a.switchRules()
 		// Rules wait while nothing can be written: without fresh samples every alert would resolve.
-		err := a.cfg.History.Write(ctx, func(s *history.Handle) error { return a.evaluate(ctx, s, time.Now()) })
+		err := a.cfg.DB.ForRules(ctx, func(read storage.Queryable, write func(context.Context) storage.AppenderV2) error {
+			a.read, a.write = read, write
+			defer func() { a.read, a.write = nil, nil }()
+			return a.evaluate(ctx, time.Now())
+		})
 		if ctx.Err() != nil {
 			return
 		}
@@ -138,9 +169,7 @@ func (a *Alerter) Run(ctx context.Context) {
 	}
 }
 
-func (a *Alerter) evaluate(ctx context.Context, s *history.Handle, now time.Time) error {
-	a.handle = s
-	defer func() { a.handle = nil }()
+func (a *Alerter) evaluate(ctx context.Context, now time.Time) error {
 	// By the wall clock, since the monotonic one stands still while a laptop sleeps.
 	if now.Round(0).Sub(a.lastRun) >= outageIntervals*a.tick {
 		a.settledAt = now.Add(settleIntervals * a.tick)
@@ -161,7 +190,7 @@ func (a *Alerter) evaluate(ctx context.Context, s *history.Handle, now time.Time
 				return err
 			}
 			if err != nil && ctx.Err() == nil {
-				a.cfg.Faults.Note(fault.Rules, fmt.Sprintf("The rule %s could not be evaluated: %.300s.", rule.Name(), err))
+				a.cfg.DB.Faults().Note(fault.Rules, fmt.Sprintf("The rule %s could not be evaluated: %.300s.", rule.Name(), err))
 			}
 		}
 	}
@@ -179,8 +208,8 @@ func keepFiring(group *rules.Group, now time.Time) {
 	}
 }
 
-// Active lists the pending and firing alerts, in a stable order.
-func (a *Alerter) Active() []*rules.Alert {
+// active lists the pending and firing alerts, in a stable order.
+func (a *Alerter) active() []*rules.Alert {
 	a.switching.RLock()
 	defer a.switching.RUnlock()
 	var all []*rules.Alert

@@ -12,7 +12,7 @@ import (
 // announce gives the notifier all that fires. While the store is down no rule can say so, so it does.
 func (a *Alerter) announce(down error) {
 	var firing []notify.Alert
-	for _, alert := range a.Active() {
+	for _, alert := range a.active() {
 		// The watchdog vouches for the evaluation of rules.
 		if alert.State == rules.StateFiring && (down == nil || alert.Labels.Get("severity") != "none") {
 			firing = append(firing, notify.Alert{Labels: alert.Labels.Map(), Annotations: alert.Annotations.Map(), StartsAt: alert.FiredAt})

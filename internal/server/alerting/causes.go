@@ -18,7 +18,7 @@ func (a *Alerter) seekCauses(ctx context.Context) {
 		return
 	}
 	var active []explain.Alert
-	for _, alert := range a.Active() {
+	for _, alert := range a.active() {
 		active = append(active, explain.Alert{Labels: alert.Labels.Map(), Since: alert.ActiveAt, Firing: alert.State == rules.StateFiring})
 	}
 	a.cfg.Causes.Watch(ctx, active)

@@ -11,7 +11,7 @@ import (
 
 // withSilences says on copies of the rules' alerts which are silenced.
 func (a *Alerter) withSilences(alerts []*rules.Alert) []*rules.Alert {
-	covering := a.cfg.Silences.Covering()
+	covering := a.silences.Covering()
 	for _, alert := range alerts {
 		if s := covering(alert.Labels.Map()); s != nil {
 			alert.Annotations = labels.NewBuilder(alert.Annotations).
@@ -24,7 +24,7 @@ func (a *Alerter) withSilences(alerts []*rules.Alert) []*rules.Alert {
 // tell passes on the silenced alerts too, since the notifier takes one that is missing to have ended.
 func (a *Alerter) tell(firing []notify.Alert) {
 	firing = a.withEnded(firing)
-	covering := a.cfg.Silences.Covering()
+	covering := a.silences.Covering()
 	for i := range firing {
 		firing[i].Silenced = covering(firing[i].Labels) != nil
 	}

@@ -47,7 +47,7 @@ func (a *Alerter) ruleKeys() []string {
 
 // save writes the firing alerts when one has started, ended or begun to be held.
 func (a *Alerter) save() {
-	if !a.cfg.Folder.Held() {
+	if !a.cfg.DB.Folder().Held() {
 		return
 	}
 	state := map[string][]savedAlert{}
@@ -70,7 +70,7 @@ func (a *Alerter) save() {
 	}
 	data, err := json.Marshal(state)
 	if err == nil {
-		err = maybe.WriteFile(a.cfg.Folder.Join(alertsFile), data, 0o600)
+		err = maybe.WriteFile(a.cfg.DB.Folder().Join(alertsFile), data, 0o600)
 	}
 	if err != nil {
 		a.cfg.Logger.Warn().Err(err).Msg("cannot save the firing alerts, so a restart may announce them again")
@@ -79,15 +79,15 @@ func (a *Alerter) save() {
 	a.saved = digest.String()
 }
 
-// Restore brings back the firing alerts and the record of notifications, once the folder is ours.
-func (a *Alerter) Restore() {
-	if a.restored || !a.cfg.Folder.Held() {
+// restore brings back the firing alerts and the record of notifications, once the folder is ours.
+func (a *Alerter) restore() {
+	if a.restored || !a.cfg.DB.Folder().Held() {
 		return
 	}
 	a.restored = true
-	a.cfg.Notifier.Resume(a.cfg.Folder.Path())
+	a.cfg.Notifier.Resume(a.cfg.DB.Folder().Path())
 	var state map[string][]savedAlert
-	data, err := os.ReadFile(a.cfg.Folder.Join(alertsFile))
+	data, err := os.ReadFile(a.cfg.DB.Folder().Join(alertsFile))
 	if err == nil {
 		err = json.Unmarshal(data, &state)
 	}
@@ -97,7 +97,7 @@ func (a *Alerter) Restore() {
 		}
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		a.cfg.Faults.Note(fault.Rules, fmt.Sprintf("The alerts that were firing could not be read from %s: %v. They start afresh.", alertsFile, err))
+		a.cfg.DB.Faults().Note(fault.Rules, fmt.Sprintf("The alerts that were firing could not be read from %s: %v. They start afresh.", alertsFile, err))
 	}
 }
 

@@ -1,11 +1,9 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net/http"
-	"strings"
 	"sync/atomic"
 
 	"github.com/rs/zerolog"
@@ -15,6 +13,7 @@ import (
 	"github.com/stopscope/stopscope/internal/assess"
 	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/catalog"
+	"github.com/stopscope/stopscope/internal/server/alerting"
 	"github.com/stopscope/stopscope/internal/server/alerting/notify"
 	"github.com/stopscope/stopscope/internal/server/analysis/explain"
 	"github.com/stopscope/stopscope/internal/server/config"
@@ -58,6 +57,7 @@ type backend struct {
 	file       *config.Live
 	meters     *meters
 	store      *store.Store
+	alerter    *alerting.Alerter
 	calls      calls
 	causes     *explain.Watcher
 	claudeCode *claudecode.Reader
@@ -98,10 +98,11 @@ func startBackend(ctx context.Context, config Config, x extras) (_ *backend, err
 		api := b.store.Handler()
 		mux.Handle("/api/v1/", api)
 		mux.Handle("/v1/metrics", api)
-	} else if err := b.warnOfThresholds(); err != nil {
-		return nil, err
 	}
 	if err := b.openCalls(ctx, mux, x.otlp); err != nil {
+		return nil, err
+	}
+	if err := b.startAlerting(mux); err != nil {
 		return nil, err
 	}
 	b.explainCalls(mux)
@@ -129,31 +130,14 @@ func startBackend(ctx context.Context, config Config, x extras) (_ *backend, err
 	return b, nil
 }
 
-func (b *backend) openStore() error {
-	base := strings.TrimSuffix(cmp.Or(b.Web.ExternalURL, b.url), "/")
-	rules, err := b.rules(base, nil)
-	if err != nil {
-		return err
-	}
-
-	receivers := b.Notify
-	receivers.ExternalURL, receivers.Logger = base, b.Logger
-	receivers.OnFailure = b.meters.failureCounter(catalog.NotificationFailures)
-	notifier, err := notify.New(receivers)
-	if err != nil {
-		return err
-	}
-	b.closers = append(b.closers, notifier.Close)
-
+func (b *backend) openStore() (err error) {
 	storage := *b.Storage
-	storage.Rules, storage.Notifier, storage.Logger = rules, notifier, b.Logger
-	storage.Causes = b.watchCauses(base)
-	storage.OnFailure = b.meters.failureCounter(catalog.StorageFailures)
+	storage.Logger, storage.OnFailure = b.Logger, b.meters.failureCounter(catalog.StorageFailures)
 	if b.store, err = store.Open(storage); err != nil {
 		return fmt.Errorf("storage: %w", err)
 	}
 	b.closers = append(b.closers, b.store.Close)
-	return b.followThresholds(base)
+	return nil
 }
 
 // sinks take a record after the metrics have.

@@ -137,7 +137,7 @@ func (c *calls) blocking() call.Sink {
 // trouble describes each current fault in a sentence.
 func (b *backend) trouble() (sentences []string) {
 	if b.store != nil {
-		sentences = b.store.Trouble()
+		sentences = append(b.store.Trouble(), b.alerter.Faults()...)
 	}
 	if b.calls.log != nil {
 		sentences = append(sentences, b.calls.log.Trouble()...)

@@ -6,7 +6,6 @@ import (
 	"github.com/stopscope/stopscope/internal/server/analysis/explain"
 )
 
-// watchCauses comes before the store opens, and so before there is a log.
 func (b *backend) watchCauses(pageURL string) *explain.Watcher {
 	b.causes = explain.NewWatcher(explain.WatcherConfig{PageURL: pageURL, GroupBy: b.Alerts.GroupBy, Logger: b.Logger})
 	return b.causes

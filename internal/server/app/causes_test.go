@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/stopscope/stopscope/internal/call"
+	"github.com/stopscope/stopscope/internal/server/alerting"
 	"github.com/stopscope/stopscope/internal/server/alerting/notify"
 	"github.com/stopscope/stopscope/internal/server/calllog/sqlite"
 	"github.com/stopscope/stopscope/internal/server/series/store"
@@ -47,7 +48,9 @@ func TestTheFirstNotificationHasTheCauseAndItsCalls(t *testing.T) {
 	causes := new(backend).watchCauses("https://scope.example")
 	causes.Use(log)
 	const rules = "groups: [{name: g, rules: [{alert: ClaudeRefusalSpike, expr: vector(1), labels: {job: checkout}}]}]"
-	defer must(store.Open(store.Config{Path: t.TempDir(), Rules: []byte(rules), Interval: 50 * time.Millisecond, Notifier: notifier, Causes: causes})).Close()
+	db := must(store.Open(store.Config{Path: t.TempDir()}))
+	defer db.Close()
+	defer must(alerting.Start(alerting.Config{DB: db, Rules: []byte(rules), Interval: 50 * time.Millisecond, Notifier: notifier, Causes: causes})).Close()
 	for range 3 {
 		notification := <-notifications
 		// Slack would read the version as a mention.

@@ -14,6 +14,7 @@ import (
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 
 	"github.com/stopscope/stopscope/alerts"
+	"github.com/stopscope/stopscope/internal/server/alerting"
 	"github.com/stopscope/stopscope/internal/server/series/store"
 )
 
@@ -34,7 +35,7 @@ func check(tb testing.TB, err error) {
 func newStage(tb testing.TB, cfg Config) stage {
 	rules, err := alerts.Rules(alerts.DefaultConfig())
 	check(tb, err)
-	db, err := store.Open(store.Config{Path: tb.TempDir(), Rules: rules, Backfill: History, Logger: zerolog.Nop()})
+	db, err := store.Open(store.Config{Path: tb.TempDir(), Backfill: History, Logger: zerolog.Nop()})
 	check(tb, err)
 	tb.Cleanup(func() {
 		if trouble := db.Trouble(); len(trouble) > 0 {
@@ -42,11 +43,17 @@ func newStage(tb testing.TB, cfg Config) stage {
 		}
 		check(tb, db.Close())
 	})
+	alerter, err := alerting.Start(alerting.Config{Rules: rules, DB: db})
+	check(tb, err)
+	tb.Cleanup(func() { check(tb, alerter.Close()) })
+	api := http.NewServeMux()
+	api.Handle("/", db.Handler())
+	alerter.Register(api)
 	cfg.Exporters = func(ctx context.Context) ([]sdkmetric.Exporter, error) {
 		exporter, err := db.Exporter(ctx)
 		return []sdkmetric.Exporter{exporter}, err
 	}
-	return stage{tb, New(cfg), db.Handler()}
+	return stage{tb, New(cfg), api}
 }
 
 // play writes the history and runs the demo until the test ends.

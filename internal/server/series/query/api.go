@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -15,7 +14,6 @@ import (
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql"
 	"github.com/prometheus/prometheus/promql/parser"
-	"github.com/prometheus/prometheus/rules"
 	"github.com/prometheus/prometheus/storage"
 	"github.com/rs/zerolog"
 
@@ -27,7 +25,6 @@ import (
 // An API is the part of Prometheus's HTTP API that dashboards use.
 type API struct {
 	db      *history.History
-	active  func() []*rules.Alert
 	engine  *promql.Engine
 	parser  parser.Parser
 	running *limits.Gate
@@ -43,10 +40,10 @@ func NewEngine(log zerolog.Logger) *promql.Engine {
 	})
 }
 
-// NewAPI lists as alerts what active returns.
-func NewAPI(db *history.History, active func() []*rules.Alert, log zerolog.Logger) *API {
+// NewAPI answers from db.
+func NewAPI(db *history.History, log zerolog.Logger) *API {
 	return &API{
-		db: db, active: active, engine: NewEngine(log), parser: parser.NewParser(parser.Options{}),
+		db: db, engine: NewEngine(log), parser: parser.NewParser(parser.Options{}),
 		running: limits.NewGate(limits.QueriesAtOnce()), heavy: limits.NewGate(1),
 	}
 }
@@ -61,7 +58,6 @@ func (a *API) Register(mux *http.ServeMux) {
 		"query_range":         a.handle(a.rangeQuery),
 		"labels":              a.handle(a.labels),
 		"label/{name}/values": a.handle(a.labels),
-		"alerts":              http.HandlerFunc(a.alerts),
 	} {
 		mux.Handle("GET /api/v1/"+path, h)
 		mux.Handle("POST /api/v1/"+path, h)
@@ -209,25 +205,4 @@ func (a *API) selectors(texts []string) ([][]*labels.Matcher, error) {
 		return nil, badData{err}
 	}
 	return selectors, nil
-}
-
-type alertJSON struct {
-	Labels          labels.Labels `json:"labels"`
-	Annotations     labels.Labels `json:"annotations"`
-	State           string        `json:"state"`
-	ActiveAt        time.Time     `json:"activeAt"`
-	KeepFiringSince time.Time     `json:"keepFiringSince,omitzero"`
-	Value           string        `json:"value"`
-}
-
-// alerts needs no database, so that what fires stays on show while the store is down.
-func (a *API) alerts(w http.ResponseWriter, _ *http.Request) {
-	list := []alertJSON{}
-	for _, alert := range a.active() {
-		list = append(list, alertJSON{
-			alert.Labels, alert.Annotations, alert.State.String(), alert.ActiveAt.UTC(), alert.KeepFiringSince.UTC(),
-			strconv.FormatFloat(alert.Value, 'e', -1, 64),
-		})
-	}
-	writeData(w, map[string][]alertJSON{"alerts": list}, nil)
 }

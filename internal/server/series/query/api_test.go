@@ -9,7 +9,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/prometheus/prometheus/rules"
 	"github.com/rs/zerolog"
 
 	"github.com/stopscope/stopscope/internal/server/host/limits"
@@ -17,7 +16,7 @@ import (
 
 func TestABusyStoreMakesQueriesWaitOnlySoLong(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		api := NewAPI(nil, func() []*rules.Alert { return nil }, zerolog.Nop())
+		api := NewAPI(nil, zerolog.Nop())
 		mux := http.NewServeMux()
 		api.Register(mux)
 		ask := func(path string) int {
@@ -41,7 +40,6 @@ func TestABusyStoreMakesQueriesWaitOnlySoLong(t *testing.T) {
 		}
 		synctest.Wait()
 		want("query?query=1", 503, 0)
-		want("alerts", 200, 0)
 		time.Sleep(limits.QueryTimeout)
 	})
 }

@@ -46,7 +46,6 @@ func TestAnswersAreInPrometheusFormat(t *testing.T) {
 			{"label/job/values", []string{"match[]", "m", "match[]", `{__name__=~"m|x"}`}, `["stopscope"]`},
 			{"label/job/values", []string{"end", "1"}, `[]`},
 			{"label/__name__/values", []string{"limit", "1"}, `["m"],"warnings":["results truncated due to limit"]`},
-			{"alerts", nil, `{"alerts":[]}`},
 		} {
 			equal(t, fmt.Sprint(c.endpoint, c.params), f.ask(c.endpoint, c.params...).Body.String(), `{"status":"success","data":`+c.data+"}\n")
 		}

@@ -17,7 +17,6 @@ import (
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 	"go.opentelemetry.io/otel/sdk/resource"
 
-	"github.com/stopscope/stopscope/alerts"
 	"github.com/stopscope/stopscope/internal/catalog"
 	"github.com/stopscope/stopscope/internal/server/host/fault"
 	"github.com/stopscope/stopscope/internal/sink/otlp"
@@ -179,10 +178,8 @@ func TestTotalsFromBeforeTheHistoryAreNotCounted(t *testing.T) {
 }
 
 func TestShortRunsCrowdOutNothing(t *testing.T) {
-	rules, err := alerts.Rules(alerts.DefaultConfig())
-	check(t, err)
 	synctest.Test(t, func(t *testing.T) {
-		f := start(t, Config{Rules: rules})
+		f := start(t, Config{})
 		const runs, series = 600, 90
 		for i := range runs {
 			wait(50 * time.Millisecond)
@@ -202,8 +199,7 @@ func TestShortRunsCrowdOutNothing(t *testing.T) {
 		f.wantRefusals(runs * series)
 		f.want("claude_refusals_total", runs*series)
 		f.want(`count({job="cron"}) < bool 7000`, 1)
-		f.want(`ALERTS{alertname="ClaudeSpendLimitReached", alertstate="firing"}`, 2)
-		f.want("stopscope:spend_limit_errors:count15m", 2)
+		f.want(`sum_over_time(stopscope:claude_errors:increase{class="spend_limit"}[1h])`, 2)
 		f.wantNoTrouble()
 	})
 }
@@ -324,18 +320,4 @@ func TestClaudeCodesDeltasAreIgnoredQuietly(t *testing.T) {
 	equal(t, "rejected", f.send(md).RejectedDataPoints(), 0)
 	f.wantNoTrouble()
 	f.counted.Range(func(reason, _ any) bool { t.Errorf("a failure was counted as %s", reason); return true })
-}
-
-func TestEachGroupKeepsItsInterval(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		f := start(t, Config{Rules: []byte(`
-groups:
-- {name: fast, interval: 2s, rules: [{record: fast, expr: "vector(1)"}]}
-- {name: usual, rules: [{record: usual, expr: "vector(1)"}]}
-- {name: slow, interval: 1m, rules: [{record: slow, expr: "vector(1)"}]}`)})
-		wait(3 * time.Minute)
-		for name, evaluations := range map[string]float64{"fast": 90, "usual": 18, "slow": 3} {
-			f.want("count_over_time("+name+"[1h])", evaluations)
-		}
-	})
 }

@@ -33,6 +33,8 @@ import (
 const (
 	protobufType = "application/x-protobuf"
 	jsonType     = "application/json"
+	// defaultInterval is the time between a process's exports.
+	defaultInterval = 10 * time.Second
 )
 
 func check(t testing.TB, err error) {

@@ -95,7 +95,7 @@ func requestsOf(b *testing.B, dashboard []byte, end time.Time, span time.Duratio
 			}
 		}
 	}
-	return append(requests, "alerts")
+	return requests
 }
 
 func unix(t time.Time) []string { return []string{fmt.Sprint(t.Unix())} }

@@ -1,4 +1,4 @@
-// Package store puts history, ingest, queries and alerting together, as the Prometheus inside the exporter.
+// Package store puts history, ingest and queries together, as the Prometheus inside the exporter.
 //
 // It shares a process with the proxy, so nothing in it may stop that process: every call
 // into tsdb is guarded, and every input has a bound on the memory that it can take.
@@ -8,20 +8,16 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
-	"slices"
 	"sync"
 	"time"
 
+	"github.com/prometheus/prometheus/model/labels"
+	"github.com/prometheus/prometheus/storage"
 	"github.com/prometheus/prometheus/tsdb"
 	"github.com/rs/zerolog"
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 
-	"github.com/stopscope/stopscope/internal/server/alerting"
-	"github.com/stopscope/stopscope/internal/server/alerting/notify"
-	"github.com/stopscope/stopscope/internal/server/alerting/silence"
-	"github.com/stopscope/stopscope/internal/server/analysis/explain"
 	"github.com/stopscope/stopscope/internal/server/host/fault"
 	"github.com/stopscope/stopscope/internal/server/host/folder"
 	"github.com/stopscope/stopscope/internal/server/series/history"
@@ -32,11 +28,10 @@ import (
 
 const (
 	defaultRetention = 15 * 24 * time.Hour
-	defaultInterval  = 10 * time.Second
 	closeTimeout     = 10 * time.Second
 )
 
-// Config says where history is kept and which rules run on it.
+// Config says where history is kept.
 type Config struct {
 	// Path is the data folder. It is created if need be.
 	Path string
@@ -44,17 +39,9 @@ type Config struct {
 	Retention time.Duration
 	// RetentionSize is the size in bytes past which the oldest history goes. Zero sets no limit.
 	RetentionSize int64
-	// Rules is a Prometheus rules file.
-	Rules []byte
-	// Interval is the time between evaluations of a group that sets none of its own: 10 seconds if zero.
-	Interval time.Duration
 	// Backfill is how far back samples may be written, each series oldest first. An hour is always allowed.
 	Backfill time.Duration
-	// Notifier may be nil. The caller closes it, after the Store.
-	Notifier *notify.Notifier
-	// Causes may be nil.
-	Causes *explain.Watcher
-	Logger zerolog.Logger
+	Logger   zerolog.Logger
 	// OnFailure is called with a value of catalog.StorageFault.
 	OnFailure func(reason string)
 }
@@ -75,16 +62,13 @@ func defaultTuning() tuning {
 	}
 }
 
-// A Store is the embedded database, its query API and its alert rules.
+// A Store is the embedded database and its query API.
 type Store struct {
-	folder   *folder.Folder
-	faults   *fault.Board
-	db       *history.History
-	writer   *ingest.Writer
-	api      *query.API
-	alerter  *alerting.Alerter
-	notifier *notify.Notifier
-	silences *silence.Book
+	folder *folder.Folder
+	faults *fault.Board
+	db     *history.History
+	writer *ingest.Writer
+	api    *query.API
 
 	stop    context.CancelFunc
 	stopped chan struct{}
@@ -92,8 +76,8 @@ type Store struct {
 	closeErr error
 }
 
-// Open returns at once and loads the history in the background. It fails only for bad rules,
-// or a folder that is in use or of a newer format. Any other fault shows in [Store.Trouble]
+// Open returns at once and loads the history in the background. It fails only for
+// a folder that is in use or of a newer format. Any other fault shows in [Store.Trouble]
 // while the store tries to recover.
 func Open(cfg Config) (*Store, error) { return open(cfg, defaultTuning()) }
 
@@ -101,13 +85,12 @@ func open(cfg Config, tune tuning) (*Store, error) {
 	if cfg.Path == "" {
 		return nil, errors.New("the storage path is empty")
 	}
-	if cfg.Retention < 0 || cfg.RetentionSize < 0 || cfg.Interval < 0 {
-		return nil, errors.New("the retention and the evaluation interval cannot be negative")
+	if cfg.Retention < 0 || cfg.RetentionSize < 0 {
+		return nil, errors.New("the retention cannot be negative")
 	}
 	cfg.Retention = cmp.Or(cfg.Retention, defaultRetention)
-	cfg.Interval = cmp.Or(cfg.Interval, defaultInterval)
 
-	s := &Store{folder: folder.New(cfg.Path), faults: fault.NewBoard(cfg.Logger, cfg.OnFailure), notifier: cfg.Notifier, stopped: make(chan struct{})}
+	s := &Store{folder: folder.New(cfg.Path), faults: fault.NewBoard(cfg.Logger, cfg.OnFailure), stopped: make(chan struct{})}
 	s.db = history.New(history.Config{
 		Folder: s.folder, Retention: cfg.Retention, RetentionSize: cfg.RetentionSize, Backfill: cfg.Backfill,
 		Upgrade: func(ctx context.Context, db *tsdb.DB) (bool, error) {
@@ -116,27 +99,16 @@ func open(cfg Config, tune tuning) (*Store, error) {
 		BlockQuerier: query.BlockQuerier, FreeSpace: tune.freeSpace, Upkeep: tune.upkeep, Faults: s.faults, Logger: cfg.Logger,
 	})
 	s.writer = ingest.New(s.db, cfg.Backfill, tune.catalogued, tune.foreign, s.faults)
-	s.silences = silence.NewBook(s.folder)
-	var err error
-	s.alerter, err = alerting.New(alerting.Config{
-		Rules: cfg.Rules, Interval: cfg.Interval, History: s.db, Writer: s.writer, Folder: s.folder,
-		Notifier: cfg.Notifier, Causes: cfg.Causes, Silences: s.silences, Faults: s.faults, Logger: cfg.Logger,
-	})
-	if err != nil {
-		return nil, fmt.Errorf("alert rules: %w", err)
-	}
-	s.api = query.NewAPI(s.db, s.alerter.Active, cfg.Logger)
+	s.api = query.NewAPI(s.db, cfg.Logger)
 	if err := s.folder.Claim(); errors.Is(err, folder.ErrInUse) || errors.Is(err, folder.ErrNewerFormat) {
 		return nil, err
 	}
-	s.alerter.Restore()
 
 	ctx, stop := context.WithCancel(context.Background())
 	s.stop = stop
 	go func() {
 		defer close(s.stopped)
 		var working sync.WaitGroup
-		working.Go(func() { s.alerter.Run(ctx) })
 		working.Go(func() { s.writer.Run(ctx) })
 		err := s.db.Run(ctx)
 		working.Wait()
@@ -149,7 +121,6 @@ func open(cfg Config, tune tuning) (*Store, error) {
 func (s *Store) Handler() http.Handler {
 	mux := http.NewServeMux()
 	s.api.Register(mux)
-	s.silences.Register(mux)
 	mux.Handle("POST /v1/metrics", s.writer.Handler())
 	return mux
 }
@@ -159,8 +130,15 @@ func (s *Store) Exporter(context.Context) (sdkmetric.Exporter, error) {
 	return s.writer.Exporter(), nil
 }
 
-// PrepareRules checks another rules file, and returns what puts it in force. Active alerts carry over.
-func (s *Store) PrepareRules(rules []byte) (apply func(), err error) { return s.alerter.Prepare(rules) }
+// ForRules runs f, which evaluates rules, unless nothing can be written just now.
+func (s *Store) ForRules(ctx context.Context, f func(storage.Queryable, func(context.Context) storage.AppenderV2) error) error {
+	return s.db.Write(ctx, func(db *history.Handle) error {
+		return f(db, func(ctx context.Context) storage.AppenderV2 { return s.writer.ForRules(ctx, db) })
+	})
+}
+
+// IsOwn says whether a series belongs to one of this process's jobs.
+func (s *Store) IsOwn(series labels.Labels) bool { return s.writer.IsOwn(series) }
 
 // Folder is the data folder, for others who keep files there. They close those before the Store.
 func (s *Store) Folder() *folder.Folder { return s.folder }
@@ -168,12 +146,10 @@ func (s *Store) Folder() *folder.Folder { return s.folder }
 // Faults is where they report trouble.
 func (s *Store) Faults() *fault.Board { return s.faults }
 
-// Trouble describes each current fault in a sentence, those of the notifier included.
-func (s *Store) Trouble() []string {
-	return slices.Concat(s.faults.Current(), s.notifier.Trouble(), s.silences.Trouble())
-}
+// Trouble describes each current fault in a sentence.
+func (s *Store) Trouble() []string { return s.faults.Current() }
 
-// Close stops evaluating and frees the folder. Every write that succeeded is already in a file.
+// Close frees the folder. Every write that succeeded is already in a file.
 func (s *Store) Close() error {
 	s.stop()
 	select {

@@ -109,7 +109,6 @@ func TestOpenRefuses(t *testing.T) {
 		"format 2, this release reads 1":        {Path: newer},
 		"path is empty":                         {},
 		"cannot be negative":                    {Path: t.TempDir(), Retention: -1},
-		"alert rules":                           {Path: t.TempDir(), Rules: []byte(`groups: [{name: g, rules: [{alert: A, expr: "sum("}]}]`)},
 	} {
 		if _, err := Open(cfg); err == nil || !strings.Contains(err.Error(), words) {
 			t.Errorf("got %v, want %q", err, words)
@@ -121,21 +120,17 @@ func TestOpenRefuses(t *testing.T) {
 }
 
 // Every later release must open this folder, so it is never written again. It holds
-// a block, a log, a firing alert that the webhook knows of, and two notifications that it is owed.
+// a block and a log.
 func TestFormat1Opens(t *testing.T) {
 	archive, err := zip.OpenReader("testdata/format1.zip")
 	check(t, err)
 	defer archive.Close()
 	dir := t.TempDir()
 	check(t, os.CopyFS(dir, archive))
-	hook := newWebhook(t)
 	synctest.Test(t, func(t *testing.T) {
 		wait(5*time.Hour + 2*time.Minute)
-		f := start(t, Config{Path: dir, Rules: []byte(testRules), Notifier: hook.notifier(t)})
+		f := start(t, Config{Path: dir})
 		f.want("count_over_time(m[1d])", 30)
-		wait(30 * time.Second)
-		equal(t, "alerts", f.alerts(), []string{"Slow firing since 05:00:10"})
-		equal(t, "notifications", hook.take(), []string{"firing Gone", "resolved Gone"})
 		f.wantNoTrouble()
 	})
 }
