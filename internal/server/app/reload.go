@@ -40,8 +40,9 @@ func (b *backend) configureProxy(p *proxy.Proxy, own net.Addr) error {
 }
 
 // openConfigFile reads the configuration file, if there is one, now and at each SIGHUP.
+// The signal is caught even with no file, since by default it would end the process and its calls.
 func (b *backend) openConfigFile() (err error) {
-	if b.file, err = config.Open(b.ConfigFile); err != nil || b.ConfigFile == "" {
+	if b.file, err = config.Open(b.ConfigFile); err != nil {
 		return err
 	}
 	hangUps := make(chan os.Signal, 1)
@@ -53,14 +54,21 @@ func (b *backend) openConfigFile() (err error) {
 	})
 	go func() {
 		for range hangUps {
-			if err := b.file.Reload(); err != nil {
-				b.Logger.Error().Err(err).Msg("the configuration was not reloaded, and the earlier one is still in force")
-			} else {
-				b.Logger.Info().Str("file", b.ConfigFile).Msg("the configuration was reloaded")
-			}
+			b.reload()
 		}
 	}()
 	return nil
+}
+
+// reload reads again every file that can change while the exporter runs.
+func (b *backend) reload() {
+	if b.ConfigFile == "" {
+		b.Logger.Info().Msg("SIGHUP: there is no --config to reload")
+	} else if err := b.file.Reload(); err != nil {
+		b.Logger.Error().Err(err).Msg("the configuration was not reloaded, and the earlier one is still in force")
+	} else {
+		b.Logger.Info().Str("file", b.ConfigFile).Msg("the configuration was reloaded")
+	}
 }
 
 // showReloads comes after the meters have started.

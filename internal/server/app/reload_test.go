@@ -18,6 +18,29 @@ import (
 	"github.com/stopscope/stopscope/internal/identity"
 )
 
+// hangUp sends SIGHUP, and waits until the log has the words.
+func (e *exporter) hangUp(t *testing.T, words string) {
+	t.Helper()
+	_ = syscall.Kill(os.Getpid(), syscall.SIGHUP)
+	for deadline := time.Now().Add(time.Minute); !e.logged(words); time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("the log never said %q", words)
+		}
+	}
+}
+
+func TestSIGHUPWithNoConfigurationLeavesACallRunning(t *testing.T) {
+	finish := make(chan struct{})
+	e := start(t, Config{}, streamUntil(finish))
+	resp := must(http.Post(e.proxyURL+"/v1/messages", "application/json", strings.NewReader("{}")))
+	defer resp.Body.Close()
+	e.hangUp(t, "no --config to reload")
+	close(finish)
+	if body, err := io.ReadAll(resp.Body); err != nil || string(body) != streamStart+streamEnd {
+		t.Errorf("the caller got %q, %v", body, err)
+	}
+}
+
 func TestSIGHUPReloadsWithoutDroppingACall(t *testing.T) {
 	finish := make(chan struct{})
 	api := httptest.NewServer(streamUntil(finish))
@@ -31,12 +54,7 @@ func TestSIGHUPReloadsWithoutDroppingACall(t *testing.T) {
 	save("upstreams: {old: {url: %q}}", api.URL)
 	e := start(t, Config{ConfigFile: path}, nil)
 	reload := func(logged string) (banner string) {
-		_ = syscall.Kill(os.Getpid(), syscall.SIGHUP)
-		for deadline := time.Now().Add(time.Minute); !e.logged(logged); time.Sleep(time.Millisecond) {
-			if time.Now().After(deadline) {
-				t.Fatalf("the log never said %q", logged)
-			}
-		}
+		e.hangUp(t, logged)
 		_, banner = fetch(http.DefaultClient, http.MethodGet, e.pageURL+"/ui/status")
 		_, page := fetch(http.DefaultClient, http.MethodGet, e.pageURL+"/metrics")
 		gauge := regexp.MustCompile(`(?m)^stopscope_config_last_reload_successful\b.* (\d)$`).FindStringSubmatch(page)
