@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/alecthomas/kong"
 
 	"github.com/stopscope/stopscope/internal/buildinfo"
@@ -34,6 +35,9 @@ type commandLine struct {
 type secondSignal <-chan struct{}
 
 func main() {
+	// Go's garbage collector does not know a container's memory limit, and would run into it.
+	// Outside a container there is none to find, and GOMEMLIMIT overrides it.
+	_, _ = memlimit.Set()
 	ctx, hurry := watchSignals()
 	parser := newParser(&commandLine{}, kong.BindTo(ctx, (*context.Context)(nil)), kong.Bind(hurry))
 	command, err := parser.Parse(os.Args[1:])
