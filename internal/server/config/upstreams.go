@@ -2,16 +2,12 @@ package config
 
 import (
 	"errors"
-	"io/fs"
 	"net/url"
 	"path/filepath"
 	"regexp"
-	"strings"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/stopscope/stopscope/internal/catalog"
+	"github.com/stopscope/stopscope/internal/server/access"
 	"github.com/stopscope/stopscope/internal/yamlfile"
 )
 
@@ -31,8 +27,6 @@ type Upstream struct {
 var (
 	upstreamName = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,63}$`)
 	regionName   = regexp.MustCompile(`^[a-z]{2,4}(-[a-z]+)+-\d+$`)
-	// A token must fit in a header, and be too long to guess.
-	tokenText = regexp.MustCompile(`^[!-~]{16,}$`)
 )
 
 // ParseBaseURL checks the address of an API. Its errors leave the value out, as it may hold a secret.
@@ -105,27 +99,8 @@ func (c *File) readTokens(f yamlfile.Field) (tokens []string, err error) {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(c.dir, path)
 	}
-	text, err := yamlfile.Read(path)
-	if err == nil {
-		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
-	}
-	if pathErr := new(fs.PathError); errors.As(err, &pathErr) {
-		err = pathErr.Err // The path may be a token that was put here by mistake.
-	}
-	if err != nil {
-		return nil, f.Fault("want the path of a file of tokens: %v", err)
-	}
-	for i, line := range strings.Split(string(text), "\n") {
-		switch line = strings.TrimSpace(line); {
-		case line == "" || line[0] == '#':
-		case tokenText.MatchString(line):
-			tokens = append(tokens, line)
-		default:
-			return nil, f.Fault("line %d of %s: want a token of 16 or more ASCII characters, with no space", i+1, path)
-		}
-	}
-	if tokens == nil {
-		return nil, f.Fault("%s holds no token", path)
+	if tokens, err = access.ReadTokens(path); err != nil {
+		return nil, f.Fault("%v", err)
 	}
 	return tokens, nil
 }

@@ -2,12 +2,11 @@ package proxy
 
 import (
 	"crypto/sha256"
-	"net"
 	"net/http"
-	"net/netip"
 	"regexp"
 	"strings"
 
+	"github.com/stopscope/stopscope/internal/server/access"
 	"github.com/stopscope/stopscope/internal/wire"
 )
 
@@ -36,7 +35,7 @@ func newAdmission(tokens []string) *admission {
 // objection says why a call may not be signed, or is empty.
 func (a *admission) objection(r *http.Request) string {
 	switch {
-	case len(a.tokens) == 0 && !isFromThisMachine(r):
+	case len(a.tokens) == 0 && !access.IsFromThisMachine(r):
 		return "Stopscope's proxy signs calls to this upstream only over loopback. Give the upstream a token_file to serve other machines."
 	case len(a.tokens) > 0 && !a.hasToken(r.Header):
 		return "Stopscope's proxy signs calls to this upstream only with one of its tokens. Set AWS_BEARER_TOKEN_BEDROCK to it, or send the header " + tokenHeader + "."
@@ -55,13 +54,4 @@ func (a *admission) hasToken(header http.Header) bool {
 		}
 	}
 	return false
-}
-
-// isFromThisMachine is false for what a proxy on this machine passes on, where that can be seen:
-// a service mesh calls from loopback but to the outer address, and most other proxies add a header.
-func isFromThisMachine(r *http.Request) bool {
-	peer, err := netip.ParseAddrPort(r.RemoteAddr)
-	own, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
-	forwarded := r.Header["Forwarded"] != nil || r.Header["X-Forwarded-For"] != nil || r.Header["X-Real-Ip"] != nil
-	return err == nil && peer.Addr().IsLoopback() && own != nil && own.IP.IsLoopback() && !forwarded
 }
