@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"errors"
 	"sync/atomic"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 	"go.opentelemetry.io/otel/sdk/resource"
 
 	"github.com/stopscope/stopscope/internal/catalog"
+	"github.com/stopscope/stopscope/internal/panics"
 	"github.com/stopscope/stopscope/internal/server/series/store"
 	"github.com/stopscope/stopscope/internal/sink/jobs"
 	"github.com/stopscope/stopscope/internal/sink/otlp"
@@ -38,8 +40,7 @@ type meters struct {
 }
 
 func prepareMeters(ctx context.Context, mayExport bool, log zerolog.Logger) (_ *meters, err error) {
-	sampled := log.Sample(&zerolog.BurstSampler{Burst: 1, Period: time.Minute})
-	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { sampled.Warn().Err(err).Msg("trouble with the OTLP export") }))
+	otel.SetErrorHandler(logErrors(log))
 
 	m := &meters{page: newScrapePage()}
 	if m.resource, err = otlp.Resource(ctx, jobName); err != nil {
@@ -124,4 +125,16 @@ func (m *meters) shutdown() error {
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
 	defer cancel()
 	return m.Shutdown(ctx)
+}
+
+// logErrors takes what the packages that are shared with the library have no logger for.
+func logErrors(log zerolog.Logger) otel.ErrorHandlerFunc {
+	sampled := log.Sample(&zerolog.BurstSampler{Burst: 1, Period: time.Minute})
+	return func(err error) {
+		if trace, ok := errors.AsType[panics.Trace](err); ok {
+			log.Error().Err(trace.Err).Str("stack", trace.Stack).Msg("recovered from a panic")
+		} else {
+			sampled.Warn().Err(err).Msg("the OTLP export failed")
+		}
+	}
 }

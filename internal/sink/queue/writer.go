@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/stopscope/stopscope/internal/call"
+	"github.com/stopscope/stopscope/internal/panics"
 )
 
 func (q *Queue) run(ctx context.Context) {
@@ -78,7 +79,7 @@ func (q *Queue) deliver(ctx context.Context, batch call.Batch) {
 func (q *Queue) write(ctx context.Context, batch call.Batch) (err error) {
 	defer func() {
 		if fault := recover(); fault != nil {
-			err = fmt.Errorf("internal fault: %v", fault)
+			err = panics.Report(fault)
 		}
 	}()
 	return q.Write(ctx, batch)

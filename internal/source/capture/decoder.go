@@ -3,6 +3,8 @@ package capture
 import (
 	"errors"
 	"io"
+
+	"github.com/stopscope/stopscope/internal/panics"
 )
 
 // Why a body was not followed: values of catalog.ReadLimit.
@@ -71,7 +73,8 @@ func (d *decoder) close() (fault string) {
 
 func (d *decoder) run() {
 	defer func() {
-		if recover() != nil {
+		if value := recover(); value != nil {
+			_ = panics.Report(value)
 			d.fault = faultPanic
 		}
 		close(d.hungry)

@@ -10,6 +10,7 @@ import (
 	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/identity"
 	"github.com/stopscope/stopscope/internal/outcome"
+	"github.com/stopscope/stopscope/internal/panics"
 )
 
 // finish makes the attempt's record and delivers it, unless the attempt is over already.
@@ -96,8 +97,9 @@ func deliverTo(ctx context.Context, sink call.Sink, r *call.Record, monitor call
 
 // survive keeps a fault in the observer from reaching the caller. Defer it.
 func survive(monitor call.Monitor) {
-	if recover() != nil {
+	if value := recover(); value != nil {
 		defer func() { _ = recover() }() // The fault may be in the monitor itself.
+		_ = panics.Report(value)
 		monitor.StoppedReading(faultPanic)
 	}
 }

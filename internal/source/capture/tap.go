@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/stopscope/stopscope/internal/call"
+	"github.com/stopscope/stopscope/internal/panics"
 )
 
 // A parser is one of the readers of package wire.
@@ -67,7 +68,8 @@ func (t *tap) write(p []byte) (first, done bool) {
 
 // unlock also keeps a parser's fault from reaching the caller. Defer it.
 func (t *tap) unlock() {
-	if recover() != nil {
+	if value := recover(); value != nil {
+		_ = panics.Report(value)
 		t.note(faultPanic)
 	}
 	t.mu.Unlock()

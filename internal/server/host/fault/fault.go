@@ -2,7 +2,6 @@
 package fault
 
 import (
-	"fmt"
 	"log/slog"
 	"maps"
 	"runtime/debug"
@@ -11,6 +10,8 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
+
+	"github.com/stopscope/stopscope/internal/panics"
 )
 
 // A Kind is a value of catalog.StorageFault.
@@ -104,9 +105,7 @@ func (b *Board) Current() []string {
 }
 
 // A PanicError is a panic, or a read of a mapped file that is no longer there.
-type PanicError struct{ value string }
-
-func (e *PanicError) Error() string { return "internal fault: " + e.value }
+type PanicError = panics.Error
 
 // Guard runs f and turns a panic or a memory fault into an error. tsdb panics when it
 // cannot write a chunk, and reads its files through mmap, where an I/O error is a signal.
@@ -114,7 +113,7 @@ func Guard(f func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if value := recover(); value != nil {
-			err = &PanicError{fmt.Sprint(value)}
+			err = panics.Report(value)
 		}
 	}()
 	return f()
