@@ -3,7 +3,9 @@ LDFLAGS := -X github.com/stopscope/stopscope/internal/buildinfo.release=$(VERSIO
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
 # Recorded API traffic and Grafana's schemas belong to others and are kept outside the repository.
-export CONFORMANCE_DIR ?= $(abspath ../shared/conformance)
+# Tests that need them skip unless a target passes this on.
+RECORDINGS := $(or $(CONFORMANCE_DIR),$(abspath ../shared/conformance))
+unexport CONFORMANCE_DIR
 
 # The Collector, Prometheus, promtool and VictoriaLogs take ten minutes to build, so they are
 # kept outside the checkout under a digest of what they are built from.
@@ -13,7 +15,7 @@ TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/stopscope-tools/$(TOOLS_DIGEST)
 export PATH := $(TOOLS):$(PATH)
 
 .DELETE_ON_ERROR:
-.PHONY: build test race lint generate rules conformance tools e2e bench fuzz soak alert-quality dist
+.PHONY: build test race lint generate rules recorded conformance tools e2e bench fuzz soak alert-quality dist
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/exporter ./cmd/exporter
@@ -23,10 +25,12 @@ MODULES := . e2e examples/library
 
 test:
 	set -e; for module in $(MODULES); do go test -C $$module ./...; done
+	@echo "Skipped: the tests on recorded API traffic and Grafana's schemas, which are not in this repository (make recorded),"
+	@echo "and those that need other programs (make e2e, make rules)."
 
 # alertsim has one goroutine, and would take half of the time.
 race:
-	go test -race -timeout 30m $$(go list ./instrument/... ./internal/... | grep -v /alertsim)
+	CGO_ENABLED=1 go test -race -timeout 30m $$(go list ./instrument/... ./internal/... | grep -v /alertsim)
 
 # Needs golangci-lint, and npm for the JavaScript.
 lint:
@@ -44,8 +48,12 @@ rules: $(TOOLS)/promtool
 	$(TOOLS)/promtool check rules --lint-fatal alerts/rules.yaml
 	$(TOOLS)/promtool test rules $$(grep -rl --include='*.yaml' --include='*.yml' '^tests:' alerts)
 
+recorded:
+	CONFORMANCE_DIR="$(RECORDINGS)" go test -count 1 -run Recorded ./instrument
+	CONFORMANCE_DIR="$(RECORDINGS)" go test -C e2e -count 1 ./schema
+
 conformance: build
-	"$(CONFORMANCE_DIR)/check" bin/exporter "$(CONFORMANCE_DIR)"/*.jsonl "$(CONFORMANCE_DIR)"/*/*.jsonl
+	"$(RECORDINGS)/check" bin/exporter "$(RECORDINGS)"/*.jsonl "$(RECORDINGS)"/*/*.jsonl
 
 tools: $(TOOLS)/otelcol $(TOOLS)/prometheus $(TOOLS)/promtool $(TOOLS)/victoria-logs
 
@@ -62,7 +70,7 @@ $(TOOLS)/prometheus $(TOOLS)/promtool:
 # e2e/clients needs Node.js 22 and a Python with anthropic, openai and boto3, on PATH or in CLIENTS_BIN.
 # e2e/helm needs helm, kubectl, kube-apiserver and etcd.
 e2e: tools
-	go test -C e2e -tags e2e -p 1 -count 1 -timeout 30m ./...
+	CONFORMANCE_DIR="$(RECORDINGS)" go test -C e2e -tags e2e -p 1 -count 1 -timeout 30m ./...
 
 # One package at a time, so that none disturbs another.
 bench: $(TOOLS)/victoria-logs

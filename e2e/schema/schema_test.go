@@ -5,7 +5,6 @@ package schema_test
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -22,8 +21,11 @@ type schemas struct {
 	compiler *jsonschema.Compiler
 }
 
-func load() schemas {
-	conformance := cmp.Or(os.Getenv("CONFORMANCE_DIR"), "../../../shared/conformance")
+func load(t *testing.T) schemas {
+	conformance := os.Getenv("CONFORMANCE_DIR")
+	if conformance == "" {
+		t.Skip("CONFORMANCE_DIR does not point at Grafana's schemas")
+	}
 	return schemas{filepath.Join(conformance, "grafana-schema"), jsonschema.NewCompiler()}
 }
 
@@ -45,7 +47,7 @@ func (s schemas) validate(t *testing.T, kind, definition string, data []byte) er
 }
 
 func TestDashboardsFitTheSchemas(t *testing.T) {
-	s := load()
+	s := load(t)
 	for _, cfg := range []dashboards.Config{{}, {Selector: `env="prod"`, Labels: []string{"team", "feature"}}} {
 		files, err := dashboards.Generate(cfg)
 		if err != nil {
@@ -91,7 +93,7 @@ func TestSchemaRejectsAnUnknownVariableType(t *testing.T) {
 		t.Fatal(err)
 	}
 	spoilt := bytes.Replace(files["cost.json"], []byte(`"type": "custom"`), []byte(`"type": "choice"`), 1)
-	if load().validate(t, "dashboard", "Dashboard", spoilt) == nil {
+	if load(t).validate(t, "dashboard", "Dashboard", spoilt) == nil {
 		t.Error("a spoilt dashboard passed")
 	}
 }
