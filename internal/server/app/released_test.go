@@ -67,7 +67,7 @@ func TestAReleasedFoldersCallsBudgetAndSilenceCarryOver(t *testing.T) {
 	folder := unzipFolder(t, "cef5183")
 	silences := filepath.Join(folder, "silences.json")
 	// Else the silence would run out one day, and the test with it.
-	must(0, os.WriteFile(silences, bytes.ReplaceAll(must(os.ReadFile(silences)), []byte("2027-03-30"), []byte("2127-03-30")), 0o600))
+	must(0, os.WriteFile(silences, bytes.ReplaceAll(must(os.ReadFile(silences)), []byte(`":"202`), []byte(`":"212`)), 0o600))
 	file := filepath.Join(t.TempDir(), "stopscope.yaml")
 	must(0, os.WriteFile(file, []byte("version: 1\nbudgets: [{name: payments, match: {label.team: payments}, usd: 100, period: month}]"), 0o600))
 	e := start(t, Config{ConfigFile: file, Storage: &store.Config{Path: folder}, Calls: CallsConfig{Retention: 100 * 365 * 24 * time.Hour}},
