@@ -13,7 +13,7 @@ const (
 	// MaxUserLabels is how many labels the user may declare.
 	MaxUserLabels = 8
 	// MaxUserValues caps each of the user's labels.
-	MaxUserValues = 100
+	MaxUserValues = 1000
 	// MaxJobs caps the jobs that one exporter counts apart, beyond those in its configuration file.
 	MaxJobs = 256
 )

@@ -45,6 +45,9 @@ func (m *Metric) Prom() string {
 	return name
 }
 
+// CountsCalls reports whether the metric is made of the calls' records.
+func (m *Metric) CountsCalls() bool { return m.UserLabels || m.Kind == Histogram }
+
 // Label finds one of the metric's labels by its name in Prometheus, or returns nil.
 func (m *Metric) Label(prom string) *Label {
 	for _, l := range m.Labels {
@@ -137,7 +140,7 @@ var (
 	StorageFailures = &Metric{Name: "stopscope.storage.failures", Kind: Counter, Unit: "{failure}",
 		Help: "Times that the embedded store lost data or could not evaluate a rule.", Labels: []*Label{StorageFault}}
 	DroppedRecords = &Metric{Name: "stopscope.records.dropped", Kind: Counter, Unit: "{call}",
-		Help: "Calls whose record was dropped because it could not be written or sent in time. The other metrics still count them.", Labels: []*Label{RecordSink}}
+		Help: "Calls whose record was dropped because it could not be written or sent in time.", Labels: []*Label{RecordSink}}
 	ConfigReloaded = &Metric{Name: "stopscope.config.last_reload_successful", Kind: Gauge,
 		Help: "1 if the configuration file is in force as it was last read, and 0 if an earlier one still is. Absent without --config."}
 )

@@ -37,7 +37,7 @@ type Config struct {
 type Set struct {
 	config Config
 	own    *job
-	series atomic.Int64
+	budget metrics.Budget
 	// reserved holds the jobs that the cap does not apply to.
 	reserved atomic.Pointer[[]string]
 
@@ -71,7 +71,7 @@ func (s *Set) open(name string) (*job, error) {
 		return nil, err
 	}
 	j := &job{closed: closed, provider: sdkmetric.NewMeterProvider(append(options, sdkmetric.WithCardinalityLimit(metrics.RaisedSeriesLimit))...)}
-	j.recorder = metrics.New(j.provider, metrics.Config{SeriesLimit: metrics.RaisedSeriesLimit, SeriesInProcess: &s.series})
+	j.recorder = metrics.New(j.provider, metrics.Config{SeriesLimit: metrics.RaisedSeriesLimit, Budget: &s.budget})
 	j.monitor = j.recorder.Declaring(s.config.Labels)
 	return j, nil
 }

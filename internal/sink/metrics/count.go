@@ -8,18 +8,9 @@ import (
 	"github.com/stopscope/stopscope/internal/catalog"
 )
 
-// Declaring returns a monitor that puts the named labels of each record on the counters.
-// The names must have passed catalog.CheckUserLabels.
-func (r *Recorder) Declaring(labels []string) call.Monitor { return &monitor{r, labels} }
-
-type monitor struct {
-	*Recorder
-	declared []string
-}
-
 // A counting is one record on its way into the instruments.
 type counting struct {
-	*Recorder
+	*Counter
 	ctx    context.Context
 	record *call.Record
 	origin *origin
@@ -27,12 +18,15 @@ type counting struct {
 	proof evidence
 }
 
-// Record implements call.Sink. The context gives the exemplars their trace.
-func (m *monitor) Record(ctx context.Context, r *call.Record) {
-	// One reading for the whole call, so that every metric has the same labels.
-	givenUp := m.thinner.givenUp()
-	c := counting{Recorder: m.Recorder, ctx: ctx, record: r, origin: m.originOf(r, m.declared, givenUp)}
-	workspace := m.boundUnless(givenUp, m.workspace, r.Workspace)
+// Count measures a record under the declared labels, which must have passed catalog.CheckUserLabels.
+func (c *Counter) Count(ctx context.Context, r *call.Record, declared []string) {
+	one := counting{Counter: c, ctx: ctx, record: r, origin: c.originOf(r, declared)}
+	one.countCall()
+}
+
+func (c *counting) countCall() {
+	r := c.record
+	workspace := c.bound(c.workspace, r.Workspace)
 	askedProof := unproven
 	if r.Outcome == call.Completed {
 		c.proof, askedProof = answered, askedAndAnswered
@@ -40,79 +34,78 @@ func (m *monitor) Record(ctx context.Context, r *call.Record) {
 	served := c.ran(r.ServedModel)
 	asked := served
 	if r.Model.Name != r.ServedModel.Name {
-		asked = m.model(r.Model, askedProof)
+		asked = c.model(r.Model, askedProof)
 	}
 
-	c.add(&m.requests, 1, asked, labelValues{workspace, r.Outcome})
+	c.add(catalog.Requests, 1, asked, labelValues{workspace, r.Outcome})
 	if r.Retry {
-		c.add(&m.retries, 1, asked, labelValues{})
+		c.add(catalog.Retries, 1, asked, labelValues{})
 	}
 	failure := ""
 	switch e := r.Error; r.Outcome {
 	case call.Errored:
-		failure = m.bound(m.errorType, e.Type)
-		c.add(&m.errors, 1, asked, labelValues{workspace, e.Class, failure, m.bound(m.status, strconv.Itoa(e.Status)), e.Cause})
+		failure = c.bound(c.errorType, e.Type)
+		c.add(catalog.Errors, 1, asked, labelValues{workspace, e.Class, failure, c.bound(c.status, strconv.Itoa(e.Status)), e.Cause})
 	case call.Canceled, call.Unreadable:
 		failure = r.Outcome
 	}
 	if r.StopReason != "" {
-		c.add(&m.stopReasons, 1, asked, labelValues{m.bound(m.stopReason, r.StopReason)})
+		c.add(catalog.StopReasons, 1, asked, labelValues{c.bound(c.stopReason, r.StopReason)})
 	}
 	if r.Anomaly != "" {
-		c.add(&m.anomalies, 1, asked, labelValues{r.Anomaly})
+		c.add(catalog.Anomalies, 1, asked, labelValues{r.Anomaly})
 	}
 	if f := r.Fallback; f.Via != "" {
-		c.add(&m.fallbacks, 1, asked, labelValues{c.ran(f.Model).name, f.Via, f.Result})
+		c.add(catalog.Fallbacks, 1, asked, labelValues{c.ran(f.Model).name, f.Via, f.Result})
 	}
 	for i := range r.Attempts {
 		c.countAttempt(&r.Attempts[i])
 	}
 	if r.Operation == call.OpMessages {
-		c.recordGenAI(modelLabel{m.modelID(r.Model, asked, askedProof), asked.unlisted}, served, failure)
+		c.recordGenAI(modelLabel{c.modelID(r.Model, asked, askedProof), asked.unlisted}, served, failure)
 	}
 }
 
 func (c *counting) ran(m call.Model) modelLabel { return c.model(m, c.proof) }
 
-func (c *counting) add(to *counter, n int64, model modelLabel, values labelValues) {
-	if n > 0 {
-		to.instrument.Add(c.ctx, n, to.series.find(c.origin, model, values).add...)
+func (c *counting) add(to *catalog.Metric, amount float64, model modelLabel, values labelValues) {
+	if amount > 0 {
+		c.sets[to].find(c.origin, model, values).Measure(c.ctx, c.record.Time, amount)
 	}
 }
 
-func (c *counting) accumulate(to *seriesSet, amount float64, model modelLabel, values labelValues) {
-	if amount > 0 {
-		to.find(c.origin, model, values).accumulate(amount)
-	}
+// observe is for the histograms, which have no declared labels.
+func (c *counting) observe(in *catalog.Metric, value float64, model modelLabel, values labelValues) {
+	c.sets[in].find(c.origin.bare, model, values).Measure(c.ctx, c.record.Time, value)
 }
 
 func (c *counting) countAttempt(a *call.Attempt) {
 	model, category := c.ran(a.Model), c.bound(c.category, a.Category)
 	if d := a.Decline; a.Declined() {
-		c.add(&c.refusals, 1, model, labelValues{category, d.Phase, a.Billed, strconv.Itoa(d.Iteration), d.Result})
+		c.add(catalog.Refusals, 1, model, labelValues{category, d.Phase, a.Billed, strconv.Itoa(d.Iteration), d.Result})
 	}
 	for i, n := range a.Tokens {
 		if n > 0 {
 			values := labelValues{catalog.TokenType.Values[i], a.Kind, a.Billed, category}
-			c.accumulate(c.tokens, float64(n), model, values)
-			c.accumulate(c.cost, a.TokenCostUSD[i], model, values)
+			c.add(catalog.Tokens, float64(n), model, values)
+			c.add(catalog.Cost, a.TokenCostUSD[i], model, values)
 		}
 	}
-	c.add(&c.unpriced, a.UnpricedTokens, model, labelValues{})
+	c.add(catalog.UnpricedTokens, float64(a.UnpricedTokens), model, labelValues{})
 	for _, tool := range a.Tools {
-		c.add(&c.serverToolUse, tool.Requests, model, labelValues{c.bound(c.tool, tool.Name)})
-		c.accumulate(c.cost, tool.CostUSD, model, labelValues{tool.Name, a.Kind, a.Billed, category})
+		c.add(catalog.ServerToolRequests, float64(tool.Requests), model, labelValues{c.bound(c.tool, tool.Name)})
+		c.add(catalog.Cost, tool.CostUSD, model, labelValues{tool.Name, a.Kind, a.Billed, category})
 	}
 }
 
 func (c *counting) recordGenAI(request, served modelLabel, failure string) {
-	r, origin, response := c.record, c.origin.bare, ""
+	r, response := c.record, ""
 	if r.ServedModel.ID != "" {
 		response = c.modelID(r.ServedModel, served, c.proof)
 	}
-	c.duration.instrument.Record(c.ctx, r.Duration.Seconds(), c.duration.series.find(origin, request, labelValues{response, failure}).record...)
+	c.observe(catalog.Duration, r.Duration.Seconds(), request, labelValues{response, failure})
 	if r.FirstChunk > 0 {
-		c.firstChunk.instrument.Record(c.ctx, r.FirstChunk.Seconds(), c.firstChunk.series.find(origin, request, labelValues{response}).record...)
+		c.observe(catalog.TimeToFirstChunk, r.FirstChunk.Seconds(), request, labelValues{response})
 	}
 	var input, output int64
 	for i := range r.Attempts {
@@ -121,7 +114,7 @@ func (c *counting) recordGenAI(request, served modelLabel, failure string) {
 		}
 	}
 	if input+output > 0 {
-		c.tokenUsage.instrument.Record(c.ctx, input, c.tokenUsage.series.find(origin, request, labelValues{response, "input"}).record...)
-		c.tokenUsage.instrument.Record(c.ctx, output, c.tokenUsage.series.find(origin, request, labelValues{response, "output"}).record...)
+		c.observe(catalog.TokenUsage, float64(input), request, labelValues{response, "input"})
+		c.observe(catalog.TokenUsage, float64(output), request, labelValues{response, "output"})
 	}
 }

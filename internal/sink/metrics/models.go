@@ -23,29 +23,29 @@ type modelLabel struct {
 	unlisted bool
 }
 
-func (r *Recorder) model(m call.Model, proof evidence) modelLabel {
+func (c *Counter) model(m call.Model, proof evidence) modelLabel {
 	switch {
 	case m.Name == "":
 		return modelLabel{name: catalog.Unknown}
 	case m.Listed:
 		return modelLabel{name: m.Name}
 	}
-	if kept, ok := r.families.admit(m.Name, int(proof)); ok {
+	if kept, ok := c.families.admit(m.Name, int(proof)); ok {
 		return modelLabel{name: kept, unlisted: true}
 	}
 	if proof != unproven {
-		r.Overflowed(catalog.Model.Name)
+		c.Overflowed(catalog.Model.Name)
 	}
 	return modelLabel{name: catalog.Other}
 }
 
 // modelID is the id as sent, for the gen_ai metrics. Where that cannot be kept, it is the family's label.
-func (r *Recorder) modelID(m call.Model, family modelLabel, proof evidence) string {
+func (c *Counter) modelID(m call.Model, family modelLabel, proof evidence) string {
 	if m.ID == "" || m.ID == family.name || family.name == catalog.Other {
 		return family.name
 	}
 	// A failed call gets a little room too: its id may be a real one whose first call failed.
-	if kept, ok := r.modelIDs.admit(m.ID, catalog.MaxUnlistedModels/4+int(proof)); ok {
+	if kept, ok := c.modelIDs.admit(m.ID, catalog.MaxUnlistedModels/4+int(proof)); ok {
 		return kept
 	}
 	return family.name

@@ -45,58 +45,58 @@ func (r *Recorder) Busy() bool {
 	return false
 }
 
-func (r *Recorder) originOf(record *call.Record, declared, givenUp []string) *origin {
+func (c *Counter) originOf(record *call.Record, declared []string) *origin {
+	givenUp := c.givenUp()
 	var room [catalog.MaxUserLabels]call.Label
 	user := room[:0]
 	for _, name := range declared {
 		if value := record.Label(name); value != "" {
-			user = append(user, call.Label{Name: name, Value: r.boundUnless(givenUp, r.userLabel(name), value)})
+			user = append(user, call.Label{Name: name, Value: c.boundUnless(givenUp, c.userLabel(name), value)})
 		}
 	}
-	return r.intern(r.bound(r.provider, record.Provider), record.Operation, user)
+	return c.intern(c.bound(c.provider, record.Provider), record.Operation, user)
 }
 
-func (r *Recorder) userLabel(name string) openLabel {
-	r.origins.mu.RLock()
-	l, ok := r.origins.userLabels[name]
-	r.origins.mu.RUnlock()
+func (c *Counter) userLabel(name string) openLabel {
+	c.origins.mu.RLock()
+	l, ok := c.origins.userLabels[name]
+	c.origins.mu.RUnlock()
 	if ok {
 		return l
 	}
-	r.origins.mu.Lock()
-	defer r.origins.mu.Unlock()
-	if l, ok = r.origins.userLabels[name]; !ok {
+	c.origins.mu.Lock()
+	defer c.origins.mu.Unlock()
+	if l, ok = c.origins.userLabels[name]; !ok {
 		l = newOpenLabel(&catalog.Label{Name: name}, catalog.MaxUserValues)
-		r.origins.userLabels[name] = l
+		c.origins.userLabels[name] = l
 	}
 	return l
 }
 
 // intern keeps no reference to user.
-func (r *Recorder) intern(provider, operation string, user []call.Label) *origin {
+func (c *Counter) intern(provider, operation string, user []call.Label) *origin {
 	key := append(append(append(make([]byte, 0, 256), provider...), '\n'), operation...)
 	for _, l := range user {
 		key = append(append(append(append(key, '\n'), l.Name...), '='), l.Value...)
 	}
-	r.origins.mu.RLock()
-	o := r.origins.byKey[string(key)]
-	r.origins.mu.RUnlock()
+	c.origins.mu.RLock()
+	o := c.origins.byKey[string(key)]
+	c.origins.mu.RUnlock()
 	if o != nil {
 		return o
 	}
 
 	o = &origin{provider: provider, operation: operation, user: slices.Clone(user)}
 	if o.bare = o; len(user) > 0 {
-		o.bare = r.intern(provider, operation, nil)
+		o.bare = c.intern(provider, operation, nil)
 	}
-	r.origins.mu.Lock()
-	defer r.origins.mu.Unlock()
-	if first := r.origins.byKey[string(key)]; first != nil {
+	c.origins.mu.Lock()
+	defer c.origins.mu.Unlock()
+	if first := c.origins.byKey[string(key)]; first != nil {
 		return first
 	}
-	o.number = len(r.origins.byKey)
-	r.origins.byKey[string(key)] = o
-	r.thinner.combinations.Add(1)
+	o.number = len(c.origins.byKey)
+	c.origins.byKey[string(key)] = o
 	return o
 }
 

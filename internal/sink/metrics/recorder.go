@@ -1,4 +1,3 @@
-// Package metrics is the sink that turns records into OpenTelemetry measurements. It alone caps values.
 package metrics
 
 import (
@@ -6,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"runtime"
-	"sync/atomic"
 	"time"
 
 	"go.opentelemetry.io/otel"
@@ -19,42 +17,22 @@ import (
 	"github.com/stopscope/stopscope/internal/catalog"
 )
 
-// A Recorder holds the instruments of one MeterProvider and the label values that they have taken.
+// A Recorder counts in the instruments of one MeterProvider.
 type Recorder struct {
-	requests, errors, stopReasons, refusals, fallbacks counter
-	anomalies, retries, unpriced, serverToolUse        counter
-	tokens, cost                                       *seriesSet
-	duration, firstChunk                               histogram
-	tokenUsage                                         intHistogram
-	labelOverflow, readLimits, unread                  metric.Int64Counter
-
-	provider, workspace, errorType, status, stopReason, category, tool openLabel
-	families, modelIDs                                                 *valueSet
+	*Counter
+	labelOverflow, readLimits, unread metric.Int64Counter
 
 	// meterProvider is set on a recorder in the registry.
 	meterProvider metric.MeterProvider
-	origins       origins
-	thinner       thinner
 	rateLimits    rateLimits
 }
-
-type instrument[I any] struct {
-	instrument I
-	series     *seriesSet
-}
-
-type (
-	counter      = instrument[metric.Int64Counter]
-	histogram    = instrument[metric.Float64Histogram]
-	intHistogram = instrument[metric.Int64Histogram]
-)
 
 // Config sets up a Recorder. Every field may be left out.
 type Config struct {
 	// SeriesLimit is the MeterProvider's limit on the series of one metric.
 	SeriesLimit int
-	// SeriesInProcess is a count that the recorders of one process share.
-	SeriesInProcess *atomic.Int64
+	// Budget is shared by the recorders of one process.
+	Budget *Budget
 	// Now is the clock by which rate limits go stale.
 	Now func() time.Time
 }
@@ -62,7 +40,7 @@ type Config struct {
 // New creates the instruments. A failure goes to OpenTelemetry's error handler, and nothing is then recorded.
 func New(provider metric.MeterProvider, config Config) *Recorder {
 	config.SeriesLimit = cmp.Or(config.SeriesLimit, DefaultSeriesLimit)
-	config.SeriesInProcess = cmp.Or(config.SeriesInProcess, new(atomic.Int64))
+	config.Budget = cmp.Or(config.Budget, new(Budget))
 	if config.Now == nil {
 		config.Now = time.Now
 	}
@@ -78,43 +56,21 @@ func New(provider metric.MeterProvider, config Config) *Recorder {
 }
 
 func newRecorder(provider metric.MeterProvider, config Config) (*Recorder, error) {
+	meter, b := provider.Meter(catalog.Scope), &builder{}
+	calls := newInstruments(b, meter)
 	r := &Recorder{
-		provider:   newOpenLabel(catalog.Provider, catalog.MaxAPIValues),
-		workspace:  newOpenLabel(catalog.Workspace, catalog.MaxWorkspaces),
-		errorType:  newOpenLabel(catalog.ErrorType, catalog.MaxAPIValues),
-		status:     newOpenLabel(catalog.Status, catalog.MaxAPIValues),
-		stopReason: newOpenLabel(catalog.StopReason, catalog.MaxAPIValues),
-		category:   newOpenLabel(catalog.Category, catalog.MaxAPIValues),
-		tool:       newOpenLabel(catalog.Tool, catalog.MaxAPIValues),
-		families:   newValueSet(),
-		modelIDs:   newValueSet(),
-		origins:    origins{byKey: map[string]*origin{}, userLabels: map[string]openLabel{}},
-		rateLimits: rateLimits{now: config.Now, maxKeys: config.SeriesLimit / maxResources, latest: map[limitKey]*[]limitReading{}},
+		labelOverflow: build(b, catalog.LabelOverflow, meter.Int64Counter),
+		readLimits:    build(b, catalog.ReadLimits, meter.Int64Counter),
+		unread:        build(b, catalog.UnreadRequests, meter.Int64Counter),
+		rateLimits:    rateLimits{now: config.Now, maxKeys: config.SeriesLimit / maxResources, latest: map[limitKey]*[]limitReading{}},
 	}
-	r.thinner = thinner{recorder: r, limit: config.SeriesLimit, inProcess: config.SeriesInProcess}
-	meter := provider.Meter(catalog.Scope)
-	b := &builder{thinner: &r.thinner}
-	for target, m := range map[*counter]*catalog.Metric{
-		&r.requests: catalog.Requests, &r.errors: catalog.Errors, &r.stopReasons: catalog.StopReasons,
-		&r.refusals: catalog.Refusals, &r.fallbacks: catalog.Fallbacks,
-		&r.anomalies: catalog.Anomalies, &r.retries: catalog.Retries, &r.unpriced: catalog.UnpricedTokens,
-		&r.serverToolUse: catalog.ServerToolRequests,
-	} {
-		*target = build(b, m, meter.Int64Counter)
-	}
-	r.duration = build(b, catalog.Duration, meter.Float64Histogram)
-	r.firstChunk = build(b, catalog.TimeToFirstChunk, meter.Float64Histogram)
-	r.tokenUsage = build(b, catalog.TokenUsage, meter.Int64Histogram)
-	r.labelOverflow = build(b, catalog.LabelOverflow, meter.Int64Counter).instrument
-	r.readLimits = build(b, catalog.ReadLimits, meter.Int64Counter).instrument
-	r.unread = build(b, catalog.UnreadRequests, meter.Int64Counter).instrument
-
-	tokens, cost := build(b, catalog.Tokens, meter.Int64ObservableCounter), build(b, catalog.Cost, meter.Float64ObservableCounter)
-	r.tokens, r.cost = tokens.series, cost.series
-	active := build(b, catalog.ActiveRequests, meter.Int64ObservableUpDownCounter).instrument
-	limit := build(b, catalog.RateLimit, meter.Int64ObservableGauge).instrument
-	remaining := build(b, catalog.RateLimitRemaining, meter.Int64ObservableGauge).instrument
-	info := build(b, catalog.BuildInfo, meter.Int64ObservableGauge).instrument
+	r.Counter = NewCounter(CounterConfig{Open: calls.open, SeriesLimit: config.SeriesLimit, Budget: config.Budget, OnOverflow: func(label string) {
+		countUnder(r.labelOverflow, catalog.Overflowed, label)
+	}})
+	active := build(b, catalog.ActiveRequests, meter.Int64ObservableUpDownCounter)
+	limit := build(b, catalog.RateLimit, meter.Int64ObservableGauge)
+	remaining := build(b, catalog.RateLimitRemaining, meter.Int64ObservableGauge)
+	info := build(b, catalog.BuildInfo, meter.Int64ObservableGauge)
 	if b.missing {
 		return nil, b.err
 	}
@@ -122,32 +78,25 @@ func newRecorder(provider metric.MeterProvider, config Config) (*Recorder, error
 		attribute.String(catalog.Version.Name, buildinfo.Version()), attribute.String(catalog.GoVersion.Name, runtime.Version()))
 	_, err := meter.RegisterCallback(func(_ context.Context, o metric.Observer) error {
 		o.ObserveInt64(info, 1, version)
-		r.tokens.eachTotal(func(s *series, total float64) { o.ObserveInt64(tokens.instrument, int64(total), s.observe...) })
-		r.cost.eachTotal(func(s *series, total float64) { o.ObserveFloat64(cost.instrument, total, s.observe...) })
+		calls.observe(o)
 		r.observeInFlight(o, active)
 		r.rateLimits.observe(o, limit, remaining)
 		return nil
-	}, tokens.instrument, cost.instrument, active, limit, remaining, info)
+	}, calls.tokens, calls.cost, active, limit, remaining, info)
 	return r, errors.Join(b.err, err)
 }
 
-type builder struct {
-	thinner *thinner
-	err     error
-	missing bool
+// Declaring returns a monitor that puts the named labels of each record on the counters.
+// The names must have passed catalog.CheckUserLabels.
+func (r *Recorder) Declaring(labels []string) call.Monitor { return &monitor{r, labels} }
+
+type monitor struct {
+	*Recorder
+	declared []string
 }
 
-// build calls one of a Meter's constructors with what the catalogue says.
-func build[I, Option any](b *builder, m *catalog.Metric, create func(string, ...Option) (I, error)) instrument[I] {
-	// Each constructor has an option type of its own, which these options all satisfy.
-	options := []Option{any(metric.WithDescription(m.Help)).(Option), any(metric.WithUnit(m.Unit)).(Option)}
-	if m.Kind == catalog.Histogram {
-		options = append(options, any(metric.WithExplicitBucketBoundaries(m.Buckets...)).(Option))
-	}
-	made, err := create(m.Name, options...)
-	b.err, b.missing = errors.Join(b.err, err), b.missing || any(made) == nil
-	return instrument[I]{made, newSeriesSet(m, b.thinner)}
-}
+// Record implements call.Sink. The context gives the exemplars their trace.
+func (m *monitor) Record(ctx context.Context, r *call.Record) { m.Count(ctx, r, m.declared) }
 
 func (r *Recorder) observeInFlight(o metric.Observer, active metric.Int64Observable) {
 	r.origins.mu.RLock()
@@ -160,17 +109,12 @@ func (r *Recorder) observeInFlight(o metric.Observer, active metric.Int64Observa
 	}
 }
 
-// Overflowed counts a value that was recorded as other.
-func (r *Recorder) Overflowed(label string) {
-	r.labelOverflow.Add(context.Background(), 1, metric.WithAttributes(attribute.String(catalog.Overflowed.Name, label)))
-}
-
 // StoppedReading implements call.Monitor.
-func (r *Recorder) StoppedReading(reason string) {
-	r.readLimits.Add(context.Background(), 1, metric.WithAttributes(attribute.String(catalog.ReadLimit.Name, reason)))
-}
+func (r *Recorder) StoppedReading(reason string) { countUnder(r.readLimits, catalog.ReadLimit, reason) }
 
 // PassedUnread implements call.Monitor.
-func (r *Recorder) PassedUnread(reason string) {
-	r.unread.Add(context.Background(), 1, metric.WithAttributes(attribute.String(catalog.UnreadReason.Name, reason)))
+func (r *Recorder) PassedUnread(reason string) { countUnder(r.unread, catalog.UnreadReason, reason) }
+
+func countUnder(counter metric.Int64Counter, label *catalog.Label, value string) {
+	counter.Add(context.Background(), 1, metric.WithAttributes(attribute.String(label.Name, value)))
 }

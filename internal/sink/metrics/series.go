@@ -1,18 +1,23 @@
 package metrics
 
 import (
-	"cmp"
-	"math"
+	"context"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/metric"
 
 	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/catalog"
 )
+
+// A Series takes the measurements of one metric with one set of label values.
+type Series interface {
+	// Measure adds to a counter, or puts one observation in a histogram, for a call that ended at the given time.
+	Measure(ctx context.Context, at time.Time, value float64)
+}
 
 // overflowSeries is the overflow counter's label when a whole metric was full.
 const overflowSeries = "series"
@@ -27,26 +32,21 @@ type seriesKey struct {
 	values labelValues
 }
 
-// A series has its options built once, so that a measurement allocates nothing.
-type series struct {
-	key     seriesKey
-	add     []metric.AddOption
-	record  []metric.RecordOption
-	observe []metric.ObserveOption
-	// total is the bits of a float64, for a metric that is accumulated here.
-	total atomic.Uint64
+type keyedSeries struct {
+	key seriesKey
+	Series
 }
 
 // A seriesSet is one metric's series.
 type seriesSet struct {
 	metric    *catalog.Metric
 	ownLabels []*catalog.Label
-	thinner   *thinner
+	counter   *Counter
 
 	mu    sync.RWMutex
-	byKey map[seriesKey]*series
+	byKey map[seriesKey]*keyedSeries
 	// recent spares most lookups the lock and the hashing of six strings.
-	recent [128]atomic.Pointer[series]
+	recent [128]atomic.Pointer[keyedSeries]
 }
 
 // slot is a cheap hash: the values of a label mostly differ in length or in their last byte.
@@ -65,85 +65,65 @@ func sketch(s string) int {
 	return len(s)*7 + int(s[len(s)-1])
 }
 
-func newSeriesSet(m *catalog.Metric, t *thinner) *seriesSet {
+func newSeriesSet(m *catalog.Metric, c *Counter) *seriesSet {
 	shared := []*catalog.Label{
 		catalog.Provider, catalog.Operation, catalog.Model,
 		catalog.GenAIProvider, catalog.GenAIOperation, catalog.GenAIRequestModel,
 	}
 	ownLabels := slices.DeleteFunc(slices.Clone(m.Labels), func(l *catalog.Label) bool { return slices.Contains(shared, l) })
-	return &seriesSet{metric: m, ownLabels: ownLabels, thinner: t, byKey: map[seriesKey]*series{}}
+	return &seriesSet{metric: m, ownLabels: ownLabels, counter: c, byKey: map[seriesKey]*keyedSeries{}}
 }
 
-func (s *seriesSet) find(from *origin, model modelLabel, values labelValues) *series {
+func (s *seriesSet) find(from *origin, model modelLabel, values labelValues) Series {
 	key := seriesKey{from, model.name, values}
 	recent := &s.recent[key.slot()&(len(s.recent)-1)]
 	if found := recent.Load(); found != nil && found.key == key {
-		return found
+		return found.Series
 	}
-	if found := s.admit(key, s.thinner.room(withAnyModel)); found != nil {
+	if found := s.admit(key, s.counter.room); found != nil {
 		recent.Store(found)
-		return found
+		return found.Series
 	}
-	return s.thin(key, model.unlisted)
+	s.counter.Overflowed(overflowSeries)
+	return s.admit(s.essential(key, model), -1).Series
 }
 
-// thin finds the nearest series that there is room for, in a metric that junk has filled even without the user's labels.
-func (s *seriesSet) thin(wanted seriesKey, unlistedModel bool) *series {
-	key := wanted
-	defer func() {
-		if key != wanted {
-			s.thinner.recorder.Overflowed(overflowSeries)
-		}
-	}()
-
-	if unlistedModel {
-		key.model = catalog.Other
-	}
-	s.blank(&key, func(l *catalog.Label, value string) bool {
-		return l.Open && len(l.Values) > 0 && !slices.Contains(l.Values, value)
-	})
-	if o := s.admit(key, s.thinner.room(withListedModels)); o != nil {
-		return o
-	}
-	// What is left has a fixed set of values: the outcome, the class, the cause and so on.
-	key.origin, key.model = key.origin.bare, catalog.Other
-	s.blank(&key, func(l *catalog.Label, _ string) bool { return l.Open })
-	return s.admit(key, -1)
-}
-
-// essentialValues survive all thinning, because alerts select on them.
+// essentialValues are kept in a full metric, because alerts select on them.
 var essentialValues = []string{"", call.StopRefusal, call.StopMaxTokens, call.StopContextWindow}
 
-func (s *seriesSet) blank(key *seriesKey, drop func(l *catalog.Label, value string) bool) {
+// essential keeps only the labels with a fixed set of values: the outcome, the class, the cause, a listed model and so on.
+func (s *seriesSet) essential(key seriesKey, model modelLabel) seriesKey {
+	if key.origin = key.origin.bare; model.unlisted {
+		key.model = catalog.Other
+	}
 	for i, l := range s.ownLabels {
-		if drop(l, key.values[i]) && !slices.Contains(essentialValues, key.values[i]) {
+		if l.Open && !slices.Contains(essentialValues, key.values[i]) {
 			key.values[i] = catalog.Other
 		}
 	}
+	return key
 }
 
 // admit finds a series, or adds it while there are fewer than room. A negative room is no limit.
-func (s *seriesSet) admit(key seriesKey, room int) *series {
+func (s *seriesSet) admit(key seriesKey, room int) *keyedSeries {
 	s.mu.RLock()
-	o, full := s.byKey[key], room >= 0 && len(s.byKey) >= room
+	found, full := s.byKey[key], room >= 0 && len(s.byKey) >= room
 	s.mu.RUnlock()
-	if o != nil || full {
-		return o
+	if found != nil || full {
+		return found
 	}
-	set := metric.WithAttributeSet(s.attributes(key))
-	added := &series{key: key, add: []metric.AddOption{set}, record: []metric.RecordOption{set}, observe: []metric.ObserveOption{set}}
 	s.mu.Lock()
-	o = cmp.Or(s.byKey[key], added)
-	s.byKey[key] = o
-	size := len(s.byKey)
-	s.mu.Unlock()
-	if o == added {
-		s.thinner.grew(s, size)
+	defer s.mu.Unlock()
+	if s.byKey[key] == nil {
+		s.byKey[key] = &keyedSeries{key, s.counter.config.Open(s.metric, s.attributes(key))}
+		if s.metric == catalog.Requests {
+			s.counter.config.Budget.admit(s.counter, key.origin.user, key.model)
+		}
 	}
-	return o
+	return s.byKey[key]
 }
 
-func (s *seriesSet) attributes(key seriesKey) attribute.Set {
+func (s *seriesSet) attributes(key seriesKey) []attribute.KeyValue {
 	attributes := key.origin.userAttributes()
 	for _, l := range s.metric.Labels {
 		var value string
@@ -163,24 +143,5 @@ func (s *seriesSet) attributes(key seriesKey) attribute.Set {
 			attributes = append(attributes, attribute.String(l.Name, value))
 		}
 	}
-	return attribute.NewSet(attributes...)
-}
-
-// Tokens and cost take up to ten measurements a call, which in the SDK would be half of all that
-// a call costs. They are accumulated here and observed at collection, so they have no exemplars.
-func (s *series) accumulate(amount float64) {
-	for {
-		old := s.total.Load()
-		if s.total.CompareAndSwap(old, math.Float64bits(math.Float64frombits(old)+amount)) {
-			return
-		}
-	}
-}
-
-func (s *seriesSet) eachTotal(observe func(s *series, total float64)) {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	for _, one := range s.byKey {
-		observe(one, math.Float64frombits(one.total.Load()))
-	}
+	return attributes
 }

@@ -70,23 +70,23 @@ func newOpenLabel(l *catalog.Label, room int) openLabel {
 }
 
 // bound returns the label value to record for one that was sent. An absent value stays absent.
-func (r *Recorder) bound(l openLabel, value string) string {
+func (c *Counter) bound(l openLabel, value string) string {
 	if value == "" {
 		return ""
 	}
 	kept, ok := l.values.admit(value, l.room)
 	if !ok {
-		r.Overflowed(l.name)
+		c.Overflowed(l.name)
 		return catalog.Other
 	}
 	return kept
 }
 
 // boundUnless is bound for a label that may have been given up.
-func (r *Recorder) boundUnless(givenUp []string, l openLabel, value string) string {
+func (c *Counter) boundUnless(givenUp []string, l openLabel, value string) string {
 	if value != "" && slices.Contains(givenUp, l.name) {
-		r.Overflowed(l.name)
+		c.Overflowed(l.name)
 		return catalog.Other
 	}
-	return r.bound(l, value)
+	return c.bound(l, value)
 }

@@ -1,15 +1,20 @@
 package metrics_test
 
 import (
+	"context"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"go.opentelemetry.io/otel/attribute"
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 
 	"github.com/stopscope/stopscope/internal/call"
+	"github.com/stopscope/stopscope/internal/catalog"
 	"github.com/stopscope/stopscope/internal/metrictest"
 	"github.com/stopscope/stopscope/internal/sink/metrics"
 )
@@ -105,3 +110,35 @@ func TestOrdinaryLabelsLoseNothing(t *testing.T) {
 		company.Want("stopscope_label_overflow_total 0")
 	}
 }
+
+func TestJobsShareOneBudgetAndKeepTheLabelDeclaredFirst(t *testing.T) {
+	var budget metrics.Budget
+	var series int
+	byTeam, want := map[string]float64{}, map[string]float64{}
+	jobs := make([]*metrics.Counter, 40)
+	for i := range jobs {
+		jobs[i] = metrics.NewCounter(metrics.CounterConfig{SeriesLimit: metrics.RaisedSeriesLimit, Budget: &budget, OnOverflow: func(string) {},
+			Open: func(_ *catalog.Metric, labels []attribute.KeyValue) metrics.Series {
+				series++
+				return tally{byTeam, labels[0].Value.AsString()}
+			}})
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	draw := func(values int) string { return fmt.Sprint(random.IntN(values)) }
+	for range 50_000 {
+		r := call.Record{Operation: call.OpCountTokens, Model: call.Model{Name: draw(5), Listed: true}, Outcome: call.Completed}
+		r.Labels = []call.Label{{Name: "team", Value: draw(10)}, {Name: "feature", Value: draw(10)}, {Name: "customer", Value: draw(500)}}
+		want[r.Label("team")]++
+		jobs[random.IntN(len(jobs))].Count(t.Context(), &r, []string{"team", "feature", "customer"})
+	}
+	if !maps.Equal(byTeam, want) || series > 6000 {
+		t.Errorf("%d series count %v, want %v", series, byTeam, want)
+	}
+}
+
+type tally struct {
+	sums map[string]float64
+	key  string
+}
+
+func (t tally) Measure(_ context.Context, _ time.Time, value float64) { t.sums[t.key] += value }
