@@ -34,16 +34,15 @@ func (rules Rules) Exchange(r *call.Record, x outcome.Exchange) {
 		r.Operation = call.OpCacheWarm
 	}
 	r.Workspace, r.RequestID = call.CleanText(x.Head.Workspace), call.CleanText(x.Head.RequestID)
-	// On Bedrock's Messages route it is the body that names the model.
-	regional := x.Regional || r.Provider == call.ProviderBedrock && modelname.IsRegionalOnBedrock(x.Asked)
-	rules.write(r, &verdict, x.Asked, x.Message, regional)
+	r.Subscription = x.Head.Subscription
+	rules.write(r, &verdict, &x)
 }
 
 // BatchItem judges and prices a line of batch results. The record must have its provider.
 func (rules Rules) BatchItem(r *call.Record, result wire.Result) {
 	verdict := outcome.JudgeResult(result, rules.Billing)
 	r.Operation, r.CustomID = call.OpBatchItem, call.CleanText(result.CustomID)
-	rules.write(r, &verdict, "", cmp.Or(result.Message, &wire.Message{}), false)
+	rules.write(r, &verdict, &outcome.Exchange{Message: cmp.Or(result.Message, &wire.Message{})})
 }
 
 // Model names the model that an id stands for.
@@ -78,8 +77,8 @@ func (a *assessment) model(id string) call.Model {
 	return a.lastModel
 }
 
-func (rules Rules) write(r *call.Record, v *outcome.Verdict, asked string, m *wire.Message, regional bool) {
-	a := assessment{Rules: rules, record: r}
+func (rules Rules) write(r *call.Record, v *outcome.Verdict, x *outcome.Exchange) {
+	a, m := assessment{Rules: rules, record: r}, x.Message
 	r.Outcome, r.Error, r.StopReason, r.Anomaly = v.Outcome, v.Error, call.CleanText(v.StopReason), v.Anomaly
 	r.Error.Type = call.CleanText(r.Error.Type)
 
@@ -87,7 +86,7 @@ func (rules Rules) write(r *call.Record, v *outcome.Verdict, asked string, m *wi
 	if m.Recognized || m.StopReason != "" {
 		responder = m.Model
 	}
-	if r.Model = a.model(asked); responder != "" && r.Model.ID == "" { // An ARN need not name its model.
+	if r.Model = a.model(x.Asked); responder != "" && r.Model.ID == "" { // An ARN need not name its model.
 		r.Model = a.model(responder)
 		r.Model.ID = ""
 	}
@@ -100,7 +99,8 @@ func (rules Rules) write(r *call.Record, v *outcome.Verdict, asked string, m *wi
 	if f := v.Fallback; f.Via != "" {
 		r.Fallback = call.Fallback{Model: a.model(f.Model), Via: f.Via, Result: f.Result}
 	}
-	terms := pricing.TermsOf(r.Provider, r.Operation, &m.Usage)
-	terms.Regional = regional
-	a.writeAttempts(v, terms)
+	if a.writeAttempts(v); len(r.Attempts) > 0 {
+		r.Terms = termsOf(r, x)
+		rules.PriceTable().Price(r)
+	}
 }

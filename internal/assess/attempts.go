@@ -6,20 +6,13 @@ import (
 	"github.com/stopscope/stopscope/internal/pricing"
 )
 
-// writeAttempts lists the models in the order in which they ran. A decline has its entry even if it used nothing.
-func (a *assessment) writeAttempts(v *outcome.Verdict, terms pricing.Terms) {
-	prices, spends := a.PriceTable(), v.Spends
+// writeAttempts lists the models in the order in which they ran. A refusal has its entry even if it used nothing.
+func (a *assessment) writeAttempts(v *outcome.Verdict) {
+	spends := v.Spends
 	for turn := 0; turn < len(v.Declines) || len(spends) > 0; turn++ {
 		first := len(a.record.Attempts)
 		for ; len(spends) > 0 && spends[0].Attempt <= turn; spends = spends[1:] {
-			// Each step is priced alone, since the length of its prompt can change the rate.
-			entry, cost := a.entry(first, spends[0]), prices.Price(spends[0], terms)
-			entry.Tokens.Add(spends[0].Tokens)
-			entry.UnpricedTokens += cost.Unpriced
-			for i, usd := range cost.USD {
-				entry.TokenCostUSD[i] += usd
-				entry.CostUSD += usd
-			}
+			a.entry(first, spends[0]).AddStep(spends[0].Tokens)
 		}
 		if turn < len(v.Declines) {
 			d := v.Declines[turn]
@@ -28,14 +21,10 @@ func (a *assessment) writeAttempts(v *outcome.Verdict, terms pricing.Terms) {
 		}
 	}
 	for _, tool := range v.ServerTools {
-		if tool.Requests == 0 {
-			continue
+		if tool.Requests > 0 {
+			entry := a.entry(0, v.Last)
+			entry.Tools = append(entry.Tools, call.ToolUse{Name: call.CleanText(tool.Name), Requests: tool.Requests})
 		}
-		use, entry := call.ToolUse{Name: call.CleanText(tool.Name), Requests: tool.Requests}, a.entry(0, v.Last)
-		if entry.Billed != call.Free {
-			use.CostUSD = prices.ToolCost(tool)
-		}
-		entry.Tools, entry.CostUSD = append(entry.Tools, use), entry.CostUSD+use.CostUSD
 	}
 }
 
@@ -47,6 +36,17 @@ func (a *assessment) entry(first int, s outcome.Spend) *call.Attempt {
 			return e
 		}
 	}
-	r.Attempts = append(r.Attempts, call.Attempt{Model: model, Kind: s.Kind, Billed: s.Billed, Category: category})
+	r.Attempts = append(r.Attempts, call.Attempt{Model: model, PricedAs: PricedAs(s.Model, model), Kind: s.Kind, Billed: s.Billed, Category: category})
 	return &r.Attempts[len(r.Attempts)-1]
+}
+
+// PricedAs is the [call.Attempt.PricedAs] of an id and the model that it stands for.
+func PricedAs(id string, model call.Model) string {
+	if id == model.Name {
+		return ""
+	}
+	if spelling := pricing.SpellingOf(id); spelling != model.Name {
+		return call.CleanText(spelling)
+	}
+	return ""
 }

@@ -2,7 +2,9 @@ package call
 
 // An Attempt is what one model did in a call: its answer or its decline, a compaction, or advice.
 type Attempt struct {
-	Model        Model
+	Model Model
+	// PricedAs is the model's spelling, where that is not its family's name. A price file may give it a price of its own.
+	PricedAs     string
 	Kind, Billed string
 	// Category is set when Kind is KindRefused.
 	Category string
@@ -10,13 +12,26 @@ type Attempt struct {
 	Decline Decline
 
 	Tokens Tokens
-	Tools  []ToolUse
+	// Steps divides the tokens, if the model ran more than once. Each step is priced by the length of its own prompt.
+	Steps []Tokens
+	Tools []ToolUse
 	// CostUSD is an estimate for the tokens and the tools together.
 	CostUSD float64
-	// TokenCostUSD is the tokens' part of that, by type. Stores do not keep it.
+	// TokenCostUSD is the tokens' part of that, by type.
 	TokenCostUSD [TokenTypes]float64
 	// UnpricedTokens are left out of the cost, for want of a price.
 	UnpricedTokens int64
+}
+
+// AddStep adds the tokens of one run of the model.
+func (a *Attempt) AddStep(step Tokens) {
+	if a.Tokens != (Tokens{}) {
+		if a.Steps == nil {
+			a.Steps = []Tokens{a.Tokens}
+		}
+		a.Steps = append(a.Steps, step)
+	}
+	a.Tokens.Add(step)
 }
 
 // Declined reports whether the model refused.

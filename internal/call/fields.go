@@ -75,6 +75,8 @@ type Field struct {
 	// Text reads a field of that kind, and Number any other. True is 1.
 	Text   func(*Record) string
 	Number func(*Record) float64
+	// Default is the text that a record has if the field was not sent or stored.
+	Default string
 }
 
 // TokenFields names the counts of tokens, by type.
@@ -85,7 +87,11 @@ var Fields = func() (fields []Field) {
 	for _, f := range TextFields {
 		fields = append(fields, Field{Name: f.Name, Text: func(r *Record) string { return *f.Of(r) }})
 	}
-	fields = append(fields, Field{Name: "category", Text: (*Record).Category})
+	fields = append(fields, Field{Name: "category", Text: (*Record).Category},
+		Field{Name: "billing", Text: (*Record).Billing, Default: BillingAPI},
+		Field{Name: "terms", Text: func(r *Record) string { return r.Terms.String() }},
+		Field{Name: "rates", Text: (*Record).flatRates},
+		Field{Name: "priced_as", Text: (*Record).flatPricedAs})
 	number := func(name string, kind Kind, of func(*Record) float64) {
 		fields = append(fields, Field{Name: name, Kind: kind, Number: of})
 	}
@@ -95,6 +101,7 @@ var Fields = func() (fields []Field) {
 	number("refused", Boolean, func(r *Record) float64 { return oneIf(r.Declines() > 0) })
 	number("truncated", Boolean, func(r *Record) float64 { return oneIf(r.Truncated()) })
 	number("linked", Boolean, func(r *Record) float64 { return oneIf(r.Conversation != "") })
+	number("incomplete_usage", Boolean, func(r *Record) float64 { return oneIf(r.UsageIncomplete()) })
 	number("duration_ms", Decimal, func(r *Record) float64 { return milliseconds(r.Duration) })
 	number("first_chunk_ms", Decimal, func(r *Record) float64 { return milliseconds(r.FirstChunk) })
 	for i, name := range TokenFields {
@@ -147,10 +154,10 @@ func (f Field) FormatNumber(n float64) string {
 	return strconv.FormatFloat(n, 'f', -1, 64)
 }
 
-// IsZero reports whether the field is empty, 0 or false, and so need not be sent.
+// IsZero reports whether the field has its default, or is 0 or false, and so need not be sent.
 func (f Field) IsZero(r *Record) bool {
 	if f.Kind == Text {
-		return f.Text(r) == ""
+		return f.Text(r) == f.Default
 	}
 	return f.Number(r) == 0
 }

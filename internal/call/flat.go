@@ -20,7 +20,7 @@ const maxNumber = 1e12
 // Its errors quote no value.
 func Parse(at time.Time, fields iter.Seq2[string, string]) (*Record, error) {
 	r := &Record{Time: at}
-	var attempts string
+	var attempts, rates string
 	var sum Attempt
 	for name, value := range fields {
 		i, known := fieldIndex[name]
@@ -28,6 +28,14 @@ func Parse(at time.Time, fields iter.Seq2[string, string]) (*Record, error) {
 		case value == "":
 		case name == "attempts":
 			attempts = value
+		case name == "billing":
+			r.Subscription = value == BillingSubscription
+		case name == "terms":
+			r.Terms = parseTerms(value)
+		case name == "rates":
+			rates = value
+		case name == "priced_as":
+			sum.PricedAs = CleanText(value)
 		case isLabel && IsLabelName(label) && len(r.Labels) < MaxLabels && r.Label(label) == "":
 			r.Labels = append(r.Labels, Label{label, CleanText(value)})
 		case known && i < len(TextFields):
@@ -45,11 +53,9 @@ func Parse(at time.Time, fields iter.Seq2[string, string]) (*Record, error) {
 	}
 	slices.SortFunc(r.Labels, func(a, b Label) int { return cmp.Compare(a.Name, b.Name) })
 	if attempts == "" {
-		r.Attempts = []Attempt{{
-			Model: Model{Name: r.ServedModel.Name}, Kind: KindAnswer, Billed: Billed,
-			Tokens: sum.Tokens, CostUSD: sum.CostUSD, UnpricedTokens: sum.UnpricedTokens,
-		}}
-		return r, nil
+		sum.Model.Name, sum.Kind, sum.Billed = r.ServedModel.Name, KindAnswer, Billed
+		r.Attempts = []Attempt{sum}
+		return r, r.Attempts[0].setRates(rates)
 	}
 	var err error
 	r.Attempts, err = parseAttempts(attempts)
@@ -99,14 +105,23 @@ func (r *Record) setNumber(name string, n float64, sum *Attempt) {
 
 // FlatAttempts is the attempts as JSON. It is empty for the usual call, whose one billed answer the other fields describe.
 func (r *Record) FlatAttempts() string {
-	if len(r.Attempts) == 1 {
-		a := &r.Attempts[0]
-		if a.Kind == KindAnswer && a.Billed == Billed && a.Model.Name == r.ServedModel.Name &&
-			a.Category == "" && !a.Declined() && len(a.Tools) == 0 {
-			return ""
-		}
+	if r.usualAttempt() != nil {
+		return ""
 	}
 	return string(r.AttemptsJSON())
+}
+
+// usualAttempt is the call's one billed answer, or nil if there is more to say.
+func (r *Record) usualAttempt() *Attempt {
+	if len(r.Attempts) != 1 {
+		return nil
+	}
+	a := &r.Attempts[0]
+	if a.Kind == KindAnswer && a.Billed == Billed && a.Model.Name == r.ServedModel.Name &&
+		a.Category == "" && !a.Declined() && len(a.Tools)+len(a.Steps) == 0 {
+		return a
+	}
+	return nil
 }
 
 // Clean makes a record one that [Parse] gives back, whatever a caller or an upstream put in it.
@@ -123,9 +138,16 @@ func (r *Record) Clean() {
 	for i := range r.Attempts {
 		a, most := &r.Attempts[i], int64(maxNumber)/int64(len(r.Attempts))
 		for t, n := range a.Tokens {
-			a.Tokens[t] = min(max(n, 0), most)
+			if a.Tokens[t] = min(max(n, 0), most); a.Tokens[t] != n {
+				a.Steps = nil
+			}
+			a.TokenCostUSD[t] = min(max(a.TokenCostUSD[t], 0), float64(most))
 		}
 		a.UnpricedTokens, a.CostUSD = min(max(a.UnpricedTokens, 0), most), min(max(a.CostUSD, 0), float64(most))
+		for t := range a.Tools {
+			tool := &a.Tools[t]
+			tool.Requests, tool.CostUSD = min(tool.Requests, most), min(tool.CostUSD, float64(most))
+		}
 		a.Category = CleanText(a.Category)
 	}
 }

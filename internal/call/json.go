@@ -67,6 +67,10 @@ type attemptJSON struct {
 	CostUSD        float64    `json:"cost_usd"`
 	UnpricedTokens int64      `json:"unpriced_tokens"`
 	Tools          []toolJSON `json:"tools,omitempty"`
+
+	TokenCostUSD [TokenTypes]float64 `json:"token_cost_usd,omitzero"`
+	PricedAs     string              `json:"priced_as,omitempty"`
+	Steps        []Tokens            `json:"steps,omitempty"`
 }
 
 type toolJSON struct {
@@ -83,7 +87,7 @@ func (r *Record) AttemptsJSON() []byte {
 		list[i] = attemptJSON{
 			a.Model.Name, a.Kind, a.Billed, a.Category, a.Decline.Phase, a.Decline.Iteration, a.Decline.Result,
 			a.Tokens[Input], a.Tokens[Output], a.Tokens[CacheRead], a.Tokens[CacheWrite5m], a.Tokens[CacheWrite1h],
-			a.CostUSD, a.UnpricedTokens, nil,
+			a.CostUSD, a.UnpricedTokens, nil, a.TokenCostUSD, a.PricedAs, a.Steps,
 		}
 		for _, tool := range a.Tools {
 			list[i].Tools = append(list[i].Tools, toolJSON(tool))
@@ -104,14 +108,31 @@ func parseAttempts(text string) (attempts []Attempt, err error) {
 			Decline: Decline{CleanText(j.Phase), j.Iteration, CleanText(j.Result)},
 			Tokens:  Tokens{j.Input, j.Output, j.CacheRead, j.CacheWrite5m, j.CacheWrite1h},
 			CostUSD: j.CostUSD, UnpricedTokens: j.UnpricedTokens,
-		}
-		if !plausible(a.CostUSD) || slices.ContainsFunc(append(a.Tokens[:], a.UnpricedTokens), func(n int64) bool { return !plausible(float64(n)) }) {
-			return nil, errors.New("an attempt's tokens or cost are negative or absurd")
+			TokenCostUSD: j.TokenCostUSD, PricedAs: CleanText(j.PricedAs), Steps: j.Steps,
 		}
 		for _, tool := range j.Tools {
 			a.Tools = append(a.Tools, ToolUse{CleanText(tool.Name), tool.Requests, tool.CostUSD})
 		}
+		if !a.isPlausible() {
+			return nil, errors.New("an attempt's tokens or cost are negative or absurd")
+		}
 		attempts = append(attempts, a)
 	}
 	return attempts, nil
+}
+
+func (a *Attempt) isPlausible() bool {
+	ok := plausible(a.CostUSD) && plausible(float64(a.UnpricedTokens))
+	var steps Tokens
+	for _, step := range a.Steps {
+		ok = ok && slices.Min(step[:]) >= 0 && slices.Max(step[:]) <= maxNumber
+		steps.Add(step)
+	}
+	for i, n := range a.Tokens {
+		ok = ok && plausible(float64(n)) && plausible(a.TokenCostUSD[i])
+	}
+	for _, tool := range a.Tools {
+		ok = ok && plausible(float64(tool.Requests)) && plausible(tool.CostUSD)
+	}
+	return ok && (len(a.Steps) == 0 || steps == a.Tokens)
 }

@@ -33,6 +33,9 @@ type Record struct {
 	StopReason, Anomaly string
 	Fallback            Fallback
 	Attempts            []Attempt
+	Terms               Terms
+	// Subscription is set when a plan paid for the call. Its cost is then what the API would have charged.
+	Subscription bool
 
 	Turn
 }
@@ -91,7 +94,8 @@ func (r *Record) Clone() *Record {
 	clone := *r
 	clone.Labels, clone.Attempts = slices.Clone(r.Labels), slices.Clone(r.Attempts)
 	for i := range clone.Attempts {
-		clone.Attempts[i].Tools = slices.Clone(clone.Attempts[i].Tools)
+		a := &clone.Attempts[i]
+		a.Tools, a.Steps = slices.Clone(a.Tools), slices.Clone(a.Steps)
 	}
 	return &clone
 }

@@ -51,6 +51,9 @@ const (
 	StopContextWindow = "model_context_window_exceeded"
 )
 
+// AnomalyNoUsage is an answer with no token counts.
+const AnomalyNoUsage = "no_usage"
+
 // What tokens were spent on.
 const (
 	KindAnswer      = "answer"

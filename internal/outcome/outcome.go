@@ -145,7 +145,7 @@ func anomaly(m *wire.Message) string {
 	case m.StopReason == "end_turn" && m.Blocks == 0:
 		return "empty_end_turn"
 	case lacksUsage(m):
-		return "no_usage"
+		return call.AnomalyNoUsage
 	default:
 		return ""
 	}

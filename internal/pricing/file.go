@@ -1,11 +1,14 @@
 package pricing
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/catalog"
 	"github.com/stopscope/stopscope/internal/modelname"
 	"github.com/stopscope/stopscope/internal/yamlfile"
@@ -51,6 +54,10 @@ func (t *Table) extend(text []byte) (*Table, error) {
 			return nil
 		case "batch_factor":
 			return f.Number(&next.batchFactor)
+		case "govcloud_factor":
+			return f.Number(&next.govCloudFactor)
+		case "discounts":
+			return next.readDiscounts(f)
 		case "web_search_per_thousand":
 			return f.Number(&next.webSearch)
 		case "models":
@@ -59,7 +66,7 @@ func (t *Table) extend(text []byte) (*Table, error) {
 			providers = &f // They build on the models, which may come later.
 			return nil
 		default:
-			return f.Unknown("version", "as_of", "batch_factor", "web_search_per_thousand", "models", "providers")
+			return f.Unknown("version", "as_of", "batch_factor", "govcloud_factor", "web_search_per_thousand", "discounts", "models", "providers")
 		}
 	})
 	if err == nil && providers != nil {
@@ -73,12 +80,30 @@ func (t *Table) extend(text []byte) (*Table, error) {
 	return &next, err
 }
 
+func (t *Table) readDiscounts(list yamlfile.Field) error {
+	if list.Value() != "" {
+		return list.Fault("want a share for each provider, such as {anthropic: 0.2}")
+	}
+	t.discounts = map[string]float64{}
+	return list.Each(func(f yamlfile.Field) error {
+		if !slices.Contains(catalog.Provider.Values, f.Name) {
+			return f.Unknown(catalog.Provider.Values...)
+		}
+		var share float64
+		if f.Number(&share) != nil || share >= 1 {
+			return f.Fault("want a share below 1, such as 0.2 for 20%% off, not %q", f.Value())
+		}
+		t.discounts[f.Name] = share
+		return nil
+	})
+}
+
 // readModels starts each model from what the table has for it, so that a file need hold only what differs.
 // Any spelling stands for the whole family. Where a file has several, each keeps its own price.
 func (t *Table) readModels(list yamlfile.Field, provider string) error {
 	seen, families := map[string]string{}, map[listing]*model{}
 	err := list.Each(func(f yamlfile.Field) error {
-		spelling, family := spellingOf(f.Name), modelname.Family(f.Name)
+		spelling, family := SpellingOf(f.Name), modelname.Family(f.Name)
 		if earlier, ok := seen[spelling]; ok {
 			return f.Fault("the same model as %q", earlier)
 		}
@@ -86,7 +111,7 @@ func (t *Table) readModels(list yamlfile.Field, provider string) error {
 			return f.Fault("not a model's name")
 		}
 		seen[spelling] = f.Name
-		m, known := &model{usFactor: 1, regionalFactor: 1}, t.find("", f.Name)
+		m, known := &model{usFactor: 1, regionalFactor: 1}, t.find("", family, spelling)
 		if known != nil {
 			*m = *known
 		}
@@ -97,15 +122,27 @@ func (t *Table) readModels(list yamlfile.Field, provider string) error {
 		if at := (listing{provider, family}); spelling == family || family != "" && families[at] == nil && !isVariant {
 			families[at] = m
 		}
-		return readModel(f, m, provider != "")
+		err := readModel(f, m, provider)
+		if missing := m.standard.missing(); missing != nil && (known == nil || m.standard != known.standard) {
+			t.Warnings = append(t.Warnings, f.Fault("no price for %s, so those tokens will be unpriced", strings.Join(missing, ", ")).Error())
+		}
+		return err
 	})
 	maps.Copy(t.families, families)
 	return err
 }
 
-func readModel(entry yamlfile.Field, m *model, final bool) error {
+func readModel(entry yamlfile.Field, m *model, provider string) error {
+	final := provider != ""
 	err := entry.Each(func(f yamlfile.Field) error {
 		switch f.Name {
+		case "retires":
+			day, err := time.Parse(time.DateOnly, f.Value())
+			if err != nil {
+				return f.Fault("want a date such as 2027-01-22, not %q", f.Value())
+			}
+			m.retires, m.retiresOn = day, cmp.Or(provider, call.ProviderAnthropic)
+			return nil
 		case "fast":
 			return f.Each(func(f yamlfile.Field) error { return readRate(f, &m.fast, final) })
 		case "long_prompt":
@@ -120,7 +157,7 @@ func readModel(entry yamlfile.Field, m *model, final bool) error {
 		case "regional_factor":
 			return f.Number(&m.regionalFactor)
 		default:
-			return readRate(f, &m.standard, final, "fast", "long_prompt", "long_prompt_above", "us_factor", "regional_factor")
+			return readRate(f, &m.standard, final, "fast", "long_prompt", "long_prompt_above", "us_factor", "regional_factor", "retires")
 		}
 	})
 	if err == nil && m.longPrompt != (rates{}) && m.longPromptAbove == 0 && entry.Has("long_prompt") {
@@ -136,4 +173,14 @@ func readRate(f yamlfile.Field, r *rates, final bool, otherFields ...string) err
 	}
 	r[i] = rate{known: true, final: final}
 	return f.Number(&r[i].usd)
+}
+
+// missing names the types of token that have no price.
+func (r *rates) missing() (types []string) {
+	for i := range r {
+		if !r[i].known {
+			types = append(types, catalog.TokenType.Values[i])
+		}
+	}
+	return types
 }

@@ -3,6 +3,7 @@ version: 1
 as_of: 2026-12-25
 
 batch_factor: 0.5
+govcloud_factor: 1.2 # Second-hand.
 web_search_per_thousand: 10
 
 models:
@@ -32,7 +33,7 @@ models:
   claude-opus-4-7: *opus-4-8
   claude-opus-4-6: *opus-4-8
   claude-opus-4-5:
-    {input: 5, output: 25, cache_read: 0.50, cache_write_5m: 6.25, cache_write_1h: 10, regional_factor: 1.1}
+    {input: 5, output: 25, cache_read: 0.50, cache_write_5m: 6.25, cache_write_1h: 10, regional_factor: 1.1, retires: 2027-01-22}
 
   # Its cache prices are second-hand.
   claude-sonnet-5-6:

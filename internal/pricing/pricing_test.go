@@ -8,11 +8,11 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf16"
 
 	"github.com/stopscope/stopscope/internal/call"
-	"github.com/stopscope/stopscope/internal/outcome"
-	"github.com/stopscope/stopscope/internal/wire"
+	"github.com/stopscope/stopscope/internal/modelname"
 )
 
 const million = 1_000_000
@@ -25,43 +25,113 @@ func loadText(t *testing.T, text string) (*Table, error) {
 	return Load(path)
 }
 
+// A usage is a model's id and what it used.
+type usage struct {
+	id, kind, billed string
+	tokens           call.Tokens
+	searches         int64
+}
+
+func (u usage) priced(table *Table, provider string, terms call.Terms) call.Attempt {
+	a := call.Attempt{
+		Model: call.Model{Name: modelname.Family(u.id)}, PricedAs: SpellingOf(u.id), Kind: u.kind, Billed: u.billed, Tokens: u.tokens,
+		Tools: []call.ToolUse{{Name: WebSearch, Requests: u.searches}},
+	}
+	table.PriceAttempt(&a, provider, terms)
+	return a
+}
+
+var each = call.Tokens{million, million, million, million, million}
+
 func TestPrice(t *testing.T) {
 	table, err := Load("testdata/format1.yaml")
 	if err != nil {
 		t.Fatal(err)
 	}
-	each := call.Tokens{million, million, million, million, million}
-	house := outcome.Spend{Model: "house-model", Tokens: each}
+	house := usage{id: "house-model", tokens: each}
 	for name, c := range map[string]struct {
-		spend    outcome.Spend
-		terms    Terms
+		usage    usage
+		provider string
+		terms    call.Terms
 		usd      float64
 		unpriced int64
 	}{
-		"every type":                  {house, Terms{}, 15, 0},
-		"batch and US multiply":       {house, Terms{Batch: true, US: true}, 15 * 0.4 * 1.5, 0},
-		"a provider's own price":      {house, Terms{Provider: call.ProviderBedrock}, 21, 0},
-		"fast, with one price known":  {house, Terms{Fast: true}, 10, 4 * million},
-		"an advisor is never fast":    {outcome.Spend{Model: "house-model", Kind: call.KindAdvisor, Tokens: each}, Terms{Fast: true}, 15, 0},
-		"at the long-prompt boundary": {outcome.Spend{Model: "house-model", Tokens: call.Tokens{5 * million}}, Terms{}, 5, 0},
-		"cache reads cross it":        {outcome.Spend{Model: "house-model", Tokens: call.Tokens{5 * million, 0, 1}}, Terms{}, 500, 1},
-		"an override keeps the rest":  {outcome.Spend{Model: "claude-haiku-4-5@20251001", Tokens: call.Tokens{million, million}}, Terms{}, 1 + 4, 0},
-		"an unlisted model":           {outcome.Spend{Model: "later", Tokens: each}, Terms{}, 0, 5 * million},
-		"free tokens need no price":   {outcome.Spend{Model: "later", Billed: call.Free, Tokens: each}, Terms{}, 0, 0},
+		"every type":                  {house, "", 0, 15, 0},
+		"batch and US multiply":       {house, "", call.TermBatch | call.TermUS, 15 * 0.4 * 1.5, 0},
+		"a provider's own price":      {house, call.ProviderBedrock, 0, 21, 0},
+		"fast, with one price known":  {house, "", call.TermFast, 10, 4 * million},
+		"an advisor is never fast":    {usage{id: "house-model", kind: call.KindAdvisor, tokens: each}, "", call.TermFast, 15, 0},
+		"at the long-prompt boundary": {usage{id: "house-model", tokens: call.Tokens{5 * million}}, "", 0, 5, 0},
+		"cache reads cross it":        {usage{id: "house-model", tokens: call.Tokens{5 * million, 0, 1}}, "", 0, 500, 1},
+		"an override keeps the rest":  {usage{id: "claude-haiku-4-5@20251001", tokens: call.Tokens{million, million}}, "", 0, 1 + 4, 0},
+		"an unlisted model":           {usage{id: "later", tokens: each}, "", 0, 0, 5 * million},
+		"free tokens need no price":   {usage{id: "later", billed: call.Free, tokens: each, searches: 9}, "", 0, 0, 0},
+		"searches":                    {usage{searches: 500}, "", 0, 4, 0},
 	} {
-		cost, usd := table.Price(c.spend, c.terms), 0.0
-		for _, part := range cost.USD {
-			usd += part
-		}
-		if math.Abs(usd-c.usd) > 1e-9 || cost.Unpriced != c.unpriced {
-			t.Errorf("%s: got $%v and %d unpriced, want $%v and %d", name, usd, cost.Unpriced, c.usd, c.unpriced)
+		if a := c.usage.priced(table, c.provider, c.terms); math.Abs(a.CostUSD-c.usd) > 1e-9 || a.UnpricedTokens != c.unpriced {
+			t.Errorf("%s: got $%v and %d unpriced, want $%v and %d", name, a.CostUSD, a.UnpricedTokens, c.usd, c.unpriced)
 		}
 	}
-	if got := table.ToolCost(wire.ServerTool{Name: "web_search", Requests: 500}); got != 4 || table.AsOf != "2027-01-15" {
-		t.Errorf("500 searches cost $%v as of %s", got, table.AsOf)
+	if table.AsOf != "2027-01-15" {
+		t.Errorf("the prices are as of %s", table.AsOf)
 	}
-	if got := Default().Price(outcome.Spend{Model: "claude-haiku-4-5", Tokens: each}, Terms{}).USD[call.Output]; got != 5 {
+	if got := (usage{id: "claude-haiku-4-5", tokens: each}).priced(Default(), "", 0).TokenCostUSD[call.Output]; got != 5 {
 		t.Errorf("loading a file changed the built-in price to %v", got)
+	}
+}
+
+func TestDiscounts(t *testing.T) {
+	table, err := loadText(t, `
+discounts: {anthropic: 0.2, aws.bedrock: 0.1}
+models:
+  house-model: {input: 10, output: 10, cache_read: 10, cache_write_5m: 10, cache_write_1h: 10}
+providers:
+  aws.bedrock:
+    claude-haiku-4-5: {input: 2}
+`)
+	if err != nil || table.Warnings != nil {
+		t.Fatal(err, table.Warnings)
+	}
+	const sonnetList = 3 + 15 + 0.3 + 3.75 + 6
+	sonnet := usage{id: "claude-sonnet-4-6", tokens: each}
+	for name, c := range map[string]struct {
+		usage    usage
+		provider string
+		terms    call.Terms
+		usd      float64
+	}{
+		"every type of token":       {sonnet, call.ProviderAnthropic, 0, 0.8 * sonnetList},
+		"with the batch's":          {sonnet, call.ProviderAnthropic, call.TermBatch, 0.4 * sonnetList},
+		"searches":                  {usage{searches: 1000}, call.ProviderAnthropic, 0, 8},
+		"the file's own model":      {usage{id: "house-model", tokens: each}, call.ProviderAnthropic, 0, 40},
+		"each provider has its own": {sonnet, call.ProviderBedrock, call.TermRegional, 0.9 * 1.1 * sonnetList},
+		"GovCloud":                  {sonnet, call.ProviderBedrock, call.TermRegional | call.TermGovCloud, 0.9 * 1.2 * sonnetList},
+		"or none":                   {sonnet, call.ProviderVertex, 0, sonnetList},
+		"not a provider's price":    {usage{id: "claude-haiku-4-5", tokens: call.Tokens{million, million}}, call.ProviderBedrock, 0, 2 + 0.9*5},
+	} {
+		if got := c.usage.priced(table, c.provider, c.terms).CostUSD; math.Abs(got-c.usd) > 1e-9 {
+			t.Errorf("%s: got $%v, want $%v", name, got, c.usd)
+		}
+	}
+}
+
+func TestANewModelWithoutCachePricesGetsAWarning(t *testing.T) {
+	table, err := loadText(t, "models:\n  claude-haiku-4-5: {input: 2}\n  claude-next: {input: 1, output: 5, cache_read: 0.1}\n")
+	want := []string{`line 3: "models.claude-next": no price for cache_write_5m, cache_write_1h, so those tokens will be unpriced`}
+	if err != nil || !reflect.DeepEqual(table.Warnings, want) {
+		t.Errorf("got %q, %v", table.Warnings, err)
+	}
+}
+
+func TestEachProviderHasItsOwnRetirementDate(t *testing.T) {
+	table, err := loadText(t, "providers:\n  aws.bedrock:\n    claude-opus-4-5: {retires: 2027-06-01}\n")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for provider, want := range map[string]string{call.ProviderAnthropic: "2027-01-22", call.ProviderBedrock: "2027-06-01", call.ProviderVertex: ""} {
+		if day, ok := table.Retires(provider, "claude-opus-4-5"); ok != (want != "") || ok && day.Format(time.DateOnly) != want {
+			t.Errorf("%s: got %v, %v, want %q", provider, day, ok, want)
+		}
 	}
 }
 
@@ -82,30 +152,34 @@ providers:
 	if err != nil {
 		t.Fatal(err)
 	}
-	regional := Terms{Provider: call.ProviderBedrock, Regional: true}
+	type where struct {
+		provider string
+		terms    call.Terms
+	}
+	regional := where{call.ProviderBedrock, call.TermRegional}
 	for _, c := range []struct {
 		model         string
-		terms         Terms
+		where         where
 		input, output float64
 	}{
 		{"claude-sonnet-4-5", regional, 3.3, 16.5},
 		{"claude-opus-4-5", regional, 5.5, 27.5},
 		{"claude-sonnet-4", regional, 3, 15},
-		{"claude-sonnet-4-6", Terms{Regional: true, US: true}, 3.3, 16.5},
+		{"claude-sonnet-4-6", where{"", call.TermRegional | call.TermUS}, 3.3, 16.5},
 		{"eu.anthropic.claude-haiku-4-5-20251001-v1:0", regional, 2, 5.5},
-		{"claude-haiku-4-5", Terms{Provider: call.ProviderVertex, Regional: true}, 1.1, 5.5},
-		{"anthropic/claude-opus-4.6", Terms{}, 20, 25},
-		{"claude-opus-4-6", Terms{}, 30, 25},
-		{"claude-4.6-opus-20260205", Terms{}, 40, 25},
-		{"claude-opus-4-6[1m]", Terms{}, 30, 25},
-		{"claude-opus-4-7", Terms{}, 50, 25},
-		{"claude-opus-4-8[1m]", Terms{}, 60, 25},
-		{"claude-opus-4-8", Terms{}, 5, 25},
-		{profile, Terms{}, 70, 1},
+		{"claude-haiku-4-5", where{call.ProviderVertex, call.TermRegional}, 1.1, 5.5},
+		{"anthropic/claude-opus-4.6", where{}, 20, 25},
+		{"claude-opus-4-6", where{}, 30, 25},
+		{"claude-4.6-opus-20260205", where{}, 40, 25},
+		{"claude-opus-4-6[1m]", where{}, 30, 25},
+		{"claude-opus-4-7", where{}, 50, 25},
+		{"claude-opus-4-8[1m]", where{}, 60, 25},
+		{"claude-opus-4-8", where{}, 5, 25},
+		{profile, where{}, 70, 1},
 	} {
-		got := table.Price(outcome.Spend{Model: c.model, Tokens: call.Tokens{million, million}}, c.terms).USD
+		got := usage{id: c.model, tokens: call.Tokens{million, million}}.priced(table, c.where.provider, c.where.terms).TokenCostUSD
 		if math.Abs(got[call.Input]-c.input)+math.Abs(got[call.Output]-c.output) > 1e-9 {
-			t.Errorf("%s, %+v: got %v, want %v and %v", c.model, c.terms, got, c.input, c.output)
+			t.Errorf("%s, %+v: got %v, want %v and %v", c.model, c.where, got, c.input, c.output)
 		}
 	}
 	if table.Lists("", profile) || table.Lists("", "claude-opus-4.6") {
@@ -120,6 +194,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		t.Fatal(err)
 	}
 	wide, _ := binary.Append(nil, binary.LittleEndian, utf16.Encode([]rune("\uFEFF"+clean)))
+	want.Warnings = nil // They name lines.
 	for name, text := range map[string]string{
 		"Notepad":            "\uFEFF" + strings.TrimSpace(strings.ReplaceAll(clean, "\n", "\r\n")),
 		"PowerShell":         string(wide),
@@ -127,8 +202,12 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"document markers":   "---\n" + clean + "---\n",
 		"JSON with tabs":     "{\n\t\"models\": {\n\t\t\"house-model\": {\"input\": 1.5}\n\t}\n}\n",
 	} {
-		if got, err := loadText(t, text); err != nil || !reflect.DeepEqual(got, want) {
-			t.Errorf("%s: got another table, or %v", name, err)
+		got, err := loadText(t, text)
+		if err != nil {
+			t.Fatalf("%s: %v", name, err)
+		}
+		if got.Warnings = nil; !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: got another table", name)
 		}
 	}
 }
@@ -136,6 +215,11 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 func TestBadFileNamesItsLineAndField(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                                   "the file is empty",
+		"discounts: {anthropic: 20}\n":                       `"discounts.anthropic": want a share below 1, such as 0.2 for 20% off`,
+		"discounts: {anthropic: 20%}\n":                      `"discounts.anthropic": want a share below 1`,
+		"discounts: {bedrock: 0.1}\n":                        `"discounts.bedrock": not one of anthropic,`,
+		"discounts: 0.2\n":                                   `"discounts": want a share for each provider`,
+		"models:\n  m: {retires: soon}\n":                    `"models.m.retires": want a date`,
 		"- a\n":                                              "line 1: want lines of the form name: value",
 		"version: 2\n":                                       `line 1: "version": this release reads version 1`,
 		"model:\n  m: {}\n":                                  `line 1: "model": not one of version,`,

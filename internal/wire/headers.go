@@ -14,6 +14,8 @@ type Head struct {
 	RequestID     string
 	Workspace     string
 	HasRetryAfter bool
+	// Subscription is set when the call drew on a plan's quota, and not on the organisation's API bill.
+	Subscription bool
 	// PlanExhausted is set when a subscription's 5-hour or weekly limit turned the call away.
 	PlanExhausted bool
 	// Challenged is set when Cloudflare answered in the API's place.
@@ -30,6 +32,7 @@ func HeadOf(status int, h http.Header) Head {
 		Workspace:  First(h, "Anthropic-Workspace-Id"),
 		Challenged: strings.EqualFold(First(h, "Cf-Mitigated"), "challenge"),
 	}
+	head.Subscription = First(h, planHeaders+"Status") != "" || First(h, planHeaders+"5h-Utilization") != "" || First(h, planHeaders+"7d-Utilization") != ""
 	if head.RequestID == "" {
 		head.RequestID = cmp.Or(First(h, "X-Amzn-Requestid"), First(h, "Apim-Request-Id"), First(h, "X-Request-Id"))
 	}

@@ -3,9 +3,8 @@ package batch
 import (
 	"fmt"
 
+	"github.com/stopscope/stopscope/internal/assess"
 	"github.com/stopscope/stopscope/internal/call"
-	"github.com/stopscope/stopscope/internal/outcome"
-	"github.com/stopscope/stopscope/internal/pricing"
 )
 
 // An estimate guesses what a retry will cost. A refusal reports the tokens of its prompt;
@@ -21,13 +20,13 @@ func (e *estimate) addAnswer(r *call.Record) {
 }
 
 // describe prices each prompt as uncached, since another model has nothing in its cache.
-func (e *estimate) describe(model string, prices *pricing.Table) string {
-	output := e.output / max(1, e.answers)
+func (e *estimate) describe(model string, rules assess.Rules) string {
+	output, named := e.output/max(1, e.answers), rules.Model(call.ProviderAnthropic, model)
 	usd, unknown := 0.0, 0
 	for _, prompt := range e.prompts {
-		spend := outcome.Spend{Model: model, Billed: call.Billed, Tokens: call.Tokens{call.Input: prompt, call.Output: output}}
-		cost := prices.Price(spend, pricing.Terms{Provider: call.ProviderAnthropic, Batch: true})
-		if usd += cost.USD[call.Input] + cost.USD[call.Output]; prompt == 0 || cost.Unpriced > 0 {
+		retry := call.Attempt{Model: named, PricedAs: assess.PricedAs(model, named), Tokens: call.Tokens{call.Input: prompt, call.Output: output}}
+		rules.PriceTable().PriceAttempt(&retry, call.ProviderAnthropic, call.TermBatch)
+		if usd += retry.CostUSD; prompt == 0 || retry.UnpricedTokens > 0 {
 			unknown++
 		}
 	}

@@ -99,7 +99,7 @@ func (r *Retry) Cost() string {
 	if !r.Rules.Model(call.ProviderAnthropic, r.Model).Listed {
 		return fmt.Sprintf("warning: %s is not in the price table; if it is mistyped, every request of the retry will fail", r.Model)
 	}
-	return r.estimate.describe(r.Model, r.Rules.PriceTable())
+	return r.estimate.describe(r.Model, r.Rules)
 }
 
 // Build joins the refused items to their requests. It returns a whole body or none,

@@ -108,7 +108,7 @@ func missingFields(tx *sql.Tx) ([]call.Field, error) {
 
 func zeroOf(f call.Field) string {
 	if f.Kind == call.Text {
-		return "''"
+		return "'" + f.Default + "'"
 	}
 	return "0"
 }

@@ -45,6 +45,9 @@ func filtersOf(sel calllog.Selection) ([]filter, error) {
 	common := " id:*"
 	for _, c := range conditions {
 		values := c.Texts
+		if c.Default != "" && slices.Contains(values, c.Default) {
+			values = append(values, "") // A default is not sent.
+		}
 		for _, n := range c.Numbers {
 			if values = append(values, c.FormatNumber(n)); n == 0 {
 				values = append(values, "") // A zero is not sent.

@@ -155,6 +155,8 @@ func (t *tally) addLine(l line) {
 		} else if value == "" {
 			if field, _ := call.FieldNamed(name); field.Kind != call.Text {
 				value = field.FormatNumber(0)
+			} else {
+				value = field.Default
 			}
 		}
 		key.WriteString(calllog.Separator + value)
