@@ -29,6 +29,8 @@ services:
       STOPSCOPE_ALERTMANAGER_URL: ""
       STOPSCOPE_CALLS_URL: http://victorialogs:9428
       STOPSCOPE_STORAGE_DISABLED: "true"
+      # To the container, a request through the published port comes from another machine.
+      STOPSCOPE_WEB_ANONYMOUS_ROLE: ${STOPSCOPE_WEB_ANONYMOUS_ROLE:-admin}
     ports:
       - 127.0.0.1:4380:4380
       - 127.0.0.1:4381:4381
@@ -43,6 +45,7 @@ services:
     restart: "no"
     environment:
       OTEL_EXPORTER_OTLP_ENDPOINT: http://otel-collector:4318
+      STOPSCOPE_WEB_ANONYMOUS_ROLE: admin
       STOPSCOPE_WEB_EXTERNAL_URL: http://localhost:4382
     tmpfs: ["/tmp:mode=1777"]
     ports:

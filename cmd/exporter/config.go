@@ -11,7 +11,7 @@ import (
 )
 
 type configFlags struct {
-	Path string `name:"config" placeholder:"FILE" help:"Configuration file, with further upstreams, the names of keys, budgets and alert thresholds. SIGHUP reloads it."`
+	Path string `name:"config" placeholder:"FILE" help:"Configuration file, with further upstreams, the names of keys, budgets, alert thresholds and access. SIGHUP reloads it."`
 }
 
 type configCommands struct {
@@ -33,6 +33,9 @@ func (c *configCheckCommand) Run() error {
 		return err
 	}
 	fmt.Printf("%s is valid. Upstreams: %d. Keys: %d. Budgets: %d. Alert thresholds: %d.\n", path, len(file.Upstreams), len(file.Keys), len(file.Budgets), len(file.Alerts))
+	if file.Access != nil {
+		fmt.Printf("Everyone needs a credential. Tokens: %d. Single sign-on: %v.\n", len(file.Access.Tokens), file.Access.SSO != nil)
+	}
 	for _, label := range slices.Sorted(maps.Keys(file.AlertLabels())) {
 		fmt.Printf("It needs --label=%s.\n", label)
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/stopscope/stopscope/internal/catalog"
 	"github.com/stopscope/stopscope/internal/outcome"
 	"github.com/stopscope/stopscope/internal/pricing"
+	"github.com/stopscope/stopscope/internal/server/access"
 	"github.com/stopscope/stopscope/internal/server/alerting/notify"
 	"github.com/stopscope/stopscope/internal/server/app"
 )
@@ -71,10 +72,13 @@ func checkAlertFlags(settings alerts.Config, labels labelFlags) error {
 }
 
 type webFlags struct {
-	ListenAddress string   `name:"web.listen-address" default:"127.0.0.1:4381" help:"Address of the UI, /metrics and the query API."`
-	ConfigFile    string   `name:"web.config.file" placeholder:"FILE" help:"Prometheus web configuration, for TLS and authentication."`
-	ExternalURL   string   `name:"web.external-url" placeholder:"URL" help:"The UI's address in notifications, if others reach it by another."`
-	AllowedHosts  []string `name:"web.allowed-host" placeholder:"NAME" help:"Host names that are yours, beside localhost: of the UI, and of web pages that may call the proxy. * for all."`
+	ListenAddress string      `name:"web.listen-address" default:"127.0.0.1:4381" help:"Address of the UI, /metrics and the query API."`
+	ConfigFile    string      `name:"web.config.file" placeholder:"FILE" help:"Prometheus web configuration, for TLS and authentication."`
+	ExternalURL   string      `name:"web.external-url" placeholder:"URL" help:"The UI's address in notifications, if others reach it by another."`
+	AllowedHosts  []string    `name:"web.allowed-host" placeholder:"NAME" help:"Host names that are yours, beside localhost: of the UI, and of web pages that may call the proxy. * for all."`
+	RoutePrefix   string      `name:"web.route-prefix" placeholder:"PATH" help:"Serve the UI and every route under this path. The default is the path of --web.external-url."`
+	AnonymousRole access.Role `name:"web.anonymous-role" default:"none" enum:"none,sender,viewer,admin" help:"The role that everyone has without a credential: ${enum}."`
+	TraceURL      string      `name:"web.trace-url" placeholder:"URL" help:"Links trace ids to your trace viewer, with {trace_id} in place of the id."`
 }
 
 func (f webFlags) config() app.WebConfig { return app.WebConfig(f) }

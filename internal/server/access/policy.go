@@ -53,10 +53,14 @@ type SSO struct {
 	AdminGroups []string
 }
 
+func (s *SSO) trusts(peer netip.Addr) bool {
+	return slices.ContainsFunc(s.From, func(network netip.Prefix) bool { return network.Contains(peer) })
+}
+
 func (s *SSO) user(r *http.Request) (Principal, bool) {
-	peer, names := peerOf(r), r.Header.Values(s.UserHeader)
+	names := r.Header.Values(s.UserHeader)
 	// Of two names, one came from the client.
-	if len(names) != 1 || names[0] == "" || !slices.ContainsFunc(s.From, func(p netip.Prefix) bool { return p.Contains(peer) }) {
+	if len(names) != 1 || names[0] == "" || !s.trusts(peerOf(r)) {
 		return Principal{}, false
 	}
 	who := Principal{Name: call.CleanText(names[0]), Role: Viewer}

@@ -215,8 +215,8 @@ func TestWebConfigurationTurnsOnTLSAndAuthentication(t *testing.T) {
 		must(bcrypt.GenerateFromPassword([]byte("dummy"), bcrypt.MinCost))), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if encrypted, authenticated, err := readProtection(path); !encrypted || !authenticated || err != nil {
-		t.Errorf("encrypted %v, authenticated %v, %v", encrypted, authenticated, err)
+	if got, err := readProtection(path); !got.encrypted || !got.passwords || err != nil {
+		t.Errorf("got %+v, %v", got, err)
 	}
 
 	e := start(t, Config{Web: WebConfig{ConfigFile: path}}, nil)

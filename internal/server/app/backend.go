@@ -75,7 +75,7 @@ func startBackend(ctx context.Context, config Config, x extras) (_ *backend, err
 	if err := b.openConfigFile(); err != nil {
 		return nil, err
 	}
-	site, err := openSite(config.Web)
+	site, err := openSite(config.Web, b.file, config.Logger)
 	if err != nil {
 		return nil, err
 	}

@@ -36,7 +36,7 @@ func TestASlipInAWebConfigurationIsNamed(t *testing.T) {
 	} {
 		path := filepath.Join(t.TempDir(), "web.yaml")
 		must(0, os.WriteFile(path, []byte(text), 0o600))
-		if _, _, err := readProtection(path); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := readProtection(path); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: the error is %v", text, err)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/stopscope/stopscope/alerts"
+	"github.com/stopscope/stopscope/internal/server/access"
 	"github.com/stopscope/stopscope/internal/yamlfile"
 )
 
@@ -25,6 +26,8 @@ type File struct {
 	Keys      map[string]Key
 	Budgets   []Budget
 	Alerts    []alerts.Override
+	// Access is nil without that section.
+	Access *access.Policy
 
 	// dir is where relative paths start.
 	dir string
@@ -35,6 +38,7 @@ var sections = map[string]func(*File, yamlfile.Field) error{
 	"upstreams": (*File).readUpstreams,
 	"keys":      (*File).readKeys,
 	"budgets":   (*File).readBudgets,
+	"access":    (*File).readAccess,
 	"alerts":    (*File).readAlerts,
 }
 
