@@ -15,6 +15,7 @@ package instrument
 import (
 	"context"
 	"net/http"
+	"os"
 
 	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/source/capture"
@@ -42,6 +43,7 @@ func NewTransport(base http.RoundTripper, options ...Option) *Transport {
 	s.events.Labels = s.Labels
 	s.Sinks = []call.Sink{call.SinkFunc(recordIfAsked), &s.events}
 	s.Identify = func() bool { return call.ProcessSink() != nil }
+	s.Secret = os.Getenv("STOPSCOPE_CALLS_USER_SECRET")
 	return &Transport{capture.New(base, s.Config)}
 }
 

@@ -20,7 +20,7 @@ type callLogFlags struct {
 
 type userFlags struct {
 	Mode   string `name:"calls.user" default:"keep" enum:"keep,hash,omit" help:"What is kept, and sent on, of each call's user: ${enum}."`
-	Secret string `name:"calls.user-secret" placeholder:"TEXT" help:"Keys the hash, so that a guess at a user cannot be tested."`
+	Secret string `name:"calls.user-secret" placeholder:"TEXT" help:"Keys the hash of each user, and of the messages of calls with no credential, so that a guess cannot be tested."`
 }
 
 func (f userFlags) policy() call.UserPolicy { return call.UserPolicy(f) }

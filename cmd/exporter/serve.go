@@ -106,7 +106,7 @@ func (c *serveCommand) proxyConfig() (pc proxy.Config, err error) {
 	if len(c.Provider) > catalog.MaxValueLength {
 		return pc, fmt.Errorf("--provider is longer than %d bytes", catalog.MaxValueLength)
 	}
-	pc.Observe = capture.Config{Provider: c.Provider, Labels: c.Labels.Label}
+	pc.Observe = capture.Config{Provider: c.Provider, Labels: c.Labels.Label, Secret: c.Calls.User.Secret}
 	pc.Observe.Rules, err = c.Bill.load()
 	return pc, err
 }

@@ -26,6 +26,8 @@ func Parse(at time.Time, fields iter.Seq2[string, string]) (*Record, error) {
 		i, known := fieldIndex[name]
 		switch label, isLabel := strings.CutPrefix(name, LabelPrefix); {
 		case value == "":
+		case name == CluesField:
+			r.Clues = parseClues(value)
 		case name == "attempts":
 			attempts = value
 		case name == "billing":

@@ -38,6 +38,8 @@ type Record struct {
 	Subscription bool
 
 	Turn
+	// Clues is nil unless the source read the request's messages.
+	Clues *Clues
 }
 
 // A Caller says who made a call, and with what.

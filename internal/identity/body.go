@@ -12,95 +12,33 @@ import (
 // A Body reads a request's JSON in pieces of any size, in constant memory. Call Reset first.
 type Body struct {
 	Model string
-	// Prompt is a hash of the system prompt, set once all of that has been read.
-	Prompt string
+	// Prompt is a hash of the system prompt, and Tools of the tool definitions, each set once all of it has been read.
+	Prompt, Tools string
 
 	userID  string
-	hash    promptHash
-	role    string
 	begun   bool
 	scanner jsonscan.Scanner[Body]
+	// hashes is nil for [ModelOnly], which should cost next to nothing.
+	*hashes
 }
 
-// What a Body looks for.
-var (
-	// ModelOnly stops at the model, and so reads little of most requests.
-	ModelOnly = jsonscan.Compile(&node{Fields: fields{"model": {String: func(b *Body, s []byte) {
-		b.Model = string(s)
-		b.scanner.Stop()
-	}}}})
-	// Everything is for the Messages API and Converse, whose system prompts have one shape.
-	Everything = jsonscan.Compile(&node{Fields: fields{
-		"model":    modelNode,
-		"metadata": {Fields: fields{"user_id": userNode}},
-		"system":   textNode((*Body).endPrompt),
-	}})
-	// EverythingInChat is for chat completions, whose system prompt is the leading messages.
-	EverythingInChat = jsonscan.Compile(&node{Fields: fields{
-		"model":    modelNode,
-		"metadata": {Fields: fields{"user_id": userNode}},
-		"user":     userNode,
-		"messages": {Each: chatMessageNode, End: (*Body).endPrompt},
-	}})
-)
+type hashes struct {
+	value         valueHash
+	prompt, tools chain
+	settings      uint64
 
-type (
-	node   = jsonscan.Node[Body]
-	fields = map[string]*node
-)
-
-var (
-	modelNode = &node{String: func(b *Body, s []byte) { b.Model = string(s) }}
-	userNode  = &node{String: func(b *Body, s []byte) { b.userID = string(s) }}
-
-	chatContentNode = textNode(func(*Body) {})
-	// A message's role may follow its content, so its text is hashed on trust and then kept or not.
-	chatMessageNode = &node{
-		Begin:  func(b *Body) { b.role = "" },
-		Fields: fields{"role": {String: func(b *Body, s []byte) { b.role = string(s) }}},
-		OtherField: func(b *Body, key []byte) *node {
-			if string(key) != "content" || b.hash.ended || b.role != "" && !b.inSystemMessage() {
-				return nil
-			}
-			return chatContentNode
-		},
-		End: func(b *Body) {
-			if b.inSystemMessage() {
-				b.hash.keep()
-			} else {
-				b.hash.discard()
-				b.endPrompt()
-			}
-		},
-	}
-	_ = jsonscan.Compile(chatContentNode) // OtherField hides it from the schema that uses it.
-)
-
-// textNode hashes a string, or the text of each block in a list.
-func textNode(end func(*Body)) *node {
-	pieces := func(b *Body, raw []byte) { b.hash.write(raw) }
-	return &node{
-		Pieces: pieces,
-		String: func(b *Body, _ []byte) {
-			b.hash.endText()
-			end(b)
-		},
-		Each: &node{Fields: fields{"text": {Pieces: pieces, String: func(b *Body, _ []byte) { b.hash.endText() }}}},
-		End:  end,
-	}
-}
-
-func (b *Body) inSystemMessage() bool { return b.role == "system" || b.role == "developer" }
-
-func (b *Body) endPrompt() {
-	if !b.hash.ended {
-		b.Prompt = b.hash.end()
-	}
+	block   block
+	message message
+	history history
+	// hasMessages is set once they have all been read.
+	hasMessages bool
 }
 
 // Reset prepares to read a body.
 func (b *Body) Reset(wanted jsonscan.Schema[Body]) {
-	*b = Body{}
+	if *b = (Body{}); wanted != ModelOnly {
+		b.hashes = new(hashes)
+	}
 	b.scanner.Reset(wanted)
 }
 

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/stopscope/stopscope/internal/jsonscan"
+	"github.com/stopscope/stopscope/internal/wire"
 )
 
 func read(wanted jsonscan.Schema[Body], text string, pieceSize int) *Body {
@@ -23,13 +24,13 @@ func TestAPromptHashesAlikeHoweverItIsSent(t *testing.T) {
 	const want = "d21aa302357f"
 	const plain, python, golang = `Tu es <l'équipe> \"🙂\"\n`, `Tu es <l'\u00e9quipe> \"\ud83d\ude42\"\n`, `Tu es \u003cl'équipe\u003e \u0022🙂\"\u000A`
 	for body, wanted := range map[string]jsonscan.Schema[Body]{
-		`{"system":"` + plain + `"}`:                                                                                                              Everything,
-		"\uFEFF" + `{"messages":[{"content":"x"}],"system":"` + python + `"}`:                                                                     Everything,
-		`{"system":[{"type":"text","text":"` + golang + `","cache_control":{"type":"ephemeral"}}]}`:                                               Everything,
-		`{"system":[{"text":"` + plain + `"},{"cachePoint":{"type":"default"}}]}`:                                                                 Everything,
-		`{"system":[{"text":"x-anthropic-billing-header: cch=1f"},{"text":"` + plain + `"}]}`:                                                     Everything,
-		`{"messages":[{"role":"system","content":"` + plain + `"},{"role":"user","content":"x"}]}`:                                                EverythingInChat,
-		`{"messages":[{"content":[{"text":"` + python + `"}],"role":"developer"},{"content":"x","role":"user"},{"role":"system","content":"y"}]}`: EverythingInChat,
+		`{"system":"` + plain + `"}`:                                                                                                              Everything(wire.Messages),
+		"\uFEFF" + `{"messages":[{"content":"x"}],"system":"` + python + `"}`:                                                                     Everything(wire.Messages),
+		`{"system":[{"type":"text","text":"` + golang + `","cache_control":{"type":"ephemeral"}}]}`:                                               Everything(wire.Messages),
+		`{"system":[{"text":"` + plain + `"},{"cachePoint":{"type":"default"}}]}`:                                                                 Everything(wire.Messages),
+		`{"system":[{"text":"x-anthropic-billing-header: cch=1f"},{"text":"` + plain + `"}]}`:                                                     Everything(wire.Messages),
+		`{"messages":[{"role":"system","content":"` + plain + `"},{"role":"user","content":"x"}]}`:                                                Everything(wire.Chat),
+		`{"messages":[{"content":[{"text":"` + python + `"}],"role":"developer"},{"content":"x","role":"user"},{"role":"system","content":"y"}]}`: Everything(wire.Chat),
 	} {
 		for size := 1; size <= len(body); size++ {
 			if got := read(wanted, body, size).Prompt; got != want {
@@ -42,15 +43,15 @@ func TestAPromptHashesAlikeHoweverItIsSent(t *testing.T) {
 func TestPromptsThatDifferOrAreMissing(t *testing.T) {
 	long, seen := strings.Repeat("a", 100_000), map[string]bool{"": true}
 	for _, system := range []string{`"` + long + `1"`, `"` + long + `2"`, `[{"text":"a"},{"text":"b"}]`, `[{"text":"b"},{"text":"a"}]`} {
-		hash := read(Everything, `{"system":`+system+`}`, 4096).Prompt
+		hash := read(Everything(wire.Messages), `{"system":`+system+`}`, 4096).Prompt
 		if seen[hash] {
 			t.Errorf("%.30s has the hash %q", system, hash)
 		}
 		seen[hash] = true
 	}
 	for body, wanted := range map[string]jsonscan.Schema[Body]{
-		`{"system":""}`: Everything, `{"system":null}`: Everything, `{"system":[{"text":"cut short"},`: Everything,
-		`{"messages":[{"content":"a question","role":"user"}]}`: EverythingInChat,
+		`{"system":""}`: Everything(wire.Messages), `{"system":null}`: Everything(wire.Messages), `{"system":[{"text":"cut short"},`: Everything(wire.Messages),
+		`{"messages":[{"content":"a question","role":"user"}]}`: Everything(wire.Chat),
 	} {
 		if got := read(wanted, body, 5).Prompt; got != "" {
 			t.Errorf("%s has the hash %q", body, got)
@@ -65,7 +66,7 @@ func TestUserAndSession(t *testing.T) {
 		`{\"device_id\":\"d\",\"account_uuid\":\"\",\"session_id\":\"s\"}`:  {"d", "s"},
 		`user_d_account__session_s`:                                         {"d", "s"},
 	} {
-		user, session := read(Everything, `{"tools":[{"metadata":{"user_id":"no"}}],"metadata":{"user_id":"`+id+`"}}`, 3).UserAndSession()
+		user, session := read(Everything(wire.Messages), `{"tools":[{"metadata":{"user_id":"no"}}],"metadata":{"user_id":"`+id+`"}}`, 3).UserAndSession()
 		if got := [2]string{user, session}; got != want {
 			t.Errorf("%s: got %q", id, got)
 		}
@@ -98,7 +99,7 @@ func TestALargeRequestTakesNoMoreMemory(t *testing.T) {
 		body := []byte(`{"messages":[{"content":"` + text + `"}],"system":"` + text + `","metadata":{"user_id":"u1"}}`)
 		return testing.AllocsPerRun(1, func() {
 			var b Body
-			b.Reset(Everything)
+			b.Reset(Everything(wire.Messages))
 			for piece := range slices.Chunk(body, 4096) {
 				b.Write(piece)
 			}
@@ -115,7 +116,7 @@ func TestALargeRequestTakesNoMoreMemory(t *testing.T) {
 func FuzzBodyInPieces(f *testing.F) {
 	f.Add(`{"model":"m","system":[{"text":"\ud83d\ude42"}],"messages":[{"role":"system","content":"a"}],"user":"u"}`, uint8(3))
 	f.Fuzz(func(t *testing.T, body string, size uint8) {
-		for _, wanted := range []jsonscan.Schema[Body]{Everything, EverythingInChat} {
+		for _, wanted := range []jsonscan.Schema[Body]{Everything(wire.Messages), Everything(wire.Chat)} {
 			whole, pieces := read(wanted, body, len(body)), read(wanted, body, 1+int(size))
 			if whole.Model != pieces.Model || whole.Prompt != pieces.Prompt || whole.userID != pieces.userID {
 				t.Errorf("whole %+v, in pieces %+v", whole, pieces)

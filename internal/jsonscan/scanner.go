@@ -80,7 +80,11 @@ func (s *Scanner[T]) Write(t *T, p []byte) int {
 		case inScalar:
 			i += s.readScalar(t, p[i:])
 		case inSkipped, inSkippedString:
-			i += s.skip(p[i:])
+			if s.wantsRaw() {
+				i += s.readRaw(t, p[i:])
+			} else {
+				i += s.skip(p[i:])
+			}
 		case done, failed:
 			return i
 		}
@@ -129,6 +133,9 @@ func (s *Scanner[T]) beginValue(t *T, c byte) bool {
 		s.enter(t, '}')
 	case c == '[' && n != nil && n.Each != nil && s.depth < maxDepth:
 		s.enter(t, ']')
+	case (c == '{' || c == '[') && s.wantsRaw():
+		s.state, s.skipDepth = inSkipped, 0
+		return false
 	case c == '{' || c == '[':
 		s.state, s.skipDepth = inSkipped, 1
 		if n != nil && n.Mismatch != nil {
@@ -168,6 +175,11 @@ func (s *Scanner[T]) readScalar(t *T, p []byte) int {
 		end++
 	}
 	wanted := s.node != nil && s.node.Int != nil
+	if s.wantsRaw() {
+		if s.node.Raw(t, p[:end]); end < len(p) {
+			s.node.RawEnd(t)
+		}
+	}
 	if end == len(p) {
 		if wanted {
 			s.hold(p)
@@ -227,5 +239,43 @@ func (s *Scanner[T]) skip(p []byte) int {
 			}
 		}
 	}
+	return len(p)
+}
+
+func (s *Scanner[T]) wantsRaw() bool { return s.node != nil && s.node.Raw != nil }
+
+// readRaw passes over an object or array as skip does, and hands it to [Node.Raw].
+func (s *Scanner[T]) readRaw(t *T, p []byte) int {
+	from := 0
+	for i := 0; i < len(p); i++ {
+		if s.state == inSkippedString {
+			end := s.closingQuote(p[i:])
+			if end < 0 {
+				break
+			}
+			i += end
+			s.state = inSkipped
+			continue
+		}
+		switch p[i] {
+		case '"':
+			s.state = inSkippedString
+		case ' ', '\n', '\r', '\t':
+			if from < i {
+				s.node.Raw(t, p[from:i])
+			}
+			from = i + 1
+		case '{', '[':
+			s.skipDepth++
+		case '}', ']':
+			if s.skipDepth--; s.skipDepth == 0 {
+				s.endValue()
+				s.node.Raw(t, p[from:i+1])
+				s.node.RawEnd(t)
+				return i + 1
+			}
+		}
+	}
+	s.node.Raw(t, p[from:])
 	return len(p)
 }

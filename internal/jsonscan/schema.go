@@ -14,6 +14,10 @@ type Node[T any] struct {
 	String func(t *T, text []byte)
 	// Pieces gets a string of any length as it arrives, with its escapes as written.
 	Pieces func(t *T, raw []byte)
+	// Raw gets, in pieces, any value that Fields and Each do not ask for: a string as Pieces does,
+	// and the rest as written but for white space between tokens. RawEnd, which it needs, follows each value.
+	Raw    func(t *T, raw []byte)
+	RawEnd func(t *T)
 	// Int gets a whole number.
 	Int func(t *T, n int64)
 	// Mismatch is told of an object or array that is skipped and, beside Int, of any other number or a boolean.

@@ -18,6 +18,11 @@ func (s *Scanner[T]) readString(t *T, p []byte) int {
 	if !isKey && s.node != nil && s.node.Pieces != nil {
 		s.node.Pieces(t, part)
 	}
+	if !isKey && s.wantsRaw() {
+		if s.node.Raw(t, part); end >= 0 {
+			s.node.RawEnd(t)
+		}
+	}
 	wanted := isKey || s.node != nil && s.node.String != nil
 	if end < 0 {
 		if wanted {

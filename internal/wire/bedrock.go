@@ -61,7 +61,7 @@ func (b *bedrockStream) EventData(p []byte) {
 		b.stream.EventData(p)
 		return
 	}
-	if b.frame == chunkFrame && b.atPayload && isPlainDelta(p) {
+	if b.frame == chunkFrame && b.atPayload && !b.wantsText() && isPlainDelta(p) {
 		b.payload.Stop()
 	}
 	b.atPayload = false

@@ -84,8 +84,14 @@ var (
 	chatPartsNode = &node{Pieces: chatTextNode.Pieces, Each: &node{Fields: fields{
 		"text": chatTextNode, "thinking": chatTextNode, "summary": {Each: &node{Fields: fields{"text": chatTextNode}}},
 	}}}
+	chatAnswerNode = &node{Pieces: func(d *draft, raw []byte) {
+		chatTextNode.Pieces(d, raw)
+		if len(raw) > 0 {
+			d.readOpening(raw)
+		}
+	}}
 	chatContentNode = &node{Fields: fields{
-		"content":                  chatPartsNode,
+		"content":                  {Pieces: chatAnswerNode.Pieces, Each: &node{Fields: with(fields{}, chatPartsNode.Each.Fields, fields{"text": chatAnswerNode})}},
 		"reasoning":                chatTextNode,
 		"reasoning_content":        chatTextNode,
 		"reasoning_details":        chatPartsNode,
@@ -93,7 +99,7 @@ var (
 		"provider_specific_fields": {Fields: with(fields{"thinking_blocks": chatPartsNode}, nativeEndFields)},
 		"tool_calls": {Each: &node{
 			Begin:  func(d *draft) { d.chat.hasToolCall = true },
-			Fields: fields{"function": {Fields: fields{"arguments": chatTextNode}}},
+			Fields: fields{"id": toolIDNode, "function": {Fields: fields{"arguments": chatTextNode}}},
 		}},
 	}}
 )

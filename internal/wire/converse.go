@@ -26,14 +26,20 @@ var converseGrammar = grammar{
 		"output": {Fields: fields{"message": {
 			Begin: func(d *draft) { d.Recognized = true },
 			Fields: fields{"content": {Each: &node{
-				Begin: (*draft).beginConverseBlock, Fields: fields{"toolUse": toolUseNode},
+				Begin: (*draft).beginConverseBlock, Fields: fields{"toolUse": toolUseNode, "text": openingNode},
 			}}},
 		}}},
 	})}),
 	event: jsonscan.Compile(&node{Fields: with(converseEndFields(), fields{
 		"start": {Fields: fields{"toolUse": toolUseNode}},
+		"delta": {Fields: fields{"text": {Pieces: func(d *draft, raw []byte) {
+			d.blockType = "text"
+			d.readOpening(raw)
+		}}}},
 	})}),
-	wants:  func(s *stream, name string) bool { return name != converseBlockDelta || !s.settled.converse.inBlock },
+	wants: func(s *stream, name string) bool {
+		return name != converseBlockDelta || !s.settled.converse.inBlock || s.wantsText()
+	},
 	settle: settleConverseEvent,
 }
 
@@ -41,11 +47,15 @@ func settleConverseEvent(s *stream, d *draft) {
 	switch d.kind {
 	case converseStart, converseStop:
 	case converseBlockStart, converseBlockDelta:
-		isToolUse := d.blockType == "tool_use"
-		d.beginConverseBlock()
-		d.EndsInToolUse, d.converse.inBlock = isToolUse, true
+		if blockType := d.blockType; d.kind == converseBlockStart || !d.converse.inBlock {
+			d.beginConverseBlock()
+			d.EndsInToolUse, d.converse.inBlock = blockType == "tool_use", true
+			if blockType == "text" {
+				d.blockType = blockType
+			}
+		}
 	case converseBlockStop:
-		d.converse.inBlock = false
+		d.converse.inBlock, d.blockType = false, ""
 	case converseMetadata:
 		d.converse.pastMetadata = true
 	default:
@@ -61,7 +71,7 @@ func (d *draft) beginConverseBlock() {
 	d.blockType, d.AttemptHasContent, d.EndsInToolUse = "", true, false
 }
 
-var toolUseNode = &node{Fields: fields{}, Begin: func(d *draft) { d.blockType, d.EndsInToolUse = "tool_use", true }}
+var toolUseNode = &node{Fields: fields{"toolUseId": toolIDNode}, Begin: func(d *draft) { d.blockType, d.EndsInToolUse = "tool_use", true }}
 
 // converseEndFields are at the top of a whole answer, and of a stream's last two events.
 func converseEndFields() fields {
@@ -71,7 +81,7 @@ func converseEndFields() fields {
 				d.StopReason = call.StopRefusal
 			}
 		}),
-		"additionalModelResponseFields": {Fields: fields{"stop_details": stopDetailsNode}},
+		"additionalModelResponseFields": {Fields: fields{"stop_details": stopDetailsNode, "diagnostics": diagnosticsNode}},
 		"usage":                         converseUsageNode,
 		// Only a prompt router says which model answered.
 		"trace": {Fields: fields{"promptRouter": {Fields: fields{"invokedModelId": modelNode}}}},

@@ -50,6 +50,8 @@ type draft struct {
 	// pattern is the last event, if a dialect marked its text. One that repeats it says nothing new.
 	pattern jsonscan.Pattern
 
+	wantsOpening bool
+
 	customID, resultType, messageID string
 }
 

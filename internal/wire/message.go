@@ -44,6 +44,7 @@ type Message struct {
 	Failed bool
 	Error  Error
 
+	Clues   Clues
 	Clipped bool
 }
 

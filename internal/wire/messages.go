@@ -26,14 +26,14 @@ var messagesGrammar = grammar{
 		"type":          text(func(d *draft, s string) { d.kind = s }),
 		"message":       {Fields: messageFields(), String: errorMessageNode.String},
 		"content_block": blockNode,
-		"delta":         {Fields: fields{"stop_reason": stopReasonNode, "stop_details": stopDetailsNode}},
+		"delta":         {Fields: fields{"stop_reason": stopReasonNode, "stop_details": stopDetailsNode, "text": openingNode}},
 		"usage":         usageNode,
 		"error":         errorNode,
 		guardrailKey:    guardrailNode,
 	}}),
 	skip: framing.SkipNamed(eventBlockDelta),
-	wants: func(_ *stream, name string) bool {
-		return name != eventBlockDelta && name != eventBlockStop && name != eventPing
+	wants: func(s *stream, name string) bool {
+		return (name != eventBlockDelta || s.wantsText()) && name != eventBlockStop && name != eventPing
 	},
 	settle: settleMessagesEvent,
 }
@@ -51,7 +51,9 @@ func settleMessagesEvent(s *stream, d *draft) {
 		s.settled.Recognized, s.done = true, true
 	case eventError:
 		s.fail(d.Error)
-	case eventPing, eventBlockDelta, eventBlockStop:
+	case eventBlockDelta:
+		s.settled.Clues.Opening = d.Clues.Opening
+	case eventPing, eventBlockStop:
 	default:
 		if d.kind == "" && d.Failed { // Google's error objects have no type.
 			s.fail(d.Error)
@@ -79,6 +81,7 @@ func messageFields() fields {
 		"stop_reason":  stopReasonNode,
 		"stop_details": stopDetailsNode,
 		"usage":        usageNode,
+		"diagnostics":  diagnosticsNode,
 	}
 }
 
@@ -97,7 +100,9 @@ var stopDetailsNode = &node{
 var blockNode = &node{
 	Begin: func(d *draft) { d.blockType, d.handover = "", Handover{} },
 	Fields: fields{
-		"type": text(func(d *draft, s string) { d.blockType = s }),
+		"type": blockTypeNode,
+		"id":   toolIDNode,
+		"text": openingNode,
 		"from": {Fields: fields{"model": text(func(d *draft, s string) { d.handover.From = s })}},
 		"to":   {Fields: fields{"model": text(func(d *draft, s string) { d.handover.To = s })}},
 		"trigger": {

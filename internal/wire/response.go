@@ -79,7 +79,7 @@ func (r *Response) chooseFormat(first byte) {
 	case framing.StartsAWS(first):
 		r.format, r.bedrock = formatAWS, &bedrockStream{stream: s}
 	default:
-		r.format, r.sse.Skip = formatSSE, s.grammar.skip
+		r.format, r.sse.Skip, s.skip = formatSSE, s.grammar.skip, &r.sse.Skip
 	}
 }
 

@@ -1,6 +1,9 @@
 package wire
 
-import "github.com/stopscope/stopscope/internal/jsonscan"
+import (
+	"github.com/stopscope/stopscope/internal/jsonscan"
+	"github.com/stopscope/stopscope/internal/wire/framing"
+)
 
 // A stream takes events from a framing and has a dialect read them. Each is read into a copy of
 // the message, since its type may come last, and one that is unknown or cut short must change nothing.
@@ -10,6 +13,9 @@ type stream struct {
 	draft   draft
 	// settled is the message as of the last whole event.
 	settled progress
+
+	// skip is that of the framing, if it has one.
+	skip *framing.Skip
 
 	name string
 	// atData is set until the event's data begins.
@@ -50,6 +56,7 @@ func (s *stream) EventData(p []byte) {
 	d.pattern.End(s.scanner.Done())
 	if s.scanner.Done() {
 		s.grammar.settle(s, d)
+		s.chooseSkip()
 	}
 	s.foreign = s.foreign || s.scanner.Failed()
 }

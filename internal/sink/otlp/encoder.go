@@ -92,6 +92,9 @@ func appendFields(attributes []attribute.KeyValue, r *call.Record) []attribute.K
 	for _, l := range r.Labels {
 		attributes = append(attributes, attribute.String(call.LabelPrefix+l.Name, l.Value))
 	}
+	if r.Clues != nil {
+		attributes = append(attributes, attribute.String(call.CluesField, r.Clues.Encode()))
+	}
 	if attempts := r.FlatAttempts(); attempts != "" {
 		attributes = append(attributes, attribute.String("attempts", attempts))
 	}

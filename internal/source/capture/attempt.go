@@ -29,6 +29,9 @@ type attempt struct {
 	retry     bool
 	start     time.Time
 
+	// secret keys the hashes of the messages.
+	secret string
+
 	// conversation is set on Claude Code's calls.
 	conversation   string
 	followsRefusal bool
@@ -83,10 +86,8 @@ func (a *attempt) outgoing(req *http.Request) *http.Request {
 	}
 	switch {
 	case a.route.Operation == call.OpBatches || req.Body == nil || req.Body == http.NoBody:
-	case a.identify && a.route.Dialect == wire.Chat:
-		a.request.attach(sent, identity.EverythingInChat, a.monitor)
 	case a.identify:
-		a.request.attach(sent, identity.Everything, a.monitor)
+		a.request.attach(sent, identity.Everything(a.route.Dialect), a.monitor)
 	case a.route.Model == "":
 		a.request.attach(sent, identity.ModelOnly, a.monitor)
 	}
@@ -121,7 +122,9 @@ func (a *attempt) incoming(resp *http.Response, err error) *http.Response {
 		return resp
 	}
 
-	a.response.Dialect = a.route.Dialect
+	if a.response.Dialect = a.route.Dialect; a.identify {
+		a.response.WantOpening()
+	}
 	a.response.SetContentType(wire.First(resp.Header, "Content-Type"))
 	a.tap.open(&a.response, resp.Header, a.monitor)
 	switch {

@@ -34,6 +34,9 @@ func (a *attempt) finish(ending outcome.Ending) {
 		Operation: a.route.Operation, Asked: a.asked(), MarkedFallback: a.followsRefusal,
 		Head: a.head, Message: message, Ending: ending, Regional: a.route.Regional,
 	})
+	if body := a.request.parsed(); a.identify && body != nil && a.route.Operation == call.OpMessages {
+		r.Clues = body.Clues(a.secret, &r.Caller, &message.Clues)
+	}
 	if message.Clipped {
 		a.monitor.StoppedReading(faultEntries)
 	}
@@ -60,6 +63,7 @@ func (a *attempt) describe(r *call.Record, labelRoom []call.Label) {
 	if body := a.request.parsed(); a.identify && body != nil {
 		user, session := body.UserAndSession()
 		r.User, r.Session, r.Prompt = cmp.Or(r.User, call.CleanText(user)), cmp.Or(r.Session, call.CleanText(session)), body.Prompt
+		r.Tools = body.Tools
 	}
 }
 
@@ -79,6 +83,7 @@ func (a *attempt) readCaller() {
 	}
 	a.caller.Version, a.caller.User = call.CleanText(c.Version), call.CleanText(c.User)
 	a.caller.Session = call.CleanText(cmp.Or(c.Session, identity.SessionOf(header)))
+	a.secret = identity.SecretOf(header, config.Secret)
 	a.caller.Client = call.CleanText(identity.ClientOf(header))
 }
 

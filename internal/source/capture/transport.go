@@ -31,6 +31,8 @@ type Config struct {
 	Provider string
 	// Labels names those that the metrics carry. The limit on a record's labels never leaves one of them out.
 	Labels []string
+	// Secret keys the hashes of the messages of calls that have no secret of their own.
+	Secret string
 	assess.Rules
 	// Now times calls.
 	Now func() time.Time
