@@ -2,7 +2,6 @@ package dashboards
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/stopscope/stopscope/internal/catalog"
 )
@@ -10,9 +9,7 @@ import (
 // budgetSection ignores the filters: a budget chooses its own calls, and its job is the exporter's.
 func budgetSection(q queries) section {
 	gauge := func(m *catalog.Metric) string {
-		s := q.of(m)
-		s.matchers = slices.DeleteFunc(s.matchers, func(matcher string) bool { return matcher == chosen("job") })
-		return "max by (job, budget) (" + s.String() + ")"
+		return "max by (job, budget) (" + q.of(m).anyJob().String() + ")"
 	}
 	bounded := func(bound, expr string) string {
 		return fmt.Sprintf(`(label_join(label_replace(%[1]s and %[2]s, "bound", "(%[3]s)", "", ""), "budget", " ", "budget", "bound") or %[1]s unless %[2]s)`,

@@ -5,17 +5,16 @@ import "github.com/stopscope/stopscope/internal/catalog"
 func costBoard(q queries) board {
 	cost, tokens := q.of(catalog.Cost), q.of(catalog.Tokens)
 	refused := is(catalog.TokenKind, "refused")
-	cacheReads := tokens.where(is(catalog.TokenType, "cache_read"))
-	prompts := tokens.where(isNot(catalog.TokenType, "output"))
 	const fixRefusals = "Reduce the refusals of the leading category: each is paid for and gives no answer."
 
 	return board{name: "cost", title: "Tokens and cost", question: "What do we pay for?", grouped: true, sections: []section{
 		titled("", line(
 			figure("Estimated cost", unitDollars, neutralColour, orZero(cost.total())).says(
-				"A list-price estimate of live calls and batch items. It is not an invoice.",
+				"An estimate for live calls and batch items, each attempt at the model that ran it. It is not an invoice, and holds subscriptions' calls at API prices.",
 				"Give Stopscope a price file if you have negotiated prices or use a cloud provider's."),
 			q.judgedFigure("Cost of refusals", unitDollars, modelColour, cost.where(refused), refusalAlerts).says(
-				"The part of the estimate that went on declined attempts. Free refusals add nothing.", fixRefusals),
+				"The part of the estimate that went on refused attempts. Free refusals add nothing.", fixRefusals),
+			wastedFigure(q),
 			figure("Output tokens", unitShort, neutralColour, orZero(tokens.where(is(catalog.TokenType, "output")).total())).says(
 				"Tokens that models wrote, thinking included. They have the highest price.",
 				"To cut them, ask for shorter answers or lower the effort."),
@@ -33,20 +32,17 @@ func costBoard(q queries) board {
 				rankedByChoice("Cost", unitDollars, neutralColour, cost).says(
 					"Who spends, by the label under Group by.", "Declare labels such as team and feature to divide the bill further."),
 				ranked("Cost by model", unitDollars, neutralColour, cost, by(catalog.Model)).says(
-					"Each attempt is priced at the model that ran it.", "Try a smaller model, or a batch, for the simple work of the dearest one."),
+					"Each attempt is priced at the model that ran it.", "Try a smaller model, or a batch, for the simple work of the most expensive one."),
 				ranked("Cost by type", unitDollars, neutralColour, cost, by(catalog.CostType)).says(
 					"What the money buys.", "If input leads, cache the prompt. If cache writes lead, the cached prefix changes too often."),
 			),
 		),
+		cacheSection(q),
 		budgetSection(q),
 		titled("Tokens",
 			line(
 				amounts("Tokens by type", unitShort, counted(tokens, by(catalog.TokenType))).whenEmpty(noTokens).says(
 					"Tokens of every attempt. The types do not overlap.", "If input grows faster than traffic, look for conversations that are never trimmed."),
-				lines("Cache hit ratio", unitShare, neutralColour,
-					target{"read from cache", share(cacheReads.perStep(), prompts.perStep())}).whenEmpty(noTokens).says(
-					"The share of prompt tokens that were read from the cache.",
-					"After a drop, look for a change near the start of the prompt, such as a timestamp or a reordered tool."),
 			),
 			line(
 				rankedByChoice("Tokens", unitShort, neutralColour, tokens).says(
@@ -60,9 +56,9 @@ func costBoard(q queries) board {
 		titled("Refused tokens", line(
 			ranking("Billed refused tokens by category", unitShort, modelColour, "{{category}} · billed: {{billed}}",
 				tokens.where(refused, isNot(catalog.Billed, "false")).total(by(catalog.Category, catalog.Billed)...)).says(
-				"Tokens of declined attempts that are charged, or may be: unknown is a category that Stopscope has no rule for.", fixRefusals),
+				"Tokens of refused attempts that are charged, or may be: unknown is a category that Stopscope has no rule for.", fixRefusals),
 			ranked("Free refused tokens by category", unitShort, modelColour, tokens.where(refused, is(catalog.Billed, "false")), by(catalog.Category)).says(
-				"Tokens of declined attempts that the API reports and does not charge.",
+				"Tokens of refused attempts that the API reports and does not charge.",
 				"Leave them out when you compare token counts with an invoice."),
 		)),
 	}}

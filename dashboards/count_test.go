@@ -23,7 +23,7 @@ const (
 	pod     = `job="app", instance="0b0e5a52-6c1f-4d0a-9d53-0c1d6f6f2a11"`
 	scraped = `job="app", instance="10.0.0.7:4381"`
 	call    = `provider="anthropic", operation="messages", model="claude-opus-4-5"`
-	decline = call + `, category="cyber", fallback_iteration="0"`
+	refusal = call + `, category="cyber", fallback_iteration="0"`
 )
 
 // history maps a series to its values, by the second. The dashboards show the hour from second 0.
@@ -145,7 +145,7 @@ func TestCountsAreExact(t *testing.T) {
 			db := server{}.load(t, history{
 				"stopscope_build_info{" + c.process + "}":                   c.reports,
 				"claude_requests_total{" + c.process + "}":                  c.refusals,
-				"claude_refusals_total{" + c.process + ", " + decline + "}": c.refusals,
+				"claude_refusals_total{" + c.process + ", " + refusal + "}": c.refusals,
 			})
 			db.expectFigure(b, "Refusals", c.want)
 			db.expectFigure(b, "Unrescued", c.want)
@@ -173,7 +173,7 @@ func TestRandomProcessesAddUp(t *testing.T) {
 			reports[second], refusals[second] = 1, count
 		}
 		h["stopscope_build_info{"+process+"}"] = reports
-		h["claude_refusals_total{"+process+", "+decline+"}"] = refusals
+		h["claude_refusals_total{"+process+", "+refusal+"}"] = refusals
 	}
 	b := generate(t, dashboards.Config{})["refusals"]
 	for name, s := range map[string]server{
@@ -254,7 +254,7 @@ func TestLayersStayApart(t *testing.T) {
 		"claude_errors_total{" + pushed + ", " + item + `, class="infrastructure", status="200"}`: grows(1000),
 		"claude_errors_total{" + pushed + ", " + call + `, class="spend_limit", status="429"}`:    grows(10),
 		"claude_errors_total{" + pushed + ", " + call + `, class="rate_limit", status="429"}`:     grows(20),
-		"claude_refusals_total{" + pushed + ", " + decline + "}":                                  grows(30),
+		"claude_refusals_total{" + pushed + ", " + refusal + "}":                                  grows(30),
 		"claude_refusals_total{" + pushed + ", " + item + `, fallback_iteration="0"}`:             grows(1000),
 		"claude_stop_reasons_total{" + pushed + ", " + call + `, stop_reason="max_tokens"}`:       grows(5),
 		"claude_stop_reasons_total{" + pushed + ", " + call + `, stop_reason="stop_sequence"}`:    grows(1000),
@@ -270,15 +270,15 @@ func TestUnrescuedIsPerJobAndNeverPerModel(t *testing.T) {
 	const fallback = `provider="anthropic", operation="messages", model="claude-sonnet-4-5"`
 	other := strings.Replace(pushed, "app", "other", 1)
 	db := load(t, history{
-		"claude_refusals_total{" + pushed + ", " + decline + "}":                     grows(10),
+		"claude_refusals_total{" + pushed + ", " + refusal + "}":                     grows(10),
 		"claude_fallbacks_total{" + pushed + ", " + fallback + `, result="rescued"}`: grows(7),
 		"claude_fallbacks_total{" + pushed + ", " + fallback + `, result="sticky"}`:  grows(100),
-		"claude_refusals_total{" + other + ", " + decline + "}":                      grows(1),
+		"claude_refusals_total{" + other + ", " + refusal + "}":                      grows(1),
 		"claude_fallbacks_total{" + other + ", " + fallback + `, result="rescued"}`:  grows(2),
 	})
 	b := generate(t, dashboards.Config{})["refusals"]
 	db.expectFigure(b, "Unrescued", 3)
-	// This model made every decline, so the figure is its own.
+	// This model made every refusal, so the figure is its own.
 	db.expect(b, "Unrescued", map[string]string{"model": "claude-opus-4-5"}, map[string]float64{"Unrescued": 3})
 	db.expect(b, "Unrescued", map[string]string{"model": "claude-sonnet-4-5"}, nil)
 }
@@ -320,4 +320,36 @@ func TestLatencyFollowsTheModelFamily(t *testing.T) {
 			t.Errorf("%s shown under claude-sonnet-4: %v, want %v", id, got, want)
 		}
 	}
+}
+
+func TestARefusedBatchAndUnusableAnswersAreOnTheOverview(t *testing.T) {
+	db := load(t, history{
+		"claude_stop_reasons_total{" + pushed + `, operation="batch_item", stop_reason="refusal"}`: grows(40),
+		"claude_anomalies_total{" + pushed + ", " + call + `, kind="empty_end_turn"}`:              grows(1),
+		"claude_anomalies_total{" + pushed + ", " + call + `, kind="failed_answer"}`:               grows(2),
+		"claude_anomalies_total{" + pushed + ", " + call + `, kind="no_usage"}`:                    grows(4),
+	})
+	b := generate(t, dashboards.Config{})["overview"]
+	db.expectFigure(b, "Refused batch items", 40)
+	db.expectFigure(b, "Unusable answers", 3)
+}
+
+func TestOnlyDeclaredLabelsAreOfferedToGroupBy(t *testing.T) {
+	for want, declared := range map[string][]string{"job,provider,model,operation": nil, "tier,job,provider,model,operation": {"tier"}} {
+		variables := generate(t, dashboards.Config{Labels: declared})["cost"].Templating.List
+		if got := variables[len(variables)-1].Query; got != want {
+			t.Errorf("Group by offers %s, want %s", got, want)
+		}
+	}
+}
+
+func TestADeclaredLabelThatOverflowsIsNamedAndIsNoFault(t *testing.T) {
+	db := load(t, history{
+		"stopscope_label_overflow_total{" + pushed + `, label="team"}`:  grows(7),
+		"stopscope_label_overflow_total{" + pushed + `, label="model"}`: grows(2),
+	})
+	boards := generate(t, dashboards.Config{Labels: []string{"team", "feature"}})
+	db.expect(boards["cost"], "Labels", map[string]string{"job": "another"},
+		map[string]float64{"team had too many values, so some calls count under other here. The call log keeps them all.": 7})
+	db.expectFigure(boards["overview"], "Limits reached", 2)
 }

@@ -1,5 +1,5 @@
 // Package dashboards generates Stopscope's Grafana dashboards. The exporter's
-// own page renders the same JSON, so each panel is defined once.
+// own UI renders the same JSON, so each panel is defined once.
 package dashboards
 
 import (
@@ -102,7 +102,7 @@ func (b board) encode(q queries) ([]byte, error) {
 	}
 
 	var id uint32
-	for _, s := range append([]section{titled("", line(coverageNotification()))}, b.sections...) {
+	for _, s := range append([]section{titled("", q.banners()...)}, b.sections...) {
 		if s.title != "" {
 			id++
 			builder.WithRow(dashboard.NewRowBuilder(s.title).Id(id))

@@ -27,7 +27,7 @@ func (q queries) clientErrors() series {
 
 func infrastructureFigure(q queries) panel {
 	return q.judgedFigure("Infrastructure errors", unitCount, infrastructureColour, q.failed("infrastructure"), infrastructureAlerts).says(
-		"Attempts that failed through no fault of the request: overloads, 5xx, timeouts and broken connections.", checkTheProvider)
+		"Requests that failed through no fault of the request: overloads, 5xx, timeouts and broken connections.", checkTheProvider)
 }
 
 func spendFigure(q queries) panel {
@@ -45,7 +45,7 @@ func infrastructureRate(q queries) panel {
 	failing := q.live(catalog.Errors, is(catalog.Class, "infrastructure"))
 	return lines("Infrastructure error rate", unitShare, infrastructureColour,
 		target{"failed", share(failing.perStep(), q.live(catalog.Requests).perStep())}).whenEmpty("No traffic").says(
-		"The share of messages attempts that ended in an infrastructure error. Refusals and spend limits are not in it.", checkTheProvider)
+		"The share of messages requests that ended in an infrastructure error. Refusals and spend limits are not in it.", checkTheProvider)
 }
 
 func errorsBoard(q queries) board {
@@ -107,7 +107,7 @@ func errorsBoard(q queries) board {
 					target{"retries", nonZero(q.of(catalog.Retries).perStep())},
 					target{"cancelled", nonZero(q.cancelled().perStep())},
 				).says(
-					"Attempts that an official SDK marked as a retry, and calls that the caller gave up on.",
+					"Requests that an official SDK marked as a retry, and calls that the caller gave up on.",
 					"Retries hide errors from callers and add load: find the class of error behind them."),
 			),
 		),

@@ -222,7 +222,7 @@ func lintSelector(s *parser.VectorSelector, cfg dashboards.Config, wholeJob bool
 		has = append(has, l.Prom())
 	}
 	for _, name := range required {
-		if matcherOf(s, name) == nil && (name != "job" || metric.Label("budget") == nil) { // A budget's job is the exporter's.
+		if matcherOf(s, name) == nil && (name != "job" || metric.Label("budget") == nil && metric != catalog.LabelOverflow) { // Their job is the exporter's.
 			fault("%s ignores the filter on %s", s.Name, name)
 		}
 	}

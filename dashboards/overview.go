@@ -2,6 +2,7 @@ package dashboards
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
 
@@ -13,15 +14,21 @@ func overviewBoard(q queries) board {
 	const fixTheCallers = "Slow down for rate_limit, check the key for auth, and read the error in the caller's log for request."
 	return board{name: "overview", title: "Overview", question: "Is anything wrong: in which layer, service and model?", sections: []section{
 		titled("",
-			line(unreadNotification(q)),
+			line(unreadBanner(q)),
 			line(
 				infrastructureFigure(q).opens("errors"),
 				spendFigure(q).opens("errors"),
-				q.judgedFigure("Client errors", unitCount, clientColour, q.clientErrors(), clientAlerts).opens("errors").halved().says(
-					"Attempts that were rate limited, had a bad key or were malformed: every 4xx but a spend limit.", fixTheCallers),
-				cancelledFigure(q).opens("errors").halved(),
+				q.judgedFigure("Client errors", unitCount, clientColour, q.clientErrors(), clientAlerts).opens("errors").says(
+					"Requests that were rate limited, had a bad key or were malformed: every 4xx but a spend limit.", fixTheCallers),
 				refusalFigure(q).opens("refusals").halved(),
+				refusedBatchFigure(q).opens("refusals").halved(),
+			),
+			line(
+				cancelledFigure(q).opens("errors"),
+				wastedFigure(q).opens("cost"),
+				mistakesFigure(q).opens("refusals"),
 				truncationFigure(q).opens("refusals").halved(),
+				unusableFigure(q).opens("refusals").halved(),
 			),
 			line(
 				infrastructureRate(q),
@@ -48,7 +55,7 @@ func overviewBoard(q queries) board {
 		)),
 		titled("Traffic and alerts", line(
 			amounts("Calls by model", unitCount, counted(q.live(catalog.Requests), by(catalog.Model))).whenEmpty("No traffic").says(
-				"Messages attempts, however they ended. Each SDK retry is an attempt.",
+				"Messages requests, however they ended. Each SDK retry is one.",
 				"If traffic drops with no errors, check the callers. If it jumps together with errors, it is probably retries."),
 			alertTable(q),
 		)),
@@ -61,18 +68,26 @@ func overviewBoard(q queries) board {
 				"Successful responses that were no message, so their stop reasons and tokens are unknown.",
 				"Look for a gateway that answers with a login page or an unknown content coding."),
 			unreadFigure(q),
-			figure("Limits reached", unitCount, selfColour, totalOf(q, catalog.LabelOverflow, catalog.ReadLimits)).says(
+			figure("Limits reached", unitCount, selfColour, orZero(q.unexpectedOverflow().total())+" + "+totalOf(q, catalog.ReadLimits)).says(
 				"Label values recorded as other, and bodies that were passed on without being read in full.",
-				"Query "+catalog.LabelOverflow.Prom()+" and "+catalog.ReadLimits.Prom()+" for the reason. Keep ids out of declared labels."),
+				"Query "+catalog.LabelOverflow.Prom()+" and "+catalog.ReadLimits.Prom()+" for the reason."),
 			litBy("Delivery failures", unitCount, selfColour,
 				"("+totalOf(q, catalog.ExportFailures, catalog.NotificationFailures, catalog.StorageFailures)+")", q.alerted(deliveryAlerts)).says(
 				"Failed OTLP exports, alert notifications and writes to the embedded store.",
 				"Read the process's log, which names the receiver and the cause."),
 			figure("Dropped records", unitCount, selfColour, totalOf(q, catalog.DroppedRecords)).says(
-				"Call records that did not reach the call log or the OTLP receiver. The dashboards still count those calls.",
+				"Call records that did not reach the call log or the OTLP receiver.",
 				"Query "+catalog.DroppedRecords.Prom()+" for the sink, and check its disk or its receiver."),
 		), line(unreadList(q))),
 	}}
+}
+
+// unexpectedOverflow leaves out the declared labels, which may well have many values. A banner names those.
+func (q queries) unexpectedOverflow() series {
+	if len(q.labels) == 0 {
+		return q.of(catalog.LabelOverflow)
+	}
+	return q.of(catalog.LabelOverflow, fmt.Sprintf("%s!~%q", catalog.Overflowed.Prom(), strings.Join(q.labels, "|")))
 }
 
 func totalOf(q queries, metrics ...*catalog.Metric) string {

@@ -77,11 +77,19 @@ func figure(title, unit string, c colour, expr string) panel {
 	return panel{kind: kind, height: 4, title: title, unit: unit, empty: "No traffic", instant: true, targets: []target{{title, expr}}}
 }
 
-// notification is a line of text, of which the unit is the greater part.
-func notification(title, unit, expr string) panel {
+// banner is a line of text, of which the unit is the greater part.
+func banner(title, unit, expr string) panel {
 	p := figure(title, unit, selfColour, expr)
 	p.kind.(*stat.PanelBuilder).Text(common.NewVizTextDisplayOptionsBuilder().ValueSize(16)).Decimals(0).Transparent(true)
 	p.height = 2
+	return p
+}
+
+// sentences is a banner with a line of text for each series.
+func sentences(title, legend, expr string) panel {
+	p := banner(title, "none", expr)
+	p.kind.(*stat.PanelBuilder).TextMode(common.BigValueTextModeName)
+	p.targets[0].legend = legend
 	return p
 }
 

@@ -132,9 +132,13 @@ func named(label, expr string) string {
 	return fmt.Sprintf(`label_replace(%s, %q, %q, %[2]q, "")`, expr, label, notSet)
 }
 
-// anyModel lifts the model filter.
-func (s series) anyModel() series {
-	s.matchers = slices.DeleteFunc(slices.Clone(s.matchers), func(m string) bool { return m == chosen(catalog.Model.Prom()) })
+func (s series) anyModel() series { return s.unfiltered(catalog.Model.Prom()) }
+
+func (s series) anyJob() series { return s.unfiltered("job") }
+
+// unfiltered lifts the reader's filter on a label.
+func (s series) unfiltered(label string) series {
+	s.matchers = slices.DeleteFunc(slices.Clone(s.matchers), func(m string) bool { return m == chosen(label) })
 	return s
 }
 

@@ -23,10 +23,10 @@ func (q queries) mostlyUnread() string {
 	return fmt.Sprintf("%[1]s / (%[1]s + %s or %[1]s) > 0.5", unread.total("job"), counted.total("job"))
 }
 
-// unreadNotification stands above the tiles, since such a job leaves them at zero whatever befalls it.
-func unreadNotification(q queries) panel {
+// unreadBanner stands above the tiles, since such a job leaves them at zero whatever befalls it.
+func unreadBanner(q queries) panel {
 	const unit = "suffix:% of one job's requests passed unread, so the figures lack them. Stopscope's own health, below, names the job"
-	return notification("Unread", unit, "floor(100 * max("+q.mostlyUnread()+"))").whenEmpty("No job's traffic passes mostly unread").says(
+	return banner("Unread", unit, "floor(100 * max("+q.mostlyUnread()+"))").whenEmpty("No job's traffic passes mostly unread").says(
 		"A job sends most of its POSTs to routes that Stopscope does not read. Their refusals, tokens and errors are not counted.", checkTheBaseURL)
 }
 

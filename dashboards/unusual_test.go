@@ -67,7 +67,7 @@ func TestATileIsLitOnlyWhenUnusual(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			h := history{
 				errorsOf(pushed, "infrastructure"): grows(1), errorsOf(pushed, "rate_limit"): grows(2), errorsOf(pushed, "auth"): grows(4),
-				"claude_refusals_total{" + pushed + ", " + decline + "}": grows(10),
+				"claude_refusals_total{" + pushed + ", " + refusal + "}": grows(10),
 			}
 			maps.Copy(h, c.more)
 			db := load(t, h)
@@ -94,7 +94,7 @@ func TestAnotherEnvironmentsAlertLightsNothing(t *testing.T) {
 	}
 }
 
-func TestASmallJobInTroubleIsListedBeforeALargeOnesStrays(t *testing.T) {
+func TestASmallJobThatFailsIsListedBeforeALargeOnesStrays(t *testing.T) {
 	small := strings.Replace(pushed, "app", "small", 1)
 	db := load(t, history{
 		errorsOf(pushed, "request"): grows(90), errorsOf(small, "auth"): grows(8), errorsOf(small, "spend_limit"): grows(1),

@@ -33,21 +33,26 @@ func variableOf(label string) string {
 }
 
 func (q queries) variables(grouped bool) []cog.Builder[dashboard.VariableModel] {
-	perJob := func(m *catalog.Metric) string {
-		return promq.Select(m.Prom(), slices.Concat(q.selector, []string{chosen("job")})...)
+	// The menus read what the panels read, so they offer every value that the range has a count for.
+	among := func(matchers []string, metrics ...*catalog.Metric) string {
+		var names []string
+		for _, m := range metrics {
+			names = append(names, q.of(m).name)
+		}
+		return promq.Select("", slices.Concat([]string{fmt.Sprintf("__name__=~%q", strings.Join(names, "|"))}, matchers)...)
 	}
+	allJobs := slices.DeleteFunc(slices.Clone(q.selector), onInstance.MatchString)
+	chosenJobs := append(slices.Clone(allJobs), chosen("job"))
 	vars := []cog.Builder[dashboard.VariableModel]{
 		dashboard.NewDatasourceVariableBuilder(datasourceVariable).Label("Data source").Type("prometheus").
 			Current(option("default", "default")), // Else Grafana starts on the first by name.
-		filter("job", promq.Select(catalog.BuildInfo.Prom(), q.selector...)),
-		filter(catalog.Provider.Prom(), perJob(catalog.Requests)),
+		filter("job", among(allJobs, catalog.Requests, catalog.BuildInfo)),
+		filter(catalog.Provider.Prom(), among(chosenJobs, catalog.Requests)),
 		// A fallback model has tokens, and may have no request of its own.
-		filter(catalog.Model.Prom(), promq.Select("", slices.Concat(
-			[]string{fmt.Sprintf(`__name__=~"%s|%s"`, catalog.Requests.Prom(), catalog.Tokens.Prom())},
-			q.selector, []string{chosen("job")})...)),
+		filter(catalog.Model.Prom(), among(chosenJobs, catalog.Requests, catalog.Tokens)),
 	}
 	for _, label := range q.labels {
-		vars = append(vars, filter(label, perJob(catalog.Requests)).
+		vars = append(vars, filter(label, among(chosenJobs, catalog.Requests)).
 			StaticOptions([]dashboard.VariableOption{option(notSet, "")}).StaticOptionsOrder(dashboard.VariableModelStaticOptionsOrderAfter))
 	}
 	if grouped {
@@ -73,10 +78,6 @@ func filter(label, series string) *dashboard.QueryVariableBuilder {
 func (q queries) groupChooser() *dashboard.CustomVariableBuilder {
 	builtIn := []string{"job", catalog.Provider.Prom(), catalog.Model.Prom(), catalog.Operation.Prom()}
 	choices := slices.Concat(q.labels, builtIn)
-	if len(q.labels) == 0 {
-		// The usual names work without generating the dashboards again; any other can be typed in.
-		choices = append(choices, "team", "feature")
-	}
 	options := make([]dashboard.VariableOption, len(choices))
 	for i, choice := range choices {
 		options[i] = option(choice, choice)
