@@ -85,16 +85,16 @@ func WithLabels(names ...string) Option {
 }
 
 // Prices is a price table for [WithPrices].
-type Prices struct{ table *pricing.Table }
+type Prices struct{ file *pricing.Live }
 
 // LoadPrices reads a YAML or JSON file that overrides or extends the built-in list prices.
 // Its error names the line and the field at fault.
 func LoadPrices(path string) (Prices, error) {
-	table, err := pricing.Load(path)
-	return Prices{table}, err
+	file, err := pricing.Open(path)
+	return Prices{file}, err
 }
 
 // WithPrices estimates cost from prices. The zero Prices is the built-in table.
 func WithPrices(prices Prices) Option {
-	return Option{func(c *settings) { c.Prices = prices.table }}
+	return Option{func(c *settings) { c.Prices = prices.file }}
 }

@@ -29,7 +29,7 @@ func (c *batchReportCommand) Validate() error {
 }
 
 func (c *batchReportCommand) Run(ctx context.Context) error {
-	rules, err := c.Bill.load()
+	rules, err := c.Bill.loadAndWarn()
 	if err != nil {
 		return err
 	}

@@ -76,7 +76,7 @@ func (c *batchRetryCommand) build(ctx context.Context) (body *batch.Body, err er
 		return nil, errors.New("--requests takes a file: the API does not give a batch's requests back")
 	}
 	retry := batch.Retry{Model: c.Model, ReasoningExtraction: c.IncludeReasoningExtraction, Note: note}
-	if retry.Rules, err = (billFlags{Prices: c.Prices}).load(); err != nil {
+	if retry.Rules, err = (billFlags{Prices: c.Prices}).loadAndWarn(); err != nil {
 		return nil, err
 	}
 	if err := c.API.withResults(ctx, c.Results, retry.ReadResults); err != nil {

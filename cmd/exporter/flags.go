@@ -28,7 +28,7 @@ import (
 // The flags that several commands share.
 
 type billFlags struct {
-	Prices         string   `placeholder:"FILE" help:"YAML or JSON file that overrides or extends the list prices."`
+	Prices         string   `placeholder:"FILE" help:"YAML or JSON file that overrides or extends the list prices. SIGHUP makes the proxy reload it."`
 	BilledCategory []string `placeholder:"NAME" help:"Refusal categories that are charged even before any output."`
 	FreeCategory   []string `placeholder:"NAME" help:"Refusal categories that are free before any output."`
 }
@@ -41,7 +41,16 @@ func (f billFlags) load() (rules assess.Rules, err error) {
 	}
 	rules.Billing = outcome.Billing{}.With(call.Billed, f.BilledCategory...).With(call.Free, f.FreeCategory...)
 	if f.Prices != "" {
-		rules.Prices, err = pricing.Load(f.Prices)
+		rules.Prices, err = pricing.Open(f.Prices)
+	}
+	return rules, err
+}
+
+// loadAndWarn is for the commands that have no log to warn in.
+func (f billFlags) loadAndWarn() (assess.Rules, error) {
+	rules, err := f.load()
+	for _, warning := range rules.PriceTable().Warnings {
+		note(warning)
 	}
 	return rules, err
 }

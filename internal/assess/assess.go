@@ -16,16 +16,11 @@ import (
 // Rules are the user's say in an assessment. The zero value has the published rules and the list prices.
 type Rules struct {
 	Billing outcome.Billing
-	Prices  *pricing.Table
+	Prices  *pricing.Live
 }
 
 // PriceTable is the table in force.
-func (rules Rules) PriceTable() *pricing.Table {
-	if rules.Prices == nil {
-		return pricing.Default()
-	}
-	return rules.Prices
-}
+func (rules Rules) PriceTable() *pricing.Table { return rules.Prices.Table() }
 
 // Exchange judges and prices an HTTP attempt. The record must have its provider.
 func (rules Rules) Exchange(r *call.Record, x outcome.Exchange) {

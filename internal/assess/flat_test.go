@@ -100,15 +100,18 @@ models:
 	if err != nil {
 		t.Fatal(err)
 	}
-	ours, err := pricing.Load(path)
+	ours, err := pricing.Open(path)
 	if err != nil {
 		t.Fatal(err)
 	}
 	for name, x := range exchanges {
 		stored, want := parse(t, x.record(Rules{})), x.record(Rules{Prices: ours}).Usage()
-		if before := stored.Usage(); !ours.Reprice(stored) || stored.Usage() != want || want == before || want.UnpricedTokens > 0 {
+		if before := stored.Usage(); !ours.Table().Reprice(stored) || stored.Usage() != want || want == before || want.UnpricedTokens > 0 {
 			t.Errorf("%s: from %+v to %+v, want %+v", name, before, stored.Usage(), want)
 		}
+	}
+	if stored := parse(t, exchanges["priced late"].record(Rules{Prices: ours})); pricing.Default().Reprice(stored) || stored.Usage().CostUSD == 0 {
+		t.Error("a table that lacks the model took its stored cost away")
 	}
 	if got, want := exchanges["a short step and a long one"].record(Rules{}).Usage().CostUSD, 0.006+5*0.5e-6+0.055+5*2.5e-6; math.Abs(got-want) > 1e-12 {
 		t.Errorf("two steps cost %v, want %v", got, want)

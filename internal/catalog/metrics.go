@@ -142,7 +142,7 @@ var (
 	DroppedRecords = &Metric{Name: "stopscope.records.dropped", Kind: Counter, Unit: "{call}",
 		Help: "Calls whose record was dropped because it could not be written or sent in time.", Labels: []*Label{RecordSink}}
 	ConfigReloaded = &Metric{Name: "stopscope.config.last_reload_successful", Kind: Gauge,
-		Help: "1 if the configuration file is in force as it was last read, and 0 if an earlier one still is. Absent without --config."}
+		Help: "1 if the configuration and the prices are in force as they were last read, and 0 if earlier ones still are. Absent without --config or --prices."}
 )
 
 // Metrics lists every metric, in the order of the reference.

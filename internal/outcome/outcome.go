@@ -153,7 +153,7 @@ func anomaly(m *wire.Message) string {
 
 // lacksUsage also takes in a gateway that writes zeros for the counts that it does not have.
 func lacksUsage(m *wire.Message) bool {
-	return !m.Usage.Counted || m.UnreadableCount || m.Blocks > 0 && len(m.Iterations) == 0 && tokensOf(m.Usage.Tokens) == call.Tokens{}
+	return !m.Usage.Counted || m.UnreadableCount || m.Blocks > 0 && len(m.Iterations) == 0 && TokensOf(m.Usage.Tokens) == call.Tokens{}
 }
 
 func isCacheWarm(m *wire.Message) bool {

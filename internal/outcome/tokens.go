@@ -17,7 +17,8 @@ type Spend struct {
 	Tokens   call.Tokens
 }
 
-func tokensOf(t wire.Tokens) call.Tokens {
+// TokensOf turns counts as they were sent into ones that do not overlap.
+func TokensOf(t wire.Tokens) call.Tokens {
 	written := t.CacheWrite
 	if !t.HasCacheWrite {
 		written = t.CacheWrite5m + t.CacheWrite1h
@@ -34,7 +35,7 @@ func (v *Verdict) findSpends(attempts []attempt, owners []int, m *wire.Message) 
 		if s.Kind == call.KindInterrupted {
 			s.Model = cmp.Or(m.Model, s.Model) // The counts are message_start's, from before any handover.
 		}
-		if s.Tokens = tokensOf(m.Usage.Tokens); s.Tokens != (call.Tokens{}) {
+		if s.Tokens = TokensOf(m.Usage.Tokens); s.Tokens != (call.Tokens{}) {
 			v.Spends = []Spend{s}
 		}
 		return
@@ -48,7 +49,7 @@ func (v *Verdict) findSpends(attempts []attempt, owners []int, m *wire.Message) 
 		case "advisor_message":
 			s.Kind, s.Billed, s.Category = call.KindAdvisor, call.Billed, ""
 		}
-		s.Model, s.Tokens = cmp.Or(it.Model, s.Model), tokensOf(it.Tokens)
+		s.Model, s.Tokens = cmp.Or(it.Model, s.Model), TokensOf(it.Tokens)
 		v.Spends[i] = s
 	}
 }

@@ -13,14 +13,24 @@ func (t *Table) Price(r *call.Record) {
 	}
 }
 
-// Reprice prices a stored call anew. It reports false, and changes nothing, if the call has tokens
-// but is from a release that did not record their terms.
+// Reprice prices a stored call anew. It reports false, and changes nothing, if the stored cost is the better one:
+// the call is from a release that did not record its terms, or this table lacks a price that was known then.
 func (t *Table) Reprice(r *call.Record) bool {
-	if r.Terms == 0 && r.Usage().Tokens != (call.Tokens{}) {
-		return false
+	for _, a := range r.Attempts {
+		stored := a.UnpricedTokens
+		a.Tools = nil // The copy shares them.
+		t.PriceAttempt(&a, r.Provider, r.Terms)
+		if a.UnpricedTokens > stored || r.Terms == 0 && a.Billed != call.Free && a.Tokens != (call.Tokens{}) {
+			return false
+		}
 	}
 	t.Price(r)
 	return true
+}
+
+// Discounted takes a provider's discount off a cost at list prices.
+func (t *Table) Discounted(provider string, usd float64) float64 {
+	return usd * (1 - t.discounts[provider])
 }
 
 // PriceAttempt writes one attempt's cost. Free tokens have no cost and need no price.
@@ -32,7 +42,7 @@ func (t *Table) PriceAttempt(a *call.Attempt, provider string, terms call.Terms)
 	if a.Billed == call.Free {
 		return
 	}
-	m, paidShare := t.find(provider, a.Model.Name, a.PricedAs), 1-t.discounts[provider]
+	m, paidShare := t.find(provider, a.Model.Name, a.PricedAs), t.Discounted(provider, 1)
 	steps := a.Steps
 	if len(steps) == 0 {
 		steps = []call.Tokens{a.Tokens}

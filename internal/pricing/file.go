@@ -29,6 +29,9 @@ func Load(path string) (*Table, error) {
 	if err != nil {
 		return nil, fmt.Errorf("prices %s: %w", path, err)
 	}
+	for i, warning := range table.Warnings {
+		table.Warnings[i] = fmt.Sprintf("prices %s: %s", path, warning)
+	}
 	return table, nil
 }
 

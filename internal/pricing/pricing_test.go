@@ -117,8 +117,8 @@ providers:
 
 func TestANewModelWithoutCachePricesGetsAWarning(t *testing.T) {
 	table, err := loadText(t, "models:\n  claude-haiku-4-5: {input: 2}\n  claude-next: {input: 1, output: 5, cache_read: 0.1}\n")
-	want := []string{`line 3: "models.claude-next": no price for cache_write_5m, cache_write_1h, so those tokens will be unpriced`}
-	if err != nil || !reflect.DeepEqual(table.Warnings, want) {
+	const want = `prices.yaml: line 3: "models.claude-next": no price for cache_write_5m, cache_write_1h, so those tokens will be unpriced`
+	if err != nil || len(table.Warnings) != 1 || !strings.HasSuffix(table.Warnings[0], want) {
 		t.Errorf("got %q, %v", table.Warnings, err)
 	}
 }

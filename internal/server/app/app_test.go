@@ -22,8 +22,10 @@ import (
 	"golang.org/x/crypto/bcrypt"
 
 	"github.com/stopscope/stopscope/alerts"
+	"github.com/stopscope/stopscope/internal/assess"
 	"github.com/stopscope/stopscope/internal/server/proxy"
 	"github.com/stopscope/stopscope/internal/server/series/store"
+	"github.com/stopscope/stopscope/internal/source/capture"
 )
 
 func must[T any](value T, err error) T {
@@ -62,6 +64,10 @@ func (e *exporter) logged(words string) bool {
 }
 
 func start(t *testing.T, config Config, upstream http.HandlerFunc) *exporter {
+	return startWithRules(t, config, assess.Rules{}, upstream)
+}
+
+func startWithRules(t *testing.T, config Config, rules assess.Rules, upstream http.HandlerFunc) *exporter {
 	api := httptest.NewServer(upstream)
 	t.Cleanup(api.Close)
 	ctx, stop := context.WithCancel(t.Context())
@@ -72,7 +78,7 @@ func start(t *testing.T, config Config, upstream http.HandlerFunc) *exporter {
 	}
 	config.Logger, config.Alerts, config.Web.ListenAddress = zerolog.New(e), alerts.DefaultConfig(), "127.0.0.1:0"
 	go func() {
-		ended <- Proxy(ctx, config, ProxyConfig{Config: proxy.Config{Upstream: must(url.Parse(api.URL))}, ListenAddress: "127.0.0.1:0", DrainTimeout: time.Hour, Hurry: hurry})
+		ended <- Proxy(ctx, config, ProxyConfig{Config: proxy.Config{Upstream: must(url.Parse(api.URL)), Observe: capture.Config{Rules: rules}}, ListenAddress: "127.0.0.1:0", DrainTimeout: time.Hour, Hurry: hurry})
 	}()
 	select {
 	case <-e.ready:

@@ -13,6 +13,7 @@ import (
 	"github.com/stopscope/stopscope/internal/assess"
 	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/catalog"
+	"github.com/stopscope/stopscope/internal/pricing"
 	"github.com/stopscope/stopscope/internal/server/alerting"
 	"github.com/stopscope/stopscope/internal/server/alerting/notify"
 	"github.com/stopscope/stopscope/internal/server/analysis/explain"
@@ -55,6 +56,7 @@ type backend struct {
 	url        string
 	ready      atomic.Bool
 	file       *config.Live
+	prices     *pricing.Live
 	meters     *meters
 	store      *store.Store
 	alerter    *alerting.Alerter
@@ -66,7 +68,8 @@ type backend struct {
 }
 
 func startBackend(ctx context.Context, config Config, x extras) (_ *backend, err error) {
-	b := &backend{Config: config}
+	b := &backend{Config: config, prices: x.rules.Prices}
+	b.warnOfPrices()
 	defer func() {
 		if err != nil {
 			b.close()
@@ -107,7 +110,7 @@ func startBackend(ctx context.Context, config Config, x extras) (_ *backend, err
 	}
 	b.explainCalls(mux)
 	b.describeTo(&page)
-	page.Trouble = func() []string { return append(b.trouble(), b.file.Trouble()...) }
+	page.Trouble = func() []string { return append(b.trouble(), b.reloadFaults()...) }
 	if err := b.meters.start(ctx, b.store, config.Labels); err != nil {
 		return nil, err
 	}

@@ -62,24 +62,50 @@ func (b *backend) openConfigFile() (err error) {
 
 // reload reads again every file that can change while the exporter runs.
 func (b *backend) reload() {
-	if b.ConfigFile == "" {
-		b.Logger.Info().Msg("SIGHUP: there is no --config to reload")
-	} else if err := b.file.Reload(); err != nil {
-		b.Logger.Error().Err(err).Msg("the configuration was not reloaded, and the earlier one is still in force")
-	} else {
-		b.Logger.Info().Str("file", b.ConfigFile).Msg("the configuration was reloaded")
+	if b.ConfigFile == "" && b.prices == nil {
+		b.Logger.Info().Msg("SIGHUP: there is no --config or --prices to reload")
 	}
+	if b.ConfigFile != "" {
+		if err := b.file.Reload(); err != nil {
+			b.Logger.Error().Err(err).Msg("the configuration was not reloaded, and the earlier one is still in force")
+		} else {
+			b.Logger.Info().Str("file", b.ConfigFile).Msg("the configuration was reloaded")
+		}
+	}
+	if b.prices != nil {
+		if err := b.prices.Reload(); err != nil {
+			b.Logger.Error().Err(err).Msg("the prices were not reloaded, and the earlier ones are still in force")
+		} else {
+			b.warnOfPrices()
+			b.Logger.Info().Msg("the prices were reloaded")
+		}
+	}
+}
+
+func (b *backend) warnOfPrices() {
+	for _, warning := range b.prices.Table().Warnings {
+		b.Logger.Warn().Msg(warning)
+	}
+}
+
+// reloadFaults has a sentence for each file that is not in force as it was last read.
+func (b *backend) reloadFaults() []string {
+	faults := b.file.Trouble()
+	if err := b.prices.Failure(); err != nil {
+		faults = append(faults, fmt.Sprintf("The prices were not reloaded, and the earlier ones are still in force. %v.", err))
+	}
+	return faults
 }
 
 // showReloads comes after the meters have started.
 func (b *backend) showReloads() error {
-	if b.ConfigFile == "" {
+	if b.ConfigFile == "" && b.prices == nil {
 		return nil
 	}
 	m := catalog.ConfigReloaded
 	_, err := b.meters.Provider().Meter(catalog.Scope).Int64ObservableGauge(m.Name, metric.WithDescription(m.Help),
 		metric.WithInt64Callback(func(_ context.Context, o metric.Int64Observer) error {
-			if len(b.file.Trouble()) == 0 {
+			if len(b.reloadFaults()) == 0 {
 				o.Observe(1)
 			} else {
 				o.Observe(0)

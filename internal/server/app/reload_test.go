@@ -15,7 +15,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stopscope/stopscope/internal/assess"
 	"github.com/stopscope/stopscope/internal/identity"
+	"github.com/stopscope/stopscope/internal/pricing"
 )
 
 // hangUp sends SIGHUP, and waits until the log has the words.
@@ -34,7 +36,7 @@ func TestSIGHUPWithNoConfigurationLeavesACallRunning(t *testing.T) {
 	e := start(t, Config{}, streamUntil(finish))
 	resp := must(http.Post(e.proxyURL+"/v1/messages", "application/json", strings.NewReader("{}")))
 	defer resp.Body.Close()
-	e.hangUp(t, "no --config to reload")
+	e.hangUp(t, "no --config or --prices to reload")
 	close(finish)
 	if body, err := io.ReadAll(resp.Body); err != nil || string(body) != streamStart+streamEnd {
 		t.Errorf("the caller got %q, %v", body, err)
@@ -98,4 +100,37 @@ func TestSIGHUPReloadsWithoutDroppingACall(t *testing.T) {
 	if _, page := fetch(http.DefaultClient, http.MethodGet, e.pageURL+"/metrics"); len(streams) != 3 || !strings.Contains(page, `job="checkout"`) {
 		t.Errorf("%d streams were open, or the key's job is not on /metrics", len(streams))
 	}
+}
+
+func TestSIGHUPReloadsPrices(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "prices.yaml")
+	save := func(text string) {
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	save("models: {claude-next: {input: 1}}")
+	e := startWithRules(t, Config{}, assess.Rules{Prices: must(pricing.Open(path))}, func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, `{"type":"message","model":"claude-next","stop_reason":"end_turn","usage":{"input_tokens":1000000}}`)
+	})
+	spentAfterACall := func(usd, reloaded string) {
+		t.Helper()
+		fetch(http.DefaultClient, http.MethodPost, e.proxyURL+"/v1/messages")
+		_, page := fetch(http.DefaultClient, http.MethodGet, e.pageURL+"/metrics")
+		for _, line := range []string{`claude_cost_usd_total\{.*\} ` + usd, `stopscope_config_last_reload_successful\b.* ` + reloaded} {
+			if !regexp.MustCompile("(?m)^" + line + "$").MatchString(page) {
+				t.Errorf("/metrics has no line %s", line)
+			}
+		}
+	}
+	spentAfterACall("1", "1")
+	if !e.logged("no price for output, cache_read") {
+		t.Error("nothing warned of the missing prices")
+	}
+	save("discounts: {anthropic: 50}")
+	e.hangUp(t, "prices were not reloaded")
+	spentAfterACall("2", "0")
+	save("{discounts: {anthropic: 0.5}, models: {claude-next: {input: 8}}}")
+	e.hangUp(t, "prices were reloaded")
+	spentAfterACall("6", "1")
 }
