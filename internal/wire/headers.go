@@ -32,7 +32,7 @@ func HeadOf(status int, h http.Header) Head {
 		Workspace:  First(h, "Anthropic-Workspace-Id"),
 		Challenged: strings.EqualFold(First(h, "Cf-Mitigated"), "challenge"),
 	}
-	head.Subscription = First(h, planHeaders+"Status") != "" || First(h, planHeaders+"5h-Utilization") != "" || First(h, planHeaders+"7d-Utilization") != ""
+	head.Subscription = isSubscription(h)
 	if head.RequestID == "" {
 		head.RequestID = cmp.Or(First(h, "X-Amzn-Requestid"), First(h, "Apim-Request-Id"), First(h, "X-Request-Id"))
 	}

@@ -59,6 +59,16 @@ func (w *planWindow) percentLeft(h http.Header) string {
 	return strconv.Itoa(int(math.Round(max(0, 100-used))))
 }
 
+// isSubscription goes by a plan's quota headers. The Claude apps gateway reports a developer's spend cap in some of them, as overage.
+func isSubscription(h http.Header) bool {
+	for i := range planWindows {
+		if First(h, planWindows[i].utilization) != "" || First(h, planWindows[i].status) != "" {
+			return true
+		}
+	}
+	return First(h, planHeaders+"Status") != "" && First(h, planHeaders+"Representative-Claim") != "overage"
+}
+
 // RateLimits has a slot for each limit. One with no Resource was not sent.
 type RateLimits [len(rateLimitHeaders) + len(planWindows)]RateLimit
 

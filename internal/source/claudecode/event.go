@@ -10,6 +10,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 
 	"github.com/stopscope/stopscope/internal/call"
+	"github.com/stopscope/stopscope/internal/modelname"
 	"github.com/stopscope/stopscope/internal/outcome"
 	"github.com/stopscope/stopscope/internal/wire"
 )
@@ -31,14 +32,42 @@ type event struct {
 	sequence     int64
 	model        string
 
-	usage   wire.Usage
+	usage wire.Usage
+	// costUSD is Claude Code's own estimate, or 0.
+	costUSD float64
 	trigger wire.Trigger
 	// handover is set on a refusal after which the API itself went on to another model.
 	handover bool
 	failure  outcome.Exchange
 }
 
-var providers = map[string]string{"bedrock": call.ProviderBedrock, "vertex": call.ProviderVertex, "foundry": call.ProviderFoundry}
+var providers = map[string]string{
+	"firstParty": call.ProviderAnthropic, "bedrock": call.ProviderBedrock, "mantle": call.ProviderBedrock,
+	"vertex": call.ProviderVertex, "foundry": call.ProviderFoundry,
+}
+
+// providerOf goes by the model's id where the event does not say.
+func providerOf(named, model string) string {
+	switch {
+	case providers[named] != "":
+		return providers[named]
+	case strings.Contains(model, "anthropic.") || strings.Contains(model, ":bedrock:"):
+		return call.ProviderBedrock
+	case strings.Contains(model, "@"):
+		return call.ProviderVertex
+	default:
+		return call.ProviderAnthropic
+	}
+}
+
+// isSubscription takes a signed-in Claude account for one. A Console account looks the same, and is billed
+// as the API is, so the resource attribute billing has the last word.
+func isSubscription(process, a attributes, provider string) bool {
+	if billing := process.text("billing"); billing == call.BillingAPI || billing == call.BillingSubscription {
+		return billing == call.BillingSubscription
+	}
+	return provider == call.ProviderAnthropic && a.raw("identity.source") == "" && cmp.Or(a.raw("user.account_uuid"), a.raw("user.account_id")) != ""
+}
 
 // nameOf returns the event's name without its prefix, or "" if it is not Claude Code's.
 func nameOf(service string, log plog.LogRecord) string {
@@ -63,13 +92,18 @@ func readEvent(resource pcommon.Resource, log plog.LogRecord, labels []string, n
 	e := &event{name: name, model: a.text("model"), sequence: a.count("event.sequence")}
 	version := cmp.Or(process.text("service.version"), a.text("app.version"))
 	e.record = call.Record{
-		Source: call.FromClaudeCode, Provider: cmp.Or(providers[a.text("anthropic.provider")], call.ProviderAnthropic),
+		Source: call.FromClaudeCode, Provider: providerOf(a.text("anthropic.provider"), e.model),
 		Time: cmp.Or(log.Timestamp(), log.ObservedTimestamp()).AsTime(), RequestID: a.text("request_id"), Retry: a.count("attempt") > 1,
 		Duration: time.Duration(a.count("duration_ms")) * time.Millisecond, FirstChunk: time.Duration(a.count("ttft_ms")) * time.Millisecond,
 		Caller: call.Caller{
 			Job: cmp.Or(process.text("service.name"), "claude-code"), Version: version, Client: strings.TrimSuffix("claude-cli/"+version, "/"),
-			User: cmp.Or(a.text("user.email"), a.text("user.account_uuid"), a.text("user.id")), Session: a.text("session.id"),
+			User:    cmp.Or(a.text("enduser.id"), process.text("enduser.id"), a.text("user.email"), a.text("user.account_uuid"), a.text("user.id")),
+			Session: a.text("session.id"),
 		},
+	}
+	e.record.Subscription = isSubscription(process, a, e.record.Provider)
+	if modelname.Family(e.model) == "" { // A Bedrock application profile does not name its model.
+		e.model = cmp.Or(a.text("canonical_model"), e.model)
 	}
 	// A resent event must have the same id, whatever the clock says here.
 	e.record.ID = call.IDOf(call.FromClaudeCode, e.record.Session,
@@ -91,7 +125,8 @@ func readEvent(resource pcommon.Resource, log plog.LogRecord, labels []string, n
 
 	switch name {
 	case eventRequest:
-		e.usage = a.usage()
+		e.usage, e.costUSD = a.usage(), cmp.Or(a.number("cost_usd"), a.number("cost_usd_micros")/1e6)
+		explainCost(&e.usage, e.record.Provider, e.model, e.costUSD)
 	case eventRefusal:
 		e.handover = a.text("server_fallback_hop") == "true"
 		e.trigger.Category = a.text("category")
@@ -118,14 +153,16 @@ func (a attributes) text(name string) string { return strings.Clone(call.CleanTe
 // maxCount keeps a nonsensical number from overflowing a counter or a duration.
 const maxCount = 1 << 40
 
-// count takes a number of any type, since some versions send them as text.
-func (a attributes) count(name string) int64 {
+// number takes one of any type, since some versions send them as text.
+func (a attributes) number(name string) float64 {
 	n, _ := strconv.ParseFloat(a.raw(name), 64)
 	if !(0 <= n && n <= maxCount) {
 		return 0
 	}
-	return int64(n)
+	return n
 }
+
+func (a attributes) count(name string) int64 { return int64(a.number(name)) }
 
 func (a attributes) usage() wire.Usage {
 	u := wire.Usage{Speed: a.text("speed")}

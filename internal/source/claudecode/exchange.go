@@ -78,7 +78,7 @@ func (x *exchange) record(rules assess.Rules, followsRefusal bool) *call.Record 
 		m.StopReason, m.StopDetails, m.Blocks, m.Model = call.StopRefusal, x.refusal.trigger, 0, x.refusal.model
 	}
 	said.Operation, said.Asked, said.MarkedFallback = call.OpMessages, last.model, followsRefusal
-	said.Head.RequestID = last.record.RequestID
+	said.Head.RequestID, said.Head.Subscription = last.record.RequestID, last.record.Subscription
 	for i, h := range x.handovers {
 		to := m.Model
 		if i+1 < len(x.handovers) {
@@ -88,5 +88,6 @@ func (x *exchange) record(rules assess.Rules, followsRefusal bool) *call.Record 
 	}
 	r := last.record
 	rules.Exchange(&r, said)
+	takeReportedCost(&r, rules, last.costUSD)
 	return &r
 }
