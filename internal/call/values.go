@@ -51,8 +51,19 @@ const (
 	StopContextWindow = "model_context_window_exceeded"
 )
 
-// AnomalyNoUsage is an answer with no token counts.
-const AnomalyNoUsage = "no_usage"
+// The anomalies that other rules build on.
+const (
+	// AnomalyNoUsage is an answer with no token counts.
+	AnomalyNoUsage          = "no_usage"
+	AnomalyEmptyEndTurn     = "empty_end_turn"
+	AnomalyTruncatedToolUse = "truncated_tool_use"
+)
+
+// Who took a refused call to another model.
+const (
+	ViaServer = "server"
+	ViaClient = "client"
+)
 
 // What tokens were spent on.
 const (

@@ -60,21 +60,32 @@ func (v *Verdict) findDeclines(attempts []attempt, m *wire.Message, clientRetry 
 }
 
 func (v *Verdict) findFallback(lastModel string, m *wire.Message, clientRetry bool) {
-	f := Fallback{Model: lastModel, Via: "server", Result: "rescued"}
+	f := Fallback{Model: lastModel, Via: call.ViaServer, Result: "rescued"}
 	switch {
 	case len(m.Handovers) > 0:
 	case clientRetry:
-		f.Via = "client"
+		f.Via = call.ViaClient
 	case slices.ContainsFunc(m.Iterations, func(it wire.Iteration) bool { return it.Type == "fallback_message" }):
 		f.Result = "sticky"
 	default:
 		return
 	}
-	switch m.StopReason {
-	case "":
-		f.Result = "interrupted"
-	case call.StopRefusal:
-		f.Result = "refused"
-	}
+	f.Result = cmp.Or(failedFallbacks[m.StopReason], f.Result)
 	v.Fallback = f
+}
+
+// failedFallbacks are the results of a fallback that gave no answer, by its stop reason.
+var failedFallbacks = map[string]string{"": "interrupted", call.StopRefusal: "refused"}
+
+// MarkClientFallback makes a record what it would have been, had the caller said that it retries a refusal.
+func MarkClientFallback(r *call.Record) {
+	if r.Fallback.Via != "" {
+		return
+	}
+	r.Fallback = call.Fallback{Model: cmp.Or(r.ServedModel, r.Model), Via: call.ViaClient, Result: cmp.Or(failedFallbacks[r.StopReason], "rescued")}
+	for i := range r.Attempts {
+		if a := &r.Attempts[i]; a.Declined() {
+			a.Decline.Iteration = min(a.Decline.Iteration+1, maxIteration)
+		}
+	}
 }

@@ -18,6 +18,9 @@ type Call struct {
 	// OtherVendor asks for a model that is not Claude, in place of Model.
 	OtherVendor bool
 
+	// Prompt, if set by [Prompt.Send], takes the place of the usual request in the Messages dialect.
+	Prompt *Prompt
+
 	// Model is the one that the caller asks for.
 	Model     Model
 	Fallbacks []Model

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -14,22 +15,25 @@ import (
 )
 
 type requestBody struct {
-	MaxTokens   int        `json:"max_tokens,omitempty"`
-	Messages    []turn     `json:"messages"`
-	Fallbacks   []modelRef `json:"fallbacks,omitempty"`
-	CreditToken string     `json:"fallback_credit_token,omitempty"`
-	Model       string     `json:"model,omitempty"`
-	Stream      bool       `json:"stream,omitempty"`
+	MaxTokens   int               `json:"max_tokens,omitempty"`
+	System      []block           `json:"system,omitempty"`
+	Tools       []toolDefinition  `json:"tools,omitempty"`
+	ToolChoice  typed             `json:"tool_choice,omitzero"`
+	Messages    []json.RawMessage `json:"messages"`
+	Fallbacks   []modelRef        `json:"fallbacks,omitempty"`
+	CreditToken string            `json:"fallback_credit_token,omitempty"`
+	Model       string            `json:"model,omitempty"`
+	Stream      bool              `json:"stream,omitempty"`
 }
 
-type turn struct {
-	Role    string `json:"role"`
-	Content string `json:"content"`
-}
+var usualMessage = []byte(`{"role":"user","content":"A simulated prompt, which quotes {\"model\":\"decoy\"}."}`)
 
 // Request is what the caller sends to the API at origin. It holds no key.
 func (c Call) Request(ctx context.Context, origin string) (*http.Request, error) {
-	body := requestBody{Messages: []turn{{"user", `A simulated prompt, which quotes {"model":"decoy"}.`}}, Model: c.modelID(), Stream: c.Stream}
+	body := requestBody{Messages: []json.RawMessage{usualMessage}, Model: c.modelID(), Stream: c.Stream}
+	if c.Prompt != nil {
+		c.Prompt.fill(&body)
+	}
 	for _, m := range c.Fallbacks {
 		body.Fallbacks = append(body.Fallbacks, modelRef{m.ID})
 	}

@@ -35,6 +35,10 @@ type (
 		From    modelRef        `json:"from,omitzero"`
 		To      modelRef        `json:"to,omitzero"`
 		Trigger *stopDetails    `json:"trigger,omitempty"`
+		// The rest are a request's.
+		ToolUseID    string `json:"tool_use_id,omitempty"`
+		Result       string `json:"content,omitempty"`
+		CacheControl *typed `json:"cache_control,omitempty"`
 	}
 	modelRef struct {
 		Model string `json:"model"`
@@ -91,6 +95,9 @@ const (
 func (c Call) message() message {
 	m := message{ID: c.id("msg"), Type: "message", Role: "assistant", Model: c.last().Model.ID, Content: []block{}, Usage: c.usage()}
 	text := block{Type: "text", Text: new(answerText)}
+	if c.Prompt != nil {
+		*text.Text += " It is " + c.id("answer") + "." // No two answers are alike.
+	}
 	for i, a := range c.handedOver() {
 		if c.Stream && a.Usage.Output > 0 {
 			m.Content = append(m.Content, text)

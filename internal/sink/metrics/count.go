@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"context"
+	"slices"
 	"strconv"
 
 	"github.com/stopscope/stopscope/internal/call"
@@ -58,11 +59,25 @@ func (c *counting) countCall() {
 	if f := r.Fallback; f.Via != "" {
 		c.add(catalog.Fallbacks, 1, asked, labelValues{c.ran(f.Model).name, f.Via, f.Result})
 	}
+	c.countTurn(asked)
 	for i := range r.Attempts {
 		c.countAttempt(&r.Attempts[i])
 	}
 	if r.Operation == call.OpMessages {
 		c.recordGenAI(modelLabel{c.modelID(r.Model, asked, askedProof), asked.unlisted}, served, failure)
+	}
+}
+
+// countTurn counts what linking found.
+func (c *counting) countTurn(asked modelLabel) {
+	r := c.record
+	if slices.Contains(catalog.Mistake.Values, r.Mistake) {
+		c.add(catalog.Mistakes, 1, asked, labelValues{r.Mistake})
+		c.add(catalog.MistakeCost, r.Usage().CostUSD, asked, labelValues{r.Mistake})
+	}
+	if slices.Contains(catalog.CacheMiss.Values, r.CacheMiss) {
+		c.add(catalog.CacheMisses, 1, asked, labelValues{r.CacheMiss})
+		c.add(catalog.Wasted, r.WastedUSD, asked, labelValues{r.CacheMiss})
 	}
 }
 
