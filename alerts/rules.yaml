@@ -1608,6 +1608,67 @@ groups:
               and on (job, instance) stopscope:process:joined_late
             or stopscope:claude_retries:seen
           ) > 0
+      - record: stopscope:claude_stalls:seen
+        expr: |-
+          0 * (
+            last_over_time(stopscope:claude_stalls:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(claude_stalls_total{instance!~"stopscope-run-.*"}[2m])
+          )
+            and on (job, instance) stopscope:process:steady
+          or (
+            last_over_time(stopscope:claude_stalls:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(claude_stalls_total{instance!~"stopscope-run-.*"}[2m])
+          ) == 0
+            and last_over_time(claude_stalls_total{instance!~"stopscope-run-.*"}[1h])
+          or last_over_time(claude_stalls_total[1h])
+      - record: stopscope:claude_stalls:increase
+        expr: |-
+          sum without (instance) (
+            (
+              stopscope:claude_stalls:seen + (
+                (max_over_time(claude_stalls_total{instance!~"stopscope-run-.*"}[1m]) > stopscope:claude_stalls:seen) - last_over_time(stopscope:claude_stalls:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms) > 0
+              )
+              or stopscope:claude_stalls:seen
+            )
+              and min_over_time(claude_stalls_total{instance!~"stopscope-run-.*"}[1m]) < last_over_time(stopscope:claude_stalls:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              and on () last_over_time(stopscope:history:time[3h] offset 1ms) < time() - 59.99
+            or stopscope:claude_stalls:seen - last_over_time(stopscope:claude_stalls:seen[3h] offset 1ms) >= 0
+            or stopscope:claude_stalls:seen - (claude_stalls_total offset 5m or min_over_time(claude_stalls_total[5m]) or stopscope:claude_stalls:seen) >= 0
+              and on (job, instance) stopscope:process:joined_late
+            or stopscope:claude_stalls:seen
+          ) > 0
+      - record: stopscope:claude_answer_time_seconds:seen
+        expr: |-
+          0 * (
+            last_over_time(stopscope:claude_answer_time_seconds:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(claude_answer_time_seconds_total{instance!~"stopscope-run-.*"}[2m])
+          )
+            and on (job, instance) stopscope:process:steady
+          or (
+            last_over_time(stopscope:claude_answer_time_seconds:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              unless last_over_time(claude_answer_time_seconds_total{instance!~"stopscope-run-.*"}[2m])
+          ) == 0
+            and last_over_time(claude_answer_time_seconds_total{instance!~"stopscope-run-.*"}[1h])
+          or last_over_time(claude_answer_time_seconds_total[1h])
+      - record: stopscope:claude_answer_time_seconds:increase
+        expr: |-
+          sum without (instance) (
+            (
+              stopscope:claude_answer_time_seconds:seen + (
+                (max_over_time(claude_answer_time_seconds_total{instance!~"stopscope-run-.*"}[1m]) > stopscope:claude_answer_time_seconds:seen) - last_over_time(stopscope:claude_answer_time_seconds:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms) > 0
+              )
+              or stopscope:claude_answer_time_seconds:seen
+            )
+              and min_over_time(claude_answer_time_seconds_total{instance!~"stopscope-run-.*"}[1m]) < last_over_time(stopscope:claude_answer_time_seconds:seen{instance!~"stopscope-run-.*"}[3h] offset 1ms)
+              and on () last_over_time(stopscope:history:time[3h] offset 1ms) < time() - 59.99
+            or stopscope:claude_answer_time_seconds:seen - last_over_time(stopscope:claude_answer_time_seconds:seen[3h] offset 1ms) >= 0
+            or stopscope:claude_answer_time_seconds:seen - (
+              claude_answer_time_seconds_total offset 5m or min_over_time(claude_answer_time_seconds_total[5m])
+              or stopscope:claude_answer_time_seconds:seen
+            ) >= 0
+              and on (job, instance) stopscope:process:joined_late
+            or stopscope:claude_answer_time_seconds:seen
+          ) > 0
       - record: stopscope:claude_cost_usd:seen
         expr: |-
           0 * (

@@ -174,6 +174,48 @@ groups:
             or last_over_time(claude_retries_total[1m])
           ) > 0
             unless on () last_over_time(stopscope:history:time[30d] offset -4m59s999ms)
+      - record: stopscope:claude_stalls:increase
+        expr: |-
+          sum without (instance) (
+            last_over_time(claude_stalls_total[1m]) + (
+              (max_over_time(claude_stalls_total[1m]) > last_over_time(claude_stalls_total[1m])) - last_over_time(claude_stalls_total[1h] offset 1m) > 0
+            )
+              and min_over_time(claude_stalls_total[1m]) < last_over_time(claude_stalls_total[1h] offset 1m)
+            or last_over_time(claude_stalls_total[1m])
+              and min_over_time(claude_stalls_total[1m]) < last_over_time(claude_stalls_total[1h] offset 1m)
+            or last_over_time(claude_stalls_total[1m]) - last_over_time(claude_stalls_total[1h] offset 1m)
+            or last_over_time(claude_stalls_total[1m]) - min_over_time(claude_stalls_total[1m])
+              and on (job, instance) (
+                (last_over_time(stopscope_build_info[1m]) unless last_over_time(stopscope_build_info[1h] offset 1m))
+                  and (
+                    last_over_time(stopscope_build_info{instance=~"stopscope-run-.*"}[1m]) or last_over_time(stopscope_build_info[3d] offset 1h)
+                    or last_over_time(stopscope_build_info[1m]) unless on () last_over_time(stopscope_build_info[3d] offset 5m)
+                  )
+              )
+            or last_over_time(claude_stalls_total[1m])
+          ) > 0
+            unless on () last_over_time(stopscope:history:time[30d] offset -4m59s999ms)
+      - record: stopscope:claude_answer_time_seconds:increase
+        expr: |-
+          sum without (instance) (
+            last_over_time(claude_answer_time_seconds_total[1m]) + (
+              (max_over_time(claude_answer_time_seconds_total[1m]) > last_over_time(claude_answer_time_seconds_total[1m])) - last_over_time(claude_answer_time_seconds_total[1h] offset 1m) > 0
+            )
+              and min_over_time(claude_answer_time_seconds_total[1m]) < last_over_time(claude_answer_time_seconds_total[1h] offset 1m)
+            or last_over_time(claude_answer_time_seconds_total[1m])
+              and min_over_time(claude_answer_time_seconds_total[1m]) < last_over_time(claude_answer_time_seconds_total[1h] offset 1m)
+            or last_over_time(claude_answer_time_seconds_total[1m]) - last_over_time(claude_answer_time_seconds_total[1h] offset 1m)
+            or last_over_time(claude_answer_time_seconds_total[1m]) - min_over_time(claude_answer_time_seconds_total[1m])
+              and on (job, instance) (
+                (last_over_time(stopscope_build_info[1m]) unless last_over_time(stopscope_build_info[1h] offset 1m))
+                  and (
+                    last_over_time(stopscope_build_info{instance=~"stopscope-run-.*"}[1m]) or last_over_time(stopscope_build_info[3d] offset 1h)
+                    or last_over_time(stopscope_build_info[1m]) unless on () last_over_time(stopscope_build_info[3d] offset 5m)
+                  )
+              )
+            or last_over_time(claude_answer_time_seconds_total[1m])
+          ) > 0
+            unless on () last_over_time(stopscope:history:time[30d] offset -4m59s999ms)
       - record: stopscope:claude_cost_usd:increase
         expr: |-
           sum without (instance) (

@@ -91,6 +91,10 @@ var (
 		"Successful responses that a caller probably cannot use.", AnomalyKind)
 	Retries = callCounter("claude.retries", "{request}",
 		"Requests that an official SDK marked as a retry.")
+	Stalls = callCounter("claude.stalls", "{request}",
+		"Cancelled requests whose caller was waiting: no byte of the answer had come, or none for 5 seconds.")
+	AnswerTime = callCounter("claude.answer.time", "s",
+		"Time that completed messages requests took, under the model that answered.")
 	Cost = callCounter("claude.cost.usd", "{USD}",
 		"List-price estimate of all usage that is not known to be free.", CostType, TokenKind, Billed, Category)
 	UnpricedTokens = callCounter("claude.unpriced_tokens", "{token}",
@@ -147,7 +151,7 @@ var (
 
 // Metrics lists every metric, in the order of the reference.
 var Metrics = []*Metric{
-	Requests, Errors, StopReasons, Refusals, Fallbacks, Tokens, Anomalies, Retries, Cost, UnpricedTokens, ServerToolRequests,
+	Requests, Errors, StopReasons, Refusals, Fallbacks, Tokens, Anomalies, Retries, Stalls, AnswerTime, Cost, UnpricedTokens, ServerToolRequests,
 	Mistakes, MistakeCost, CacheMisses, Wasted,
 	ActiveRequests, RateLimit, RateLimitRemaining, Duration, TimeToFirstChunk, TokenUsage,
 	BudgetLimit, BudgetSpent, BudgetForecast, BudgetRunsOut, BudgetPartial,

@@ -42,7 +42,7 @@ func newInstruments(b *builder, meter metric.Meter) *instruments {
 			in.openers[m] = measuring(build(b, m, meter.Float64Histogram), metric.Float64Histogram.Record)
 		case m.Kind == catalog.Histogram:
 			in.openers[m] = measuring(build(b, m, meter.Int64Histogram), metric.Int64Histogram.Record)
-		case m.Unit == catalog.Cost.Unit:
+		case m.Unit == catalog.Cost.Unit, m.Unit == "s":
 			in.openers[m] = measuring(build(b, m, meter.Float64Counter), metric.Float64Counter.Add)
 		default:
 			in.openers[m] = measuring(build(b, m, meter.Int64Counter), metric.Int64Counter.Add)
