@@ -44,7 +44,8 @@ func TestAnyReachesEveryValueOfEveryCounter(t *testing.T) {
 	leftOut := []string{"claude.requests operation=other", "claude.errors type=malformed_request", "claude.cost.usd billed=false"}
 	series := slices.Collect(maps.Keys(total))
 	for _, m := range catalog.Metrics {
-		if m.Kind != catalog.Counter || !strings.HasPrefix(m.Name, "claude.") {
+		ofLinks := slices.Contains(m.Labels, catalog.Mistake) || slices.Contains(m.Labels, catalog.CacheMiss) // One call cannot show those.
+		if m.Kind != catalog.Counter || !strings.HasPrefix(m.Name, "claude.") || ofLinks {
 			continue
 		}
 		labels := []string{"provider=anthropic"}
