@@ -87,3 +87,18 @@ func TestBatchesMayShareIDs(t *testing.T) {
 	download(t, client, strings.Replace(resultsURL, "_1", "_2", 1), 0, 1<<20)
 	meters.Want(`claude_requests_total{operation="batch_item"} 8`)
 }
+
+func TestABatchIsChargedToItsCreator(t *testing.T) {
+	client, meters := observed(t, roundTripFunc(func(r *http.Request) (*http.Response, error) {
+		if r.Method == http.MethodPost {
+			return respond(200, text(`{"request_counts":{"id":"no"},"id":"msgbatch_1","type":"message_batch"}`))(r)
+		}
+		return rangeServer(r)
+	}), instrument.WithLabels("team"))
+	exchange(t, client, post(instrument.ContextWithLabel(t.Context(), "team", "search"), "http://api.invalid/v1/messages/batches", "{}"))
+	for _, url := range []string{resultsURL, "http://api.invalid/v1/messages/batches/msgbatch_of_another_process/results"} {
+		exchange(t, client, must(http.NewRequestWithContext(instrument.ContextWithLabel(t.Context(), "team", "etl"), http.MethodGet, url, nil)))
+	}
+	meters.Want(`claude_cost_usd_total{team="search"} 0.0000575`, `claude_cost_usd_total{team="etl"} 0.0000575`,
+		`claude_requests_total{operation="batches",team="search",outcome="completed"} 1`, `claude_requests_total{operation="batches",team="etl"} 2`, noneActive)
+}

@@ -160,6 +160,12 @@ func TestWhatGoesWrongInTheField(t *testing.T) {
 	}
 }
 
+func TestWhatGatewaysDo(t *testing.T) {
+	for _, s := range loadScenarios(t, "testdata/gateways.jsonl") {
+		t.Run(s.ID, func(t *testing.T) { s.playAll(t, []int{1, 7, 1 << 20}) })
+	}
+}
+
 func TestRecordedTraffic(t *testing.T) {
 	dir := os.Getenv("CONFORMANCE_DIR")
 	if dir == "" {

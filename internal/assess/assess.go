@@ -29,7 +29,7 @@ func (rules Rules) Exchange(r *call.Record, x outcome.Exchange) {
 		r.Operation = call.OpCacheWarm
 	}
 	r.Workspace, r.RequestID = call.CleanText(x.Head.Workspace), call.CleanText(x.Head.RequestID)
-	r.Subscription = x.Head.Subscription
+	r.Subscription, r.BatchID = x.Head.Subscription, call.CleanText(x.Message.BatchID)
 	rules.write(r, &verdict, &x)
 }
 

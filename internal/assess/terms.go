@@ -1,6 +1,8 @@
 package assess
 
 import (
+	"strings"
+
 	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/modelname"
 	"github.com/stopscope/stopscope/internal/outcome"
@@ -15,9 +17,12 @@ func termsOf(r *call.Record, x *outcome.Exchange) call.Terms {
 		}
 	}
 	add(call.TermBatch, r.Operation == call.OpBatchItem || usage.ServiceTier == "batch")
-	add(call.TermFast, usage.Speed == "fast")
+	add(call.TermFast, usage.Speed == "fast" || usage.Speed == "" && (modelname.IsFast(x.Asked) || modelname.IsFast(x.Message.Model)))
 	add(call.TermUS, usage.InferenceGeo == "us")
 	// On Bedrock's Messages route it is the body that names the model.
-	add(call.TermRegional, x.Regional || onBedrock && modelname.IsRegionalOnBedrock(x.Asked))
+	add(call.TermRegional, x.Regional || onBedrock && modelname.IsRegionalOnBedrock(x.Asked) || modelname.IsRegionalOnBedrock(x.Head.RoutedModel))
+	add(call.TermGovCloud, x.GovCloud || modelname.IsOnGovCloud(x.Asked) || modelname.IsOnGovCloud(x.Head.RoutedModel))
+	add(call.TermCached, x.Head.Cached)
+	add(call.TermPriority, strings.HasPrefix(usage.ServiceTier, "priority"))
 	return terms
 }

@@ -39,10 +39,12 @@ const (
 	TermGovCloud
 	// TermCached is an answer from a gateway's cache, for which no model ran.
 	TermCached
+	// TermPriority is Priority Tier, which is priced as standard but paid for by a commitment.
+	TermPriority
 )
 
 // termNames are in the order of the bits.
-var termNames = []string{"standard", "batch", "fast", "us", "regional", "gov", "cached"}
+var termNames = []string{"standard", "batch", "fast", "us", "regional", "gov", "cached", "priority"}
 
 // Has reports whether a term is in the set.
 func (t Terms) Has(term Terms) bool { return t&term != 0 }

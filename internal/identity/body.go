@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/stopscope/stopscope/internal/jsonscan"
+	"github.com/stopscope/stopscope/internal/wire"
 )
 
 // A Body reads a request's JSON in pieces of any size, in constant memory. Call Reset first.
@@ -26,6 +27,7 @@ type hashes struct {
 	value         valueHash
 	prompt, tools chain
 	settings      uint64
+	token         wire.Opening
 
 	block   block
 	message message
@@ -51,6 +53,14 @@ func (b *Body) Write(p []byte) (done bool) {
 	}
 	b.scanner.Write(b, p)
 	return b.scanner.Done() || b.scanner.Failed()
+}
+
+// ResumptionToken is a hash of the request's, as [wire.Message.RefusalToken] has it, or 0.
+func (b *Body) ResumptionToken() uint64 {
+	if b == nil || b.hashes == nil {
+		return 0
+	}
+	return b.token.Sum
 }
 
 // UserAndSession returns the request's user id. Claude Code puts its session in there

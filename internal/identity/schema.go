@@ -15,6 +15,14 @@ var ModelOnly = jsonscan.Compile(&node{Fields: fields{"model": {String: func(b *
 	b.scanner.Stop()
 }}}})
 
+// ModelAndToken also looks for a resumption token, which may come last.
+var ModelAndToken = jsonscan.Compile(&node{Fields: fields{"model": modelNode, "resumption": resumptionNode}})
+
+var (
+	modelNode      = &node{String: func(b *Body, s []byte) { b.Model = string(s) }}
+	resumptionNode = &node{Fields: fields{"token": {Pieces: func(b *Body, raw []byte) { b.token.Write(raw) }}}}
+)
+
 // Everything looks for all that a [Body] can tell of a request in this dialect.
 func Everything(dialect wire.Dialect) jsonscan.Schema[Body] {
 	if dialect == wire.Chat {
@@ -45,9 +53,10 @@ var (
 
 func requestOf(own fields) jsonscan.Schema[Body] {
 	all := fields{
-		"model":    {String: func(b *Body, s []byte) { b.Model = string(s) }},
-		"metadata": {Fields: fields{"user_id": userNode}},
-		"tools":    toolsNode,
+		"model":      modelNode,
+		"resumption": resumptionNode,
+		"metadata":   {Fields: fields{"user_id": userNode}},
+		"tools":      toolsNode,
 	}
 	maps.Copy(all, settingFields)
 	maps.Copy(all, own)

@@ -33,7 +33,7 @@ func Family(id string) string {
 	if !strings.HasPrefix(name, "claude-") {
 		return spelling
 	}
-	parts := lineAndVersion.FindStringSubmatch(name)
+	parts := lineAndVersion.FindStringSubmatch(Spelling(strings.TrimSuffix(name, fastSuffix)))
 	if parts == nil || parts[1] == "instant" {
 		return name
 	}

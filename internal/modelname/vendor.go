@@ -18,3 +18,16 @@ func IsRegionalOnBedrock(id string) bool {
 	id = id[strings.LastIndexByte(id, '/')+1:]
 	return strings.Contains(id, "anthropic.") && !strings.HasPrefix(id, "global.")
 }
+
+// IsOnGovCloud reports whether a Bedrock id or ARN is one of AWS GovCloud.
+func IsOnGovCloud(id string) bool {
+	return strings.Contains(id, "us-gov.") || strings.Contains(id, "arn:aws-us-gov:")
+}
+
+// fastSuffix is how OpenRouter's ids ask for fast mode.
+const fastSuffix = "-fast"
+
+// IsFast reports whether an id names a model in fast mode. An alias such as claude-fast does not.
+func IsFast(id string) bool {
+	return strings.Contains(id, fastSuffix) && IsClaude(id) && !strings.Contains(Family(id), fastSuffix)
+}

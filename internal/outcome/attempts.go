@@ -24,11 +24,6 @@ func attemptsOf(attempts []attempt, m *wire.Message, responder string) []attempt
 	return append(attempts, attempt{model: cmp.Or(running, responder)})
 }
 
-// isStep reports whether an iteration is a turn of the model itself, not a compaction or an advisor's.
-func isStep(it wire.Iteration) bool {
-	return it.Type == "message" || it.Type == "fallback_message" || it.Type == ""
-}
-
 // assignIterations says which attempt each iteration belongs to. An attempt may
 // have several steps or none, and a step need not name its model.
 func assignIterations(attempts []attempt, iterations []wire.Iteration) []int {
@@ -36,7 +31,7 @@ func assignIterations(attempts []attempt, iterations []wire.Iteration) []int {
 	last := len(attempts) - 1
 	stepsLeft := 0
 	for _, it := range iterations {
-		if isStep(it) {
+		if it.IsStep() {
 			stepsLeft++
 		}
 	}
@@ -46,7 +41,7 @@ func assignIterations(attempts []attempt, iterations []wire.Iteration) []int {
 			at, named = at+1, ""
 		}
 		declined = false
-		if isStep(it) {
+		if it.IsStep() {
 			stepsLeft--
 			var next int
 			switch family := modelname.Family(it.Model); {

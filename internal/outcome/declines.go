@@ -56,7 +56,7 @@ func (v *Verdict) findDeclines(attempts []attempt, m *wire.Message, clientRetry 
 		result = "fallback_unavailable"
 	}
 	hasOutput := len(m.Iterations) == 0 && m.Usage.Output > 0 && !m.Usage.OutputIsEarly
-	add(m.StopDetails, m.AttemptHasContent || hasOutput, result)
+	add(m.StopDetails, m.AttemptHasContent || m.IncompleteBlock != "" || hasOutput, result)
 }
 
 func (v *Verdict) findFallback(lastModel string, m *wire.Message, clientRetry bool) {

@@ -27,7 +27,9 @@ var errorRules = []struct {
 	{call.SpendLimit, "credit_balance", func(f *failure) bool {
 		return f.is(400) && f.starts("your credit balance is too low", "credit balance is too low")
 	}},
-	{call.SpendLimit, "extra_usage", func(f *failure) bool { return f.is(400, 429) && f.starts("you're out of extra usage") }},
+	{call.SpendLimit, "extra_usage", func(f *failure) bool {
+		return f.is(400, 429) && f.starts("you're out of extra usage", "third-party apps now draw from")
+	}},
 	{call.SpendLimit, "gateway_budget", func(f *failure) bool {
 		return f.coded("budget_exceeded") || f.starts("key limit exceeded", "budget limit exceeded", "budget has been exceeded", "exceededbudget")
 	}},
@@ -63,7 +65,7 @@ var statusOfType = map[string]int{
 
 	"invalid_argument": 400, "unauthenticated": 401, "permission_denied": 403, "not_found": 404, "resource_exhausted": 429,
 
-	"throttling_error": 429, "ratelimitreached": 429, "rate_limit_exceeded": 429,
+	"throttling_error": 429, "ratelimitreached": 429, "rate_limit_exceeded": 429, "invalid_prompt": 400, "context_length_exceeded": 400,
 }
 
 func (f *failure) classify() call.Error {

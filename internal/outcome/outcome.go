@@ -37,8 +37,8 @@ type Exchange struct {
 	Head           wire.Head
 	Message        *wire.Message
 	Ending         Ending
-	// Regional is set when the path is that of a cloud's regional endpoint. It changes only the price.
-	Regional bool
+	// Regional and GovCloud are those of the route. They change only the price.
+	Regional, GovCloud bool
 }
 
 // A Verdict is what an exchange or a batch item counts as. Models are ids as sent.
@@ -70,7 +70,7 @@ func Judge(x Exchange, billing Billing) Verdict {
 	case x.Head.Status != 0 && x.Operation != call.OpMessages:
 		v.Outcome = call.Completed
 	case m.StopReason != "":
-		v.Outcome, v.StopReason, v.Anomaly = call.Completed, m.StopReason, anomaly(m)
+		v.Outcome, v.StopReason, v.Anomaly = call.Completed, m.StopReason, anomaly(m, x.Head.Cached)
 		v.CacheWarm = isCacheWarm(m)
 	case m.Failed:
 		m = v.judgeError(wire.Head{Status: http.StatusOK}, m)
@@ -92,6 +92,9 @@ func Judge(x Exchange, billing Billing) Verdict {
 			m = &wire.Message{} // Another API's usage is not Claude's.
 		}
 		v.account(m, x.Asked, x.MarkedFallback, billing)
+		if x.Head.Cached {
+			v.waiveCharges()
+		}
 	}
 	return v
 }
@@ -134,17 +137,18 @@ func (v *Verdict) judgeError(head wire.Head, m *wire.Message) *wire.Message {
 var unusableAnswers = []string{"schema_enforcement_failed", "malformed_model_output", "malformed_tool_use"}
 
 // anomaly names the worst thing about an answer.
-func anomaly(m *wire.Message) string {
+func anomaly(m *wire.Message, cached bool) string {
+	endsInToolUse := m.IncompleteBlock == "tool_use" || m.IncompleteBlock == "" && m.EndsInToolUse
 	switch {
 	case m.Guardrail || m.StopReason == wire.StopGuardrail:
 		return wire.StopGuardrail
 	case slices.Contains(unusableAnswers, m.StopReason):
 		return "failed_answer"
-	case m.EndsInToolUse && (m.StopReason == call.StopMaxTokens || m.StopReason == call.StopContextWindow):
+	case endsInToolUse && (m.StopReason == call.StopMaxTokens || m.StopReason == call.StopContextWindow):
 		return "truncated_tool_use"
 	case m.StopReason == "end_turn" && m.Blocks == 0:
 		return "empty_end_turn"
-	case lacksUsage(m):
+	case lacksUsage(m) && !cached: // OpenRouter rightly gives zeros for an answer from its cache.
 		return call.AnomalyNoUsage
 	default:
 		return ""

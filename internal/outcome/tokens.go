@@ -64,3 +64,14 @@ func (v *Verdict) spendOf(attempts []attempt, i int) Spend {
 		return Spend{Attempt: i, Model: model, Kind: call.KindAnswer, Billed: call.Billed}
 	}
 }
+
+// waiveCharges is for an answer that a gateway replayed. Its tokens were paid for the first time.
+func (v *Verdict) waiveCharges() {
+	v.Last.Billed = call.Free
+	for i := range v.Spends {
+		v.Spends[i].Billed = call.Free
+	}
+	for i := range v.Declines {
+		v.Declines[i].Billed = call.Free
+	}
+}

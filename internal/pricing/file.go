@@ -121,7 +121,12 @@ func (t *Table) readModels(list yamlfile.Field, provider string) error {
 		if spelling != family {
 			t.spellings[listing{provider, spelling}] = m
 		}
-		isVariant := known != nil && strings.Contains(spelling, "[") // The price of [1m] is not the plain model's.
+		isFast := modelname.IsFast(spelling)
+		if isFast { // Such an entry's prices are those of fast mode.
+			m.standard = m.fast
+			defer func() { m.fast = m.standard }()
+		}
+		isVariant := isFast || known != nil && strings.Contains(spelling, "[") // The price of [1m] is not the plain model's.
 		if at := (listing{provider, family}); spelling == family || family != "" && families[at] == nil && !isVariant {
 			families[at] = m
 		}

@@ -144,6 +144,7 @@ models:
   anthropic/claude-4.6-opus: {input: 40}
   claude-opus-4.7: {input: 50}
   claude-opus-4-8[1m]: {input: 60}
+  claude-opus-5-fast: {input: 11}
   `+profile+`: {input: 70, output: 1}
 providers:
   aws.bedrock:
@@ -173,6 +174,8 @@ providers:
 		{"claude-4.6-opus-20260205", where{}, 40, 25},
 		{"claude-opus-4-6[1m]", where{}, 30, 25},
 		{"claude-opus-4-7", where{}, 50, 25},
+		{"anthropic/claude-opus-5-fast", where{"", call.TermFast}, 11, 50},
+		{"claude-opus-5", where{}, 5, 25},
 		{"claude-opus-4-8[1m]", where{}, 60, 25},
 		{"claude-opus-4-8", where{}, 5, 25},
 		{profile, where{}, 70, 1},

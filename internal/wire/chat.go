@@ -2,17 +2,13 @@ package wire
 
 import (
 	"cmp"
-	"slices"
 
-	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/jsonscan"
 )
 
 type chatProgress struct {
 	// finish is the reason in OpenAI's terms, and native the provider's own, where a gateway gives it.
 	finish, native string
-	// prompt includes the cached tokens.
-	prompt int64
 	// hasText and hasToolCall are about the current choice.
 	hasText, hasToolCall bool
 }
@@ -46,13 +42,9 @@ func settleChatEvent(s *stream, d *draft) {
 
 func chatFields() fields {
 	return fields{
-		"model": {String: func(d *draft, s []byte) {
-			if len(s) > 0 && string(s) != d.Model {
-				d.Model = string(s)
-			}
-		}},
+		"model":   openAIModelNode,
 		"choices": {Begin: func(d *draft) { d.Recognized = true }, Each: choiceNode},
-		"usage":   chatUsageNode,
+		"usage":   openAIUsageOf("prompt_tokens", "completion_tokens"),
 	}
 }
 
@@ -104,66 +96,10 @@ var (
 	}}
 )
 
-var (
-	// nativeReasons are taken as they are. A gateway also gives OpenAI's words as "native".
-	nativeReasons = []string{
-		"end_turn", call.StopMaxTokens, "stop_sequence", "tool_use", "pause_turn", call.StopRefusal, call.StopContextWindow, "compaction", StopGuardrail,
-		"schema_enforcement_failed", "server_timeout", "malformed_model_output", "malformed_tool_use",
-	}
-	finishReasons = map[string]string{
-		"stop": "end_turn", "length": call.StopMaxTokens, "tool_calls": "tool_use", "function_call": "tool_use",
-		"content_filter": call.StopRefusal, "content_filtered": call.StopRefusal,
-	}
-)
-
 func (d *draft) endChoice() {
 	c := &d.chat
 	if c.hasText || c.hasToolCall {
 		d.Blocks, d.AttemptHasContent, d.EndsInToolUse = 1, true, c.hasToolCall
 	}
-	switch {
-	case c.finish == "error":
-		d.Failed = true
-	case slices.Contains(nativeReasons, c.native):
-		d.StopReason = c.native
-	case c.native == "content_filtered":
-		d.StopReason = call.StopRefusal
-	case c.finish != "":
-		d.StopReason = cmp.Or(finishReasons[c.finish], c.finish)
-	}
-}
-
-// Gateways give the cache counts under several names, and may leave one of them at 0.
-var (
-	chatCacheReadNode  = count(func(d *draft, n int64) { d.Usage.CacheRead = cmp.Or(n, d.Usage.CacheRead) })
-	chatCacheWriteNode = count(func(d *draft, n int64) {
-		if n > 0 {
-			d.Usage.CacheWrite, d.Usage.HasCacheWrite = n, true
-		}
-	})
-	chatCacheSplitNode = tokenFields(func(d *draft) *Tokens { return &d.Usage.Tokens })["cache_creation"]
-)
-
-var chatUsageNode = &node{
-	Fields: with(fields{
-		"prompt_tokens":               count(func(d *draft, n int64) { d.chat.prompt = n }),
-		"completion_tokens":           count(func(d *draft, n int64) { d.Usage.Output = n }),
-		"cache_read_input_tokens":     chatCacheReadNode,
-		"cache_creation_input_tokens": chatCacheWriteNode,
-		"cache_creation":              chatCacheSplitNode,
-		"prompt_tokens_details": {Fields: fields{
-			"cached_tokens":                chatCacheReadNode,
-			"cache_write_tokens":           chatCacheWriteNode,
-			"cache_creation_tokens":        chatCacheWriteNode,
-			"cache_creation_token_details": chatCacheSplitNode,
-		}},
-	}, termsFields),
-	End: func(d *draft) {
-		d.Usage.Input = d.chat.prompt
-		for _, cached := range [...]int64{d.Usage.CacheRead, d.Usage.CacheWrite} {
-			if cached <= d.Usage.Input { // Else this gateway's total leaves them out.
-				d.Usage.Input -= cached
-			}
-		}
-	},
+	d.finish(c.finish, c.native)
 }

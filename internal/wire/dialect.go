@@ -15,7 +15,14 @@ const (
 	Converse
 	// Chat is OpenAI's chat completions, as Anthropic and gateways serve them.
 	Chat
+	// Responses is OpenAI's Responses API, as gateways serve it.
+	Responses
+	// NewBatch is the answer to a batch's creation, which has no message.
+	NewBatch
 )
+
+// AnyVendor reports whether only the model's name tells that a call in this dialect is Claude's.
+func (d Dialect) AnyVendor() bool { return d == Chat || d == Responses }
 
 // A grammar says how to read one dialect, in any framing.
 type grammar struct {
@@ -28,13 +35,22 @@ type grammar struct {
 	settle func(s *stream, d *draft)
 }
 
-var grammars = [...]*grammar{Messages: &messagesGrammar, Converse: &converseGrammar, Chat: &chatGrammar}
+var grammars = [...]*grammar{
+	Messages: &messagesGrammar, Converse: &converseGrammar, Chat: &chatGrammar, Responses: &responsesGrammar, NewBatch: &newBatchGrammar,
+}
+
+var newBatchGrammar = grammar{
+	body:  bodyOf(&node{Fields: fields{"id": text(func(d *draft, s string) { d.BatchID = s })}}),
+	wants: func(*stream, string) bool { return false },
+}
 
 // progress is a Message, with what its dialect must remember from one event to the next.
 type progress struct {
 	Message
-	converse converseProgress
-	chat     chatProgress
+	converse  converseProgress
+	chat      chatProgress
+	responses responsesProgress
+	openAI    openAIUsage
 }
 
 // A draft is a Message being filled in, with the parts that are still open.
@@ -51,6 +67,7 @@ type draft struct {
 	pattern jsonscan.Pattern
 
 	wantsOpening bool
+	resumption   resumption
 
 	customID, resultType, messageID string
 }

@@ -20,6 +20,9 @@ type Head struct {
 	PlanExhausted bool
 	// Challenged is set when Cloudflare answered in the API's place.
 	Challenged bool
+	// Cached is set when a gateway answered from its own cache, and RoutedModel when it said what an alias stands for.
+	Cached      bool
+	RoutedModel string
 	// AWSError is the name of an AWS exception.
 	AWSError string
 }
@@ -32,7 +35,7 @@ func HeadOf(status int, h http.Header) Head {
 		Workspace:  First(h, "Anthropic-Workspace-Id"),
 		Challenged: strings.EqualFold(First(h, "Cf-Mitigated"), "challenge"),
 	}
-	head.Subscription = isSubscription(h)
+	head.Subscription, head.Cached, head.RoutedModel = isSubscription(h), isFromGatewayCache(h), First(h, routedModelHeader)
 	if head.RequestID == "" {
 		head.RequestID = cmp.Or(First(h, "X-Amzn-Requestid"), First(h, "Apim-Request-Id"), First(h, "X-Request-Id"))
 	}

@@ -2,7 +2,7 @@
 // pieces of any size, keeps no message text, and draws no conclusions.
 //
 // Package framing splits a body into events. Each dialect (messages.go, converse.go,
-// chat.go) says what those mean, in the terms of the Messages API.
+// chat.go, responses.go) says what those mean, in the terms of the Messages API.
 package wire
 
 // Bounds on what is kept of one message. Past one, [Message.Clipped] is set.
@@ -27,13 +27,19 @@ type Message struct {
 	StopDetails Trigger
 	// RecommendsModel is set when a fallback model could not start.
 	RecommendsModel bool
+	// Resumable is set when the answer came with a token that continues it.
+	Resumable bool
+	// RefusalToken is a hash of the token that lets another model take over from a refusal, or 0.
+	RefusalToken uint64
 
 	// Blocks counts content blocks other than handovers.
 	Blocks int
 	// AttemptHasContent is set when a block has come since the last handover.
 	AttemptHasContent bool
 	EndsInToolUse     bool
-	Handovers         []Handover
+	// IncompleteBlock is the type of a last block that the resumption beta left out of the content.
+	IncompleteBlock string
+	Handovers       []Handover
 
 	Usage      Usage
 	Iterations []Iteration
@@ -44,6 +50,8 @@ type Message struct {
 	Failed bool
 	Error  Error
 
+	// BatchID is set in the dialect NewBatch.
+	BatchID string
 	Clues   Clues
 	Clipped bool
 }
@@ -95,4 +103,9 @@ type Tokens struct {
 type Iteration struct {
 	Type, Model string
 	Tokens
+}
+
+// IsStep reports whether an iteration is a turn of the model itself, not a compaction or an advisor's.
+func (it Iteration) IsStep() bool {
+	return it.Type == "message" || it.Type == "fallback_message" || it.Type == ""
 }

@@ -75,13 +75,14 @@ func (m *Message) endMessage() {
 
 func messageFields() fields {
 	return fields{
-		"type":         {String: func(d *draft, s []byte) { d.Recognized = d.Recognized || string(s) == "message" }},
-		"model":        modelNode,
-		"content":      {Each: blockNode},
-		"stop_reason":  stopReasonNode,
-		"stop_details": stopDetailsNode,
-		"usage":        usageNode,
-		"diagnostics":  diagnosticsNode,
+		"type":               {String: func(d *draft, s []byte) { d.Recognized = d.Recognized || string(s) == "message" }},
+		"model":              modelNode,
+		"content":            {Each: blockNode},
+		"incomplete_content": {Each: &node{Fields: fields{"type": text(func(d *draft, s string) { d.IncompleteBlock = s })}}},
+		"stop_reason":        stopReasonNode,
+		"stop_details":       stopDetailsNode,
+		"usage":              usageNode,
+		"diagnostics":        diagnosticsNode,
 	}
 }
 
@@ -94,6 +95,26 @@ var stopDetailsNode = &node{
 	Fields: fields{
 		"category":          text(func(d *draft, s string) { d.StopDetails.Category = s }),
 		"recommended_model": {String: func(d *draft, s []byte) { d.RecommendsModel = len(s) > 0 }},
+		"resumption":        resumptionNode,
+	},
+}
+
+type resumption struct {
+	kind string
+	// token is a secret, and may be very long. Its start is enough to know it again.
+	token Opening
+}
+
+var resumptionNode = &node{
+	Begin: func(d *draft) { d.resumption = resumption{} },
+	Fields: fields{
+		"type":  text(func(d *draft, s string) { d.resumption.kind = s }),
+		"token": {Pieces: func(d *draft, raw []byte) { d.resumption.token.Write(raw) }},
+	},
+	End: func(d *draft) {
+		if d.Resumable = d.resumption.kind == "available"; d.resumption.kind == "available_on_other_model" {
+			d.RefusalToken = d.resumption.token.Sum
+		}
 	},
 }
 
@@ -130,7 +151,7 @@ func (d *draft) endBlock() {
 var usageNode = &node{Fields: with(tokenFields(func(d *draft) *Tokens { return &d.Usage.Tokens }), fields{
 	"output_tokens":   count(func(d *draft, n int64) { d.Usage.Output, d.Usage.OutputIsEarly = n, false }),
 	"fallback_credit": {Fields: fields{}, Begin: func(d *draft) { d.Usage.FallbackCredit = true }},
-	"iterations":      {Begin: func(d *draft) { d.Iterations = nil }, Each: iterationNode},
+	"iterations":      iterationsNode,
 }, termsFields)}
 
 // termsFields are the parts of usage that change the price, which gateways pass on in other dialects too.
@@ -140,6 +161,8 @@ var termsFields = fields{
 	"inference_geo":   text(func(d *draft, s string) { d.Usage.InferenceGeo = s }),
 	"server_tool_use": {Fields: fields{}, OtherField: serverToolField},
 }
+
+var iterationsNode = &node{Begin: func(d *draft) { d.Iterations = nil }, Each: iterationNode}
 
 var iterationNode = &node{
 	Begin: func(d *draft) { d.iteration = Iteration{} },

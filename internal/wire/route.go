@@ -21,6 +21,8 @@ type Route struct {
 	Dialect   Dialect
 	// Regional is set for a cloud's endpoint that is not the global one.
 	Regional bool
+	// GovCloud is set for an endpoint in AWS GovCloud.
+	GovCloud bool
 	// OtherVendor is set, with no Operation, when the path names a model that is not Claude.
 	OtherVendor bool
 	// LacksVersion is set for /messages without /v1, which is Claude's only if the address is.
@@ -33,6 +35,7 @@ func RouteOf(method string, u *url.URL) Route {
 	if route.Operation != "" && route.Provider == "" {
 		route.Provider = ProviderOf(u)
 	}
+	route.GovCloud = route.Provider == call.ProviderBedrock && strings.Contains(u.Host, ".us-gov-")
 	return route
 }
 
@@ -45,6 +48,10 @@ func routeOfPath(method, path string) Route {
 			return Route{Operation: call.OpCountTokens}
 		case strings.HasSuffix(path, "/chat/completions"):
 			return Route{Operation: call.OpMessages, Dialect: Chat}
+		case strings.HasSuffix(path, "/responses"):
+			return Route{Operation: call.OpMessages, Dialect: Responses}
+		case strings.HasSuffix(path, "/v1/messages/batches"):
+			return Route{Operation: call.OpBatches, Dialect: NewBatch}
 		case strings.HasSuffix(path, "/messages") && !strings.Contains(path, "/threads/"): // Threads are OpenAI's.
 			return Route{Operation: call.OpMessages, LacksVersion: true}
 		}

@@ -60,6 +60,7 @@ var commonWords = func() map[string]string {
 	for _, w := range []string{
 		eventMessageStart, eventBlockStart, eventBlockDelta, eventBlockStop, eventMessageDelta, eventMessageStop, eventPing,
 		converseStart, converseBlockStart, converseBlockDelta, converseBlockStop, converseStop, converseMetadata, "stop", "tool_calls",
+		responsesItemDone, "response.output_text.delta", "response.function_call_arguments.delta", "response.completed", "completed",
 		"message", "text", "thinking", "tool_use", "server_tool_use", "end_turn", "max_tokens", "refusal",
 		"standard", "batch", "global", "us", "not_available", "web_search", "web_fetch", "succeeded",
 	} {

@@ -81,13 +81,15 @@ func newAttempt(t *Transport, req *http.Request, route wire.Route) *attempt {
 // outgoing returns the request to send: a shallow copy, since the caller's must not change.
 func (a *attempt) outgoing(req *http.Request) *http.Request {
 	sent := req.WithContext(a)
-	if a.route.Dialect == wire.Chat {
+	if a.route.Dialect.AnyVendor() {
 		a.request.onModel = a.modelFound
 	}
 	switch {
 	case a.route.Operation == call.OpBatches || req.Body == nil || req.Body == http.NoBody:
 	case a.identify:
 		a.request.attach(sent, identity.Everything(a.route.Dialect), a.monitor)
+	case a.group.refusalTokens.anyValid(a.start):
+		a.request.attach(sent, identity.ModelAndToken, a.monitor)
 	case a.route.Model == "":
 		a.request.attach(sent, identity.ModelOnly, a.monitor)
 	}
@@ -114,7 +116,7 @@ func (a *attempt) incoming(resp *http.Response, err error) *http.Response {
 		a.readRateLimits(resp.Header)
 	}
 	failed := resp.StatusCode >= http.StatusBadRequest
-	if !failed && a.route.Operation != call.OpMessages {
+	if !failed && a.route.Operation != call.OpMessages && a.route.Dialect != wire.NewBatch {
 		a.finish(outcome.Ended)
 		if a.route.ResultsOf != "" && resp.Body != nil {
 			return watchDownload(a, resp)

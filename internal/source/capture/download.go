@@ -15,7 +15,9 @@ type download struct {
 	attempt *attempt
 	// template has what all the items share.
 	template call.Record
-	results  *wire.Results
+	// monitor is that of the job that pays.
+	monitor call.Monitor
+	results *wire.Results
 	// overlap is how many of the first bytes an earlier download has read already.
 	overlap int64
 	// reachesEnd is set unless a range stops before the end of the file.
@@ -26,7 +28,7 @@ type download struct {
 }
 
 func watchDownload(a *attempt, resp *http.Response) *http.Response {
-	d := &download{attempt: a, results: &wire.Results{}, reachesEnd: true}
+	d := &download{attempt: a, monitor: a.monitor, results: &wire.Results{}, reachesEnd: true}
 	if resp.StatusCode == http.StatusPartialContent {
 		var first, last, size int64
 		parsed, _ := fmt.Sscanf(wire.First(resp.Header, "Content-Range"), "bytes %d-%d/%d", &first, &last, &size)
@@ -43,6 +45,9 @@ func watchDownload(a *attempt, resp *http.Response) *http.Response {
 	}
 	a.describe(&d.template, nil)
 	d.template.Source, d.template.BatchID = call.FromBatch, call.CleanText(a.route.ResultsOf)
+	if creator, ok := a.group.creators.of(d.template.BatchID); ok {
+		d.template.Caller, d.monitor = creator, a.transport.config.Monitor(creator.Job)
+	}
 	d.template.Workspace, d.template.RequestID = call.CleanText(a.head.Workspace), call.CleanText(a.head.RequestID)
 	d.results.OnResult = d.count
 	d.tap.open(d, resp.Header, a.monitor)
@@ -82,7 +87,7 @@ func (d *download) count(r wire.Result) {
 	if r.Message != nil && r.Message.Clipped {
 		a.monitor.StoppedReading(faultEntries)
 	}
-	a.deliver(&item)
+	a.deliver(&item, d.monitor)
 }
 
 // read implements bodyWatcher.

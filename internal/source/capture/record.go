@@ -30,10 +30,18 @@ func (a *attempt) finish(ending outcome.Ending) {
 		r.ID = call.NewID(r.Time)
 	}
 	message := a.response.Message()
+	message.ResolveAlias(&a.head, a.asked())
+	a.followsRefusal = a.followsRefusal || a.group.refusalTokens.has(a.request.parsed().ResumptionToken())
 	config.Exchange(r, outcome.Exchange{
 		Operation: a.route.Operation, Asked: a.asked(), MarkedFallback: a.followsRefusal,
-		Head: a.head, Message: message, Ending: ending, Regional: a.route.Regional,
+		Head: a.head, Message: message, Ending: ending, Regional: a.route.Regional, GovCloud: a.route.GovCloud,
 	})
+	if message.RefusalToken != 0 {
+		a.group.refusalTokens.add(message.RefusalToken, r.Time)
+	}
+	if r.BatchID != "" {
+		a.group.creators.add(r)
+	}
 	if body := a.request.parsed(); a.identify && body != nil && a.route.Operation == call.OpMessages {
 		r.Clues = body.Clues(a.secret, &r.Caller, &message.Clues)
 	}
@@ -44,7 +52,7 @@ func (a *attempt) finish(ending outcome.Ending) {
 		if a.conversation != "" {
 			a.group.refusals.note(a.conversation, a.original.ContentLength, r, a.followsRefusal)
 		}
-		a.deliver(r)
+		a.deliver(r, a.monitor)
 	}
 	*a.scratch = scratch{}
 	scratches.Put(a.scratch)
@@ -87,10 +95,11 @@ func (a *attempt) readCaller() {
 	a.caller.Client = call.CleanText(identity.ClientOf(header))
 }
 
-func (a *attempt) deliver(r *call.Record) {
-	deliverTo(a.Context, a.monitor, r, a.monitor)
+// deliver takes the monitor of the record's job.
+func (a *attempt) deliver(r *call.Record, monitor call.Monitor) {
+	deliverTo(a.Context, monitor, r, monitor)
 	for _, sink := range a.transport.config.Sinks {
-		deliverTo(a.Context, sink, r, a.monitor)
+		deliverTo(a.Context, sink, r, monitor)
 	}
 }
 

@@ -43,8 +43,10 @@ func Always() bool { return true }
 
 // A Group lets several transports count once what more than one of them sees. The zero value is ready.
 type Group struct {
-	batches  batchMemory
-	refusals openRefusals
+	batches       batchMemory
+	creators      batchCreators
+	refusals      openRefusals
+	refusalTokens refusalTokens
 }
 
 // A Transport observes the Claude calls that pass through it.

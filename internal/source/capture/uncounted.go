@@ -47,7 +47,7 @@ func (t *Transport) passUnread(req *http.Request, route wire.Route) (*http.Respo
 
 // knownAsClaude reports whether the route or the request says so.
 func (a *attempt) knownAsClaude() bool {
-	if a.route.Dialect == wire.Chat {
+	if a.route.Dialect.AnyVendor() {
 		return modelname.IsClaude(a.asked())
 	}
 	return a.route.Operation != call.OpOther
@@ -62,13 +62,13 @@ func (a *attempt) modelFound() {
 
 // counts reports whether a finished attempt's record is to be delivered. It may change the operation.
 func (a *attempt) counts(r *call.Record, answeredBy string) bool {
-	if a.knownAsClaude() || a.route.Dialect == wire.Chat && modelname.IsClaude(answeredBy) {
+	if a.knownAsClaude() || a.route.Dialect.AnyVendor() && modelname.IsClaude(answeredBy) {
 		return true
 	}
 	if !a.transport.isProxy() {
 		return false
 	}
-	if a.route.Dialect == wire.Chat {
+	if a.route.Dialect.AnyVendor() {
 		a.monitor.PassedUnread(unreadModel)
 	}
 	r.Operation, r.Attempts = call.OpOther, nil
