@@ -29,6 +29,8 @@ type Clues struct {
 	ToolLoop bool
 	// TextAfterToolResult is set if the messages end that way.
 	TextAfterToolResult bool
+	// Resumes is set if they end in an answer, for the model to go on with.
+	Resumes bool
 	// ServerTool is set if the API ran a tool of its own, so that the usage is a sum over steps.
 	ServerTool bool
 	// MissReason and MissedTokens are the API's own diagnosis, if the caller asked for one.
@@ -53,8 +55,8 @@ func (c *Clues) hashes() [7]*uint64 {
 	return [...]*uint64{&c.Scope, &c.Messages, &c.Earlier, &c.Quoted.Hash, &c.Answer.Hash, &c.Response, &c.Settings}
 }
 
-func (c *Clues) flags() [5]*bool {
-	return [...]*bool{&c.Quoted.IsID, &c.Answer.IsID, &c.ToolLoop, &c.TextAfterToolResult, &c.ServerTool}
+func (c *Clues) flags() [6]*bool {
+	return [...]*bool{&c.Quoted.IsID, &c.Answer.IsID, &c.ToolLoop, &c.TextAfterToolResult, &c.ServerTool, &c.Resumes}
 }
 
 // The encoded form is a version, the flags, the diagnosis and its tokens, and the hashes. A later release may append to it.

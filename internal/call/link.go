@@ -16,6 +16,12 @@ type Turn struct {
 	Mistake   string
 }
 
+// The stop reasons that ask for the turn to be sent back.
+const (
+	StopPause         = "pause_turn"
+	StopServerTimeout = "server_timeout"
+)
+
 // How a call follows its parent.
 const (
 	// LinkContinues is a call whose messages hold the parent's answer.

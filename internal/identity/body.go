@@ -31,9 +31,12 @@ type hashes struct {
 
 	block   block
 	message message
+	item    item
 	history history
 	// hasMessages is set once they have all been read.
-	hasMessages bool
+	hasMessages, heldElsewhere bool
+	// previous is a hash of the id of the response that this request goes on from.
+	previous uint64
 }
 
 // Reset prepares to read a body.

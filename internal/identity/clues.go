@@ -64,14 +64,19 @@ func (k *scopeKey) mark(id uint64, opening wire.Opening) call.Mark {
 
 // Clues returns what links this request and its answer to others of the caller's, or nil if its messages were not read whole.
 func (b *Body) Clues(secret string, caller *call.Caller, answer *wire.Clues) *call.Clues {
-	if b.hashes == nil || !b.hasMessages || !b.scanner.Done() {
+	if b.hashes == nil || !b.hasMessages || b.heldElsewhere || !b.scanner.Done() {
 		return nil
 	}
-	h, key := &b.history, newScopeKey(secret, caller)
+	h, key := b.history, newScopeKey(secret, caller)
+	if b.previous != 0 {
+		h.all.add(b.previous)
+		h.earlier, h.quotedID = 0, b.previous
+	}
 	c := &call.Clues{
 		Scope: key.seal(1), Messages: key.seal(uint64(h.all)), Earlier: key.seal(uint64(h.earlier)), Settings: b.settings,
 		Quoted: key.mark(h.quotedID, h.quotedOpening), Answer: key.mark(answer.ToolID, answer.Opening), Response: answer.ResponseID,
 		ToolLoop: h.turnsAlike() >= loopTurns, TextAfterToolResult: h.textAfterResult, ServerTool: answer.ServerTool,
+		Resumes: h.lastRole == assistantRole,
 	}
 	if slices.Contains(call.DiagnosedMisses, answer.MissReason) {
 		c.MissReason, c.MissedTokens = answer.MissReason, answer.MissedTokens

@@ -90,6 +90,42 @@ func TestTheNextRequestQuotesTheAnswer(t *testing.T) {
 	}
 }
 
+func TestTheResponsesAPI(t *testing.T) {
+	const ask = `{"type":"message","role":"user","content":[{"type":"input_text","text":"Hi"}]}`
+	const said = `{"type":"reasoning","id":"rs","summary":[]},{"id":"msg","role":"assistant","content":[{"type":"output_text","text":"Hello"}]}`
+	toolCall := func(n int) string {
+		return fmt.Sprintf(`{"id":"fc_%d","call_id":"c%[1]d","name":"read","type":"function_call"}`, n)
+	}
+	result := func(n int) string {
+		return fmt.Sprintf(`{"type":"function_call_output","call_id":"c%d","output":"ok"}`, n)
+	}
+	input := func(items ...string) string { return `{"input":[` + strings.Join(items, ",") + `]}` }
+	for output, next := range map[string]string{said: ask, said + "," + toolCall(1): result(1)} {
+		parent := cluesOf(t, wire.Responses, `{"input":"Hi","instructions":"Be brief."}`, `{"id":"resp","status":"completed","output":[`+output+`]}`)
+		child := cluesOf(t, wire.Responses, input(`{"role":"developer","content":"Be kind."}`, ask, output, next))
+		if child.Earlier != parent.Messages || child.Quoted != parent.Answer || parent.Answer.Hash == 0 {
+			t.Errorf("the parent has %+v, and its child %+v", parent, child)
+		}
+		byID := cluesOf(t, wire.Responses, `{"input":"Hi","previous_response_id":"resp"}`)
+		if byID.Quoted != (call.Mark{Hash: parent.Response, IsID: true}) || byID.Messages == parent.Messages {
+			t.Errorf("the parent has %+v, and a child that names it %+v", parent, byID)
+		}
+	}
+	loop := []string{ask}
+	for i := range loopTurns {
+		loop = append(loop, said, toolCall(i), result(i))
+	}
+	if !cluesOf(t, wire.Responses, input(loop...)).ToolLoop || cluesOf(t, wire.Responses, input(loop[:len(loop)-3]...)).ToolLoop {
+		t.Error("a loop does not begin at its tenth turn")
+	}
+	want := read(Everything(wire.Messages), `{"system":"Be brief."}`, 4).Prompt
+	for _, request := range []string{`{"input":"Hi","instructions":"Be brief."}`, input(`{"role":"system","content":"Be brief."}`, ask)} {
+		if got := read(Everything(wire.Responses), request, 4).Prompt; got != want {
+			t.Errorf("%s has the prompt %q", request, got)
+		}
+	}
+}
+
 func TestWhatLeavesTheMessagesAlike(t *testing.T) {
 	result := func(content string) string {
 		return `{"role":"user","content":[{"type":"tool_result","tool_use_id":"a","content":` + content + `}]}`
@@ -198,8 +234,8 @@ func TestAGuessAtAMessageCannotBeTested(t *testing.T) {
 	}
 }
 
-func TestARequestThatIsCutShortHasNoClues(t *testing.T) {
-	for _, request := range []string{`{"messages":[{"role":"user","content":"Hi"}]`, `{"prompt":"Hi"}`} {
+func TestARequestWithoutItsWholeHistoryHasNoClues(t *testing.T) {
+	for _, request := range []string{`{"messages":[{"role":"user","content":"Hi"}]`, `{"prompt":"Hi"}`, `{"messages":[],"thread":{"type":"create"}}`} {
 		if c := read(Everything(wire.Messages), request, 5).Clues("secret", &call.Caller{}, &wire.Clues{}); c != nil {
 			t.Errorf("%s has %+v", request, c)
 		}

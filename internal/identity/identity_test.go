@@ -116,7 +116,7 @@ func TestALargeRequestTakesNoMoreMemory(t *testing.T) {
 func FuzzBodyInPieces(f *testing.F) {
 	f.Add(`{"model":"m","system":[{"text":"\ud83d\ude42"}],"messages":[{"role":"system","content":"a"}],"user":"u"}`, uint8(3))
 	f.Fuzz(func(t *testing.T, body string, size uint8) {
-		for _, wanted := range []jsonscan.Schema[Body]{Everything(wire.Messages), Everything(wire.Chat)} {
+		for _, wanted := range []jsonscan.Schema[Body]{Everything(wire.Messages), Everything(wire.Chat), Everything(wire.Responses)} {
 			whole, pieces := read(wanted, body, len(body)), read(wanted, body, 1+int(size))
 			if whole.Model != pieces.Model || whole.Prompt != pieces.Prompt || whole.userID != pieces.userID {
 				t.Errorf("whole %+v, in pieces %+v", whole, pieces)

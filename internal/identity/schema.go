@@ -25,10 +25,14 @@ var (
 
 // Everything looks for all that a [Body] can tell of a request in this dialect.
 func Everything(dialect wire.Dialect) jsonscan.Schema[Body] {
-	if dialect == wire.Chat {
+	switch dialect {
+	case wire.Chat:
 		return chatSchema
+	case wire.Responses:
+		return responsesSchema
+	default:
+		return messagesSchema
 	}
-	return messagesSchema
 }
 
 type (
@@ -43,6 +47,7 @@ var (
 		"messages":                     {Each: messageOf(nil, (*Body).endMessage), End: (*Body).endMessages},
 		"toolConfig":                   {Fields: fields{"tools": toolsNode, "toolChoice": settingNode}},
 		"additionalModelRequestFields": {Fields: settingFields},
+		"thread":                       heldNode,
 	})
 	// In chat completions the system prompt is the leading messages.
 	chatSchema = requestOf(fields{
@@ -50,6 +55,9 @@ var (
 		"messages": {Each: messageOf(chatFields, (*Body).endChatMessage), End: (*Body).endMessages},
 	})
 )
+
+// heldNode names a conversation that the API holds, so that a request has only its last turn.
+var heldNode = hashed(func(b *Body, _ uint64) { b.heldElsewhere = true })
 
 func requestOf(own fields) jsonscan.Schema[Body] {
 	all := fields{
@@ -157,12 +165,8 @@ func messageOf(own fields, end func(*Body)) *node {
 	n := &node{
 		Begin: func(b *Body) { b.message = message{prompt: b.prompt} },
 		Fields: fields{
-			"role": {String: func(b *Body, s []byte) { b.message.role = roles[string(s)] }},
-			"content": {Each: blockNode, Raw: (*Body).writeText, RawEnd: func(b *Body) {
-				b.beginBlock()
-				b.endText()
-				b.endBlock()
-			}},
+			"role":    {String: func(b *Body, s []byte) { b.message.role = roles[string(s)] }},
+			"content": {Each: blockNode, Raw: (*Body).writeText, RawEnd: (*Body).endTextBlock},
 		},
 		End: end,
 	}
@@ -191,15 +195,28 @@ func (b *Body) endText() {
 	}
 }
 
+func (b *Body) endTextBlock() {
+	b.beginBlock()
+	b.endText()
+	b.endBlock()
+}
+
 func (b *Body) endMessage() { b.history.add(&b.message, false) }
 
 func (b *Body) endChatMessage() {
-	if b.message.role == systemRole && b.history.all == 0 {
-		b.prompt = b.message.prompt
-		return
+	if !b.extendPrompt() {
+		b.endPrompt()
+		b.endMessage()
 	}
-	b.endPrompt()
-	b.endMessage()
+}
+
+// extendPrompt takes a leading system message for a part of the prompt.
+func (b *Body) extendPrompt() bool {
+	leading := b.message.role == systemRole && b.history.all == 0
+	if leading {
+		b.prompt = b.message.prompt
+	}
+	return leading
 }
 
 func (b *Body) endPrompt() {

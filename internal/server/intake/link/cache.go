@@ -27,8 +27,9 @@ func (l *Linker) judgeCache(r *call.Record, e *entry, k kin) {
 	switch {
 	case r.Clues.MissReason != "":
 		r.CacheMiss, missed = r.Clues.MissReason, r.Clues.MissedTokens
+	case r.Fallback.Via == call.ViaClient: // Another model cannot read the cache, and there was no choice.
 	// The retry of a request that never ran is still its turn's first chance to read the cache.
-	case k.continued != nil && (k.repeated == nil || k.repeated.Input == 0 && k.repeated.refusedBy == noModel):
+	case k.continued != nil && (k.repeated == nil || k.repeated.Input == 0):
 		r.CacheMiss, missed = missOf(r, e, k.continued)
 		if r.CacheMiss == "" && e.Cached > 0 {
 			l.prompts.noteReuse(r)

@@ -3,6 +3,7 @@ package link
 import (
 	"cmp"
 	"math"
+	"slices"
 	"time"
 	"unique"
 
@@ -68,6 +69,8 @@ func (t traits) when(set bool) traits {
 
 func (e *entry) is(t traits) bool { return e.Traits&t != 0 }
 
+var unfinishedReasons = []string{call.StopRefusal, call.StopMaxTokens, call.StopContextWindow, call.StopServerTimeout}
+
 var noModel = unique.Make("")
 
 func newEntry(r *call.Record) *entry {
@@ -86,7 +89,8 @@ func newEntry(r *call.Record) *entry {
 		e.refusedBy = e.model
 	}
 	broke := r.Outcome == call.Errored || r.Outcome == call.Canceled
-	e.Traits = failed.when(broke) | repeatable.when(broke || r.StopReason == call.StopRefusal || r.Truncated()) |
+	unfinished := r.Operation != call.OpCacheWarm && slices.Contains(unfinishedReasons, r.StopReason)
+	e.Traits = failed.when(broke) | repeatable.when(broke || unfinished) |
 		answered.when(r.Operation != call.OpCacheWarm && (!broke || c.Answer.Hash != 0)) | answeredByID.when(c.Answer.IsID) |
 		summed.when(isSummed(r)) | wroteFor5m.when(tokens[call.CacheWrite5m] > 0) | wroteFor1h.when(tokens[call.CacheWrite1h] > 0)
 	return e

@@ -8,8 +8,13 @@ import (
 	"github.com/stopscope/stopscope/internal/outcome"
 )
 
-// repeatWithin is longer than any backoff. Later, the same messages are a new question.
-const repeatWithin = 10 * time.Minute
+const (
+	// repeatWithin is longer than any backoff. Later, the same messages are a new question.
+	repeatWithin = 10 * time.Minute
+	// commonAfter is how many answers in that time show that many callers send these messages,
+	// so that sending them is no sign of a retry.
+	commonAfter = 3
+)
 
 // kin are the calls that one follows. A retry of a turn has both.
 type kin struct {
@@ -52,19 +57,26 @@ func (x *index) kinOf(e *entry, r *call.Record) (k kin) {
 // repeatedBy finds the latest failure with the same messages that nothing has followed yet.
 func (x *index) repeatedBy(e *entry, saysRetry bool) *entry {
 	var failure, success *entry
+	successes := 0
 	for other := range x.withMessages(e.Messages) {
 		switch {
 		case !other.before(e) || e.Start-other.End > int64(repeatWithin):
 		case !other.is(repeatable):
-			success = later(success, other)
+			success, successes = later(success, other), successes+1
 		case !other.followed:
 			failure = later(failure, other)
 		}
 	}
-	if failure != nil && success != nil && failure.before(success) && !saysRetry {
+	switch {
+	case failure == nil || saysRetry:
+		return failure
+	case success != nil && failure.before(success):
 		return nil // That call has repeated it.
+	case successes >= commonAfter && !differ(failure.model, e.model):
+		return nil
+	default:
+		return failure
 	}
-	return failure
 }
 
 // continuedBy is sure of a call whose very answer is quoted. Failing that, it takes one that had the same messages.
@@ -124,12 +136,14 @@ func (k kin) describe(r *call.Record, e *entry) {
 		r.ParentModel = parent.model.Value()
 	}
 	if k.repeated == nil {
+		if r.Clues.Resumes && differ(parent.refusedBy, e.model) { // Another model goes on from the partial answer.
+			e.inheritRefusal(parent)
+			outcome.MarkClientFallback(r)
+		}
 		return
 	}
 	r.Link = call.LinkRepeats
-	if e.is(failed) {
-		e.refusedBy = parent.refusedBy
-	}
+	e.inheritRefusal(parent)
 	switch {
 	case differ(parent.refusedBy, e.model):
 		outcome.MarkClientFallback(r)
@@ -138,5 +152,12 @@ func (k kin) describe(r *call.Record, e *entry) {
 		r.Mistake = call.MistakeRefusalResent
 	case r.After == call.SpendLimit && r.Error.Class == call.SpendLimit:
 		r.Mistake = call.MistakeSpendLimitResent
+	}
+}
+
+// inheritRefusal leaves a refusal open while the calls that answer it fail.
+func (e *entry) inheritRefusal(parent *entry) {
+	if e.is(failed) {
+		e.refusedBy = parent.refusedBy
 	}
 }

@@ -112,6 +112,16 @@ func TestResendingARefusal(t *testing.T) {
 	}
 }
 
+func TestAnotherModelGoesOnFromARefusal(t *testing.T) {
+	s, p := newSource(t), opening("Hi")
+	refusal, first := s.send(p, answer(sim.Sonnet, "refusal"))
+	p.Hear(refusal)
+	_, second := s.send(p, answer(sim.Opus, "end_turn"))
+	if linkAll(t, "", first, second); second.Link != "continues" || second.Fallback.Result != "rescued" || second.CacheMiss != "" {
+		t.Errorf("got %+v and %+v", second.Turn, second.Fallback)
+	}
+}
+
 func TestAnotherCredentialIsNoEditOfTheHistory(t *testing.T) {
 	s, p := newSource(t), opening("Hi")
 	first := s.turn(&p, answer(sim.Sonnet, "tool_use"))
