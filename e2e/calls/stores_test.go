@@ -21,7 +21,7 @@ import (
 
 // stored counts a node's rows, copies and all.
 func stored(t testing.TB, base string) (n int) {
-	resp, err := http.PostForm(base+"/select/logsql/query", url.Values{"query": {"* | stats count() n"}})
+	resp, err := http.PostForm(base+"/select/logsql/query", url.Values{"query": {"_time:10d | stats count() n"}})
 	rig.Check(t, err)
 	defer resp.Body.Close()
 	body, err := io.ReadAll(resp.Body)
@@ -75,6 +75,12 @@ func TestVictoriaLogsWrittenDirectlyAndAskedInParts(t *testing.T) {
 	_, base := rig.StartVictoriaLogs(t)
 	store := open(t, base)
 	store.MostToCount, store.MostToSift = 700, 400
+	logtest.Suite(t, visibly(t, base, func(batch call.Batch) { rig.Check(t, store.Write(t.Context(), batch)) }), store)
+}
+
+func TestVictoriaLogsThatLimitsAQuerysRange(t *testing.T) {
+	_, base := rig.StartVictoriaLogs(t, "-search.maxQueryTimeRange=30d")
+	store := open(t, base)
 	logtest.Suite(t, visibly(t, base, func(batch call.Batch) { rig.Check(t, store.Write(t.Context(), batch)) }), store)
 }
 

@@ -12,13 +12,42 @@ import (
 	"time"
 )
 
-// maxNumber is far above any real count, cost or duration in milliseconds, and keeps their sums from overflowing.
-const maxNumber = 1e12
+const (
+	// maxNumber is far above any real count, cost or duration in milliseconds, and keeps their sums from overflowing.
+	maxNumber = 1e12
+	// No call comes near these: a thousand full context windows of one type of token, and what they would cost.
+	maxCallTokens = 1_000_000_000
+	maxCallUSD    = 100_000
+)
 
 // Parse makes a record of its flat form, wherever that came from: it cleans text, bounds the labels and attempts,
 // and skips names that it does not know. The fields that follow from others, such as declines, are worked out again.
 // Its errors quote no value.
 func Parse(at time.Time, fields iter.Seq2[string, string]) (*Record, error) {
+	r, err := ParseStored(at, fields)
+	if err == nil && r.absurd() {
+		return nil, fmt.Errorf("a call's cost and tokens are absurd: over $%d, or %d of one type", maxCallUSD, maxCallTokens)
+	}
+	return r, err
+}
+
+func (r *Record) absurd() bool {
+	u := r.Usage()
+	var parts float64
+	for i := range r.Attempts {
+		a := &r.Attempts[i]
+		parts = max(parts, slices.Max(a.TokenCostUSD[:]))
+		for _, tool := range a.Tools {
+			if parts = max(parts, tool.CostUSD); tool.Requests > maxCallTokens {
+				return true
+			}
+		}
+	}
+	return max(u.CostUSD, u.WastedUSD, parts) > maxCallUSD || max(slices.Max(u.Tokens[:]), u.UnpricedTokens/TokenTypes) > maxCallTokens
+}
+
+// ParseStored is [Parse] for a record that a store has already counted, however large its figures.
+func ParseStored(at time.Time, fields iter.Seq2[string, string]) (*Record, error) {
 	r := &Record{Time: at}
 	var attempts, rates string
 	var sum Attempt
@@ -60,7 +89,7 @@ func Parse(at time.Time, fields iter.Seq2[string, string]) (*Record, error) {
 		return r, r.Attempts[0].setRates(rates)
 	}
 	var err error
-	r.Attempts, err = parseAttempts(attempts)
+	r.Attempts, err = ParseAttempts(attempts)
 	return r, err
 }
 
@@ -136,19 +165,20 @@ func (r *Record) Clean() {
 	for i := range r.Labels {
 		r.Labels[i].Value = CleanText(r.Labels[i].Value)
 	}
+	r.WastedUSD = min(max(r.WastedUSD, 0), maxCallUSD)
 	r.Duration, r.FirstChunk = max(r.Duration, 0), max(r.FirstChunk, 0)
 	for i := range r.Attempts {
-		a, most := &r.Attempts[i], int64(maxNumber)/int64(len(r.Attempts))
+		a, most, mostUSD := &r.Attempts[i], maxCallTokens/int64(len(r.Attempts)), float64(maxCallUSD/len(r.Attempts))
 		for t, n := range a.Tokens {
 			if a.Tokens[t] = min(max(n, 0), most); a.Tokens[t] != n {
 				a.Steps = nil
 			}
-			a.TokenCostUSD[t] = min(max(a.TokenCostUSD[t], 0), float64(most))
+			a.TokenCostUSD[t] = min(max(a.TokenCostUSD[t], 0), mostUSD)
 		}
-		a.UnpricedTokens, a.CostUSD = min(max(a.UnpricedTokens, 0), most), min(max(a.CostUSD, 0), float64(most))
+		a.UnpricedTokens, a.CostUSD = min(max(a.UnpricedTokens, 0), most*TokenTypes), min(max(a.CostUSD, 0), mostUSD)
 		for t := range a.Tools {
 			tool := &a.Tools[t]
-			tool.Requests, tool.CostUSD = min(tool.Requests, most), min(tool.CostUSD, float64(most))
+			tool.Requests, tool.CostUSD = min(tool.Requests, most), min(tool.CostUSD, mostUSD)
 		}
 		a.Category = CleanText(a.Category)
 	}

@@ -97,7 +97,8 @@ func (r *Record) AttemptsJSON() []byte {
 	return text
 }
 
-func parseAttempts(text string) (attempts []Attempt, err error) {
+// ParseAttempts reads [Record.AttemptsJSON].
+func ParseAttempts(text string) (attempts []Attempt, err error) {
 	var list []attemptJSON
 	if len(text) > maxAttemptsBytes || strings.Count(text, "{") > maxAttempts || json.Unmarshal([]byte(text), &list) != nil {
 		return nil, fmt.Errorf("attempts must be a JSON list of at most %d KiB", maxAttemptsBytes>>10)

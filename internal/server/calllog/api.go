@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"time"
 
@@ -20,7 +21,7 @@ const defaultLimit = 100
 func Mount(mux *http.ServeMux, log *Log) {
 	a := api{log, limits.NewGate(limits.MaxRunning)}
 	mux.HandleFunc("GET /api/v1/calls", a.serve(a.list, "cursor"))
-	mux.HandleFunc("GET /api/v1/calls/totals", a.serve(a.totals, "by"))
+	mux.HandleFunc("GET /api/v1/calls/totals", a.serve(a.totals, "by", "sort", "order", "latency"))
 	mux.HandleFunc("GET /api/v1/calls/fields", a.serve(a.fields))
 }
 
@@ -34,12 +35,12 @@ type question struct {
 	Selection
 	query url.Values
 	// limit is 0 if none was given.
-	limit int
-	csv   bool
+	limit            int
+	csv, spreadsheet bool
 }
 
 func (a api) serve(answer func(http.ResponseWriter, *http.Request, question) error, own ...string) http.HandlerFunc {
-	own = append(own, "limit", "format")
+	own = append(own, "limit", "format", "spreadsheet")
 	return func(w http.ResponseWriter, r *http.Request) {
 		q, err := parseQuestion(r.URL.RawQuery, own)
 		if err == nil {
@@ -69,7 +70,15 @@ func parseQuestion(rawQuery string, own []string) (q question, err error) {
 	if q.csv = format == "csv"; !q.csv && format != "json" {
 		return q, BadRequest("format must be json or csv")
 	}
-	q.Selection, err = ParseSelection(q.query, time.Now(), own...)
+	if q.Selection, err = ParseSelection(q.query, time.Now(), own...); err != nil {
+		return q, err
+	}
+	for name, set := range map[string]*bool{"spreadsheet": &q.spreadsheet, "latency": &q.Latency} {
+		if *set, err = strconv.ParseBool(cmp.Or(q.query.Get(name), "false")); err != nil {
+			return q, badRequest("%s must be true or false", name)
+		}
+	}
+	q.Order, err = ParseOrder(q.query.Get("sort"), q.query.Get("order"))
 	return q, err
 }
 
@@ -81,17 +90,20 @@ func (a api) list(w http.ResponseWriter, r *http.Request, q question) error {
 	if page.Next != "" {
 		w.Header().Set("Stopscope-Next", page.Next)
 	}
-	q.send(w, &page, page.Coverage, "calls.csv")
+	q.send(w, &page, page.Coverage, "calls")
 	return nil
 }
 
 func (a api) totals(w http.ResponseWriter, r *http.Request, q question) error {
 	table, err := a.Totals(r.Context(), q.Selection, SplitBy(q.query["by"]))
+	if err == nil {
+		err = a.NoteAbsentLabels(r.Context(), q.Selection, &table)
+	}
 	if err != nil {
 		return err
 	}
 	table.Arrange(q.limit)
-	q.send(w, &table, table.Coverage, "totals.csv")
+	q.send(w, &table, table.Coverage, "totals")
 	return nil
 }
 
@@ -110,8 +122,8 @@ func (a api) fields(w http.ResponseWriter, r *http.Request, q question) error {
 		}
 	}
 	labels := SpellOut([]string{EveryLabel}, names)
-	answer.Filters = append(answer.Filters, labels...)
-	answer.By = append(append(answer.By, labels...), Day, Hour)
+	answer.Filters = slices.Concat(answer.Filters, []string{RanModel, RefusingModel}, labels)
+	answer.By = slices.Concat(answer.By, []string{RanModel}, labels, []string{Day, Hour})
 	begin(w, "application/json")
 	_ = json.NewEncoder(w).Encode(answer)
 	return nil
@@ -122,6 +134,7 @@ type Answer interface {
 	WriteJSON(io.Writer) error
 	WriteCSV(io.Writer) error
 	WriteText(io.Writer) error
+	sheet() sheet
 }
 
 // send ignores write errors: they mean that the client has gone.
@@ -131,6 +144,7 @@ func (q question) send(w http.ResponseWriter, answer Answer, coverage Coverage, 
 		_ = answer.WriteJSON(w)
 		return
 	}
+	filename += "-" + periodName(cmp.Or(q.From, coverage.From), cmp.Or(q.To, coverage.To)) + ".csv"
 	// CSV has no place for the coverage, and a download shows no header: hence the name.
 	if len(coverage.Caveats()) > 0 {
 		filename = "partial-" + filename
@@ -139,7 +153,7 @@ func (q question) send(w http.ResponseWriter, answer Answer, coverage Coverage, 
 	w.Header().Set("Stopscope-Coverage", string(text))
 	w.Header().Set("Content-Disposition", `attachment; filename="`+filename+`"`)
 	begin(w, "text/csv; charset=utf-8")
-	_ = answer.WriteCSV(w)
+	_ = answer.sheet().write(w, q.spreadsheet)
 }
 
 func begin(w http.ResponseWriter, contentType string) {

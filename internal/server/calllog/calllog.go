@@ -3,7 +3,6 @@ package calllog
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/stopscope/stopscope/internal/call"
@@ -24,6 +23,8 @@ type Store interface {
 	Write(context.Context, call.Batch) error
 	// Known returns those of the records' ids that the store has counted.
 	Known(context.Context, []*call.Record) (map[string]bool, error)
+	// Scan shows each selected call to do, in any order, with at least its time, its attempts and the fields named.
+	Scan(ctx context.Context, s Selection, fields []string, do func(*call.Record) error) (Coverage, error)
 	// LabelNames has those of the selected calls, and may have others of the same days.
 	LabelNames(context.Context, Selection) (map[string]bool, error)
 	Close() error
@@ -39,6 +40,15 @@ const (
 	EveryLabel = call.LabelPrefix + "*"
 )
 
+// Fields that follow from a call's attempts.
+const (
+	// RanModel counts as the dashboards do: tokens, cost and refusals under the model that ran, and the rest under
+	// the model asked for. So a filter on it keeps a part of some calls' totals. A list has each call that has such a part.
+	RanModel = "ran_model"
+	// RefusingModel selects the calls that a model refused. It is only a filter.
+	RefusingModel = "refusing_model"
+)
+
 // Other stands for values that were folded together.
 const Other = "other"
 
@@ -52,9 +62,18 @@ type Selection struct {
 	Filters map[string][]string
 	// Except holds, by field, the values of which a call must have none.
 	Except map[string][]string
+	// MinDuration selects the calls that took at least so long.
+	MinDuration time.Duration
 	// OneIn, if above 1, has Totals add up only about one call in so many: the same ones each time.
 	OneIn int
+	// Latency has Totals fill in each [Row.Latency].
+	Latency bool
+	// Order says which rows Totals is to keep if there are too many.
+	Order Order
 }
+
+// MaxPageBytes ends a page early, if its calls are unusually large.
+const MaxPageBytes = 32 << 20
 
 // A Page is a part of a list.
 type Page struct {
@@ -62,57 +81,4 @@ type Page struct {
 	// Next is the cursor of the following page, or "".
 	Next     string
 	Coverage Coverage
-}
-
-// A Table has a row for each combination of values.
-type Table struct {
-	// By names the rows' values. It is what was asked for, with [EveryLabel] spelt out.
-	By       []string
-	Rows     []Row
-	Coverage Coverage
-}
-
-// A Row is the totals of the calls that share some values.
-type Row struct {
-	// Values has one for each field that was asked for, in that order.
-	Values []string
-	// Completed leaves out errors and cancelled calls. Refusals counts calls in which any model declined.
-	Calls, Completed, Errors, Refusals, Truncated int64
-	call.Usage
-	// First is the time of the earliest call.
-	First time.Time
-}
-
-// Coverage says how far an answer can be trusted to be whole.
-type Coverage struct {
-	// From and To are the part of the range that the store could answer for.
-	From time.Time `json:"from"`
-	To   time.Time `json:"to"`
-	// Partial is set when that is less than was asked for.
-	Partial bool `json:"partial"`
-	// Dropped counts the calls of about that time that were never stored, whether or not the filters would match them.
-	Dropped int64 `json:"dropped"`
-	// Waiting counts the calls that are held up because the store cannot be written.
-	Waiting int64 `json:"waiting,omitempty"`
-	// Folded is set when some values were merged into "other".
-	Folded bool `json:"folded"`
-}
-
-// Caveats says in sentences what keeps the answer from being whole.
-func (c Coverage) Caveats() (sentences []string) {
-	if c.Partial && c.From.Before(c.To) {
-		sentences = append(sentences, fmt.Sprintf("The log covers only %s to %s of this range.", c.From.Format(time.RFC3339), c.To.Format(time.RFC3339)))
-	} else if c.Partial {
-		sentences = append(sentences, "The log covers none of this range.")
-	}
-	if c.Dropped > 0 {
-		sentences = append(sentences, fmt.Sprintf("%d calls of this time were dropped, and are left out.", c.Dropped))
-	}
-	if c.Waiting > 0 {
-		sentences = append(sentences, fmt.Sprintf("%d calls are waiting to be written, and are left out.", c.Waiting))
-	}
-	if c.Folded {
-		sentences = append(sentences, `Some values were folded into "other".`)
-	}
-	return sentences
 }

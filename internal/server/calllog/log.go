@@ -1,10 +1,12 @@
 package calllog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -29,9 +31,10 @@ type Config struct {
 	User  call.UserPolicy
 	// Capacity is the queue's, and has a default.
 	Capacity int
-	// OnDrop may be nil.
-	OnDrop func(calls int64)
-	Logger zerolog.Logger
+	// Missing gives the calls that may still come, which answers count as dropped meanwhile. It and OnDrop may be nil.
+	Missing func() []call.Drop
+	OnDrop  func(calls int64)
+	Logger  zerolog.Logger
 }
 
 // A Log is a store behind a queue: a [call.Sink] that never waits, and a [Reader] that checks what it is asked.
@@ -101,13 +104,31 @@ func (l *Log) List(ctx context.Context, s Selection, limit int, cursor string) (
 
 // Totals implements [Reader].
 func (l *Log) Totals(ctx context.Context, s Selection, by []string) (Table, error) {
-	if err := checkBy(by); err != nil {
+	if err := cmp.Or(checkBy(by), s.Order.check(by)); err != nil {
 		return Table{}, err
 	}
+	s.Latency = s.Latency || s.Order.needsLatency()
 	ctx, cancel := l.begin(ctx, &s)
 	defer cancel()
 	table, err := l.config.Store.Totals(ctx, s, by)
 	return table, l.end(ctx, s, &table.Coverage, err)
+}
+
+// Scan shows each selected call to do, in any order and with no limit on time.
+// A record has its time, its attempts and the fields named, and is valid until do returns.
+func (l *Log) Scan(ctx context.Context, s Selection, fields []string, do func(*call.Record) error) (Coverage, error) {
+	for _, name := range fields {
+		if _, known := call.FieldNamed(name); !known && name != EveryLabel && name != "attempts" {
+			return Coverage{}, unknownField(name)
+		}
+	}
+	_, cancel := l.begin(ctx, &s)
+	cancel()
+	// The usual call's one attempt is kept as these fields.
+	fields = slices.Concat(fields, call.TokenFields[:], []string{"attempts", "served_model", "cost_usd", "unpriced_tokens"})
+	slices.Sort(fields)
+	coverage, err := l.config.Store.Scan(ctx, s, slices.Compact(fields), do)
+	return coverage, l.end(ctx, s, &coverage, err)
 }
 
 func (l *Log) labelNames(ctx context.Context, s Selection) (map[string]bool, error) {
@@ -145,14 +166,14 @@ func (l *Log) end(ctx context.Context, s Selection, c *Coverage, err error) erro
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return fmt.Errorf("the call log took too long; ask for a shorter range: %w", ctx.Err())
 	}
-	from, to := s.Bounds()
 	drops, heldUp := l.queue.Unwritten()
-	for _, d := range drops {
-		if d.Last.UnixNano() >= from && d.First.UnixNano() < to {
-			c.Dropped += d.Calls
-		}
+	if l.config.Missing != nil {
+		drops = append(drops, l.config.Missing()...)
 	}
-	c.Waiting = heldUp
+	for _, d := range drops {
+		c.Lose(s, d)
+	}
+	c.Waiting, c.Partial = heldUp, c.Partial || heldUp > 0
 	return err
 }
 

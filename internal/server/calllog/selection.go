@@ -41,6 +41,12 @@ func ParseSelection(query url.Values, now time.Time, own ...string) (s Selection
 			s.From, err = parseTime(name, values[0], now)
 		case name == "to":
 			s.To, err = parseTime(name, values[0], now)
+		case name == "min_duration_ms":
+			var ms float64
+			if ms, err = (call.Field{Name: name, Kind: call.Decimal}).ParseNumber(values[0]); err != nil {
+				err = BadRequest(err.Error())
+			}
+			s.MinDuration = time.Duration(ms * float64(time.Millisecond))
 		case slices.Contains(own, name):
 		case negated:
 			s.Except[field] = values
@@ -101,20 +107,11 @@ func (s Selection) Bounds() (from, to int64) {
 	return from, to
 }
 
-// Cover describes an answer from a store that can speak for the nanoseconds from first up to end.
-func (s Selection) Cover(first, end int64, now time.Time) Coverage {
-	from, to := s.Bounds()
-	c := Coverage{Partial: first > from && !s.From.IsZero() || end < to}
-	to = min(to, max(from, now.UnixNano()))
-	from = min(max(from, first), to)
-	c.From, c.To = time.Unix(0, from).UTC(), time.Unix(0, max(from, min(to, end))).UTC()
-	return c
-}
-
 // A Condition is a filter that has been checked against its field.
 type Condition struct {
 	call.Field
-	Negated bool
+	// AtLeast makes the one number a lower bound.
+	Negated, AtLeast bool
 	// Texts holds the values of a text field, and Numbers those of any other.
 	Texts   []string
 	Numbers []float64
@@ -125,7 +122,7 @@ func (s Selection) Conditions() (conditions []Condition, err error) {
 	count := 0
 	for i, filters := range []map[string][]string{s.Filters, s.Except} {
 		for _, name := range slices.Sorted(maps.Keys(filters)) {
-			field, known := call.FieldNamed(name)
+			field, known := fieldNamed(name)
 			if !known {
 				return nil, unknownField(name)
 			}
@@ -149,7 +146,18 @@ func (s Selection) Conditions() (conditions []Condition, err error) {
 			}
 		}
 	}
+	if s.MinDuration > 0 {
+		field, _ := fieldNamed("duration_ms")
+		conditions = append(conditions, Condition{Field: field, AtLeast: true, Numbers: []float64{float64(s.MinDuration) / float64(time.Millisecond)}})
+	}
 	return conditions, nil
+}
+
+func fieldNamed(name string) (call.Field, bool) {
+	if name == RanModel || name == RefusingModel {
+		return call.Field{Name: name, Kind: call.Text}, true
+	}
+	return call.FieldNamed(name)
 }
 
 func unknownField(name string) error {
@@ -161,7 +169,7 @@ func unknownField(name string) error {
 
 // groupable leaves out the fields that totals add up, whose names the columns have.
 func groupable(f call.Field) bool {
-	return f.Kind == call.Text || f.Name == "status" || f.Name == "declines" || f.Name == "retry" || f.Name == "refused"
+	return f.Kind != call.Decimal && !slices.ContainsFunc(Sums, func(s Sum) bool { return s.Name == f.Name })
 }
 
 // SplitBy reads lists of fields that are separated by commas.
@@ -174,13 +182,15 @@ func checkBy(by []string) error {
 		return badRequest("by has more than %d fields", maxBy)
 	}
 	for i, name := range by {
-		field, known := call.FieldNamed(name)
+		field, known := fieldNamed(name)
 		switch {
 		case slices.Contains(by[:i], name):
 			return badRequest("by has %.80q twice", name)
 		case name == Day || name == Hour || name == EveryLabel:
 		case !known:
 			return unknownField(name)
+		case name == RefusingModel:
+			return badRequest("%s is only a filter; by=%s counts refusals by model", name, RanModel)
 		case !groupable(field):
 			return badRequest("%q is added up, so totals cannot be grouped by it", name)
 		}

@@ -1,151 +1,161 @@
 package calllog
 
 import (
-	"cmp"
-	"maps"
 	"slices"
 	"strings"
-	"time"
-
-	"github.com/stopscope/stopscope/internal/call"
 )
 
-// MaxRows bounds the memory of one answer. Further combinations are folded into a row of [Other].
-const MaxRows = 100_000
+// These bound the memory of one answer. Further combinations are folded into a row of [Other].
+const (
+	MaxRows       = 100_000
+	maxTableBytes = 48 << 20
+	// rowBytes and valueBytes are what a row and each of its values take, beside their text.
+	rowBytes, valueBytes = 320, 16
+)
 
-// maxLabelColumns is far more than a fleet has names for, and bounds a sender that makes one up for each call.
-const maxLabelColumns = 200
-
-// RowOf is the totals of one call.
-func RowOf(r *call.Record) Row {
-	return Row{
-		Calls: 1, Completed: oneIf(r.Outcome == call.Completed), Errors: oneIf(r.Outcome == call.Errored),
-		Refusals: oneIf(r.Declines() > 0), Truncated: oneIf(r.Truncated()), Usage: r.Usage(), First: r.Time,
-	}
-}
-
-func oneIf(set bool) int64 {
-	if set {
-		return 1
-	}
-	return 0
-}
-
-// Add adds another row's totals.
-func (r *Row) Add(more *Row) {
-	if r.Calls == 0 || more.First.Before(r.First) {
-		r.First = more.First
-	}
-	r.Calls += more.Calls
-	r.Completed += more.Completed
-	r.Errors += more.Errors
-	r.Refusals += more.Refusals
-	r.Truncated += more.Truncated
-	r.Tokens.Add(more.Tokens)
-	r.CostUSD += more.CostUSD
-	r.RefusedCostUSD += more.RefusedCostUSD
-	r.UnpricedTokens += more.UnpricedTokens
-}
-
-// Period is the value of [Day] or [Hour] at a time.
-func Period(field string, at time.Time) string {
-	if field == Day {
-		return at.UTC().Format(time.DateOnly)
-	}
-	return at.UTC().Truncate(time.Hour).Format(time.RFC3339)
-}
-
-// SpellOut replaces [EveryLabel] with the labels of these names that by does not have already.
-func SpellOut(by []string, labels map[string]bool) []string {
-	i := slices.Index(by, EveryLabel)
-	if i < 0 {
-		return by
-	}
-	var fields []string
-	for _, name := range slices.Sorted(maps.Keys(labels)) {
-		if field := call.LabelPrefix + name; !slices.Contains(by, field) && len(fields) < maxLabelColumns {
-			fields = append(fields, field)
-		}
-	}
-	return slices.Concat(by[:i], fields, by[i+1:])
-}
-
-// Total adds up the rows.
-func (t *Table) Total() (total Row) {
-	for i := range t.Rows {
-		total.Add(&t.Rows[i])
-	}
-	return total
-}
-
-// addOther adds a row for the calls that have none of their own, unless there are none.
-func (t *Table) addOther(rest Row) {
-	if rest.Calls == 0 {
-		return
-	}
-	t.Coverage.Folded = true
-	rest.Values = slices.Repeat([]string{Other}, len(t.By))
-	if i := slices.IndexFunc(t.Rows, func(r Row) bool { return slices.Equal(r.Values, rest.Values) }); i >= 0 {
-		t.Rows[i].Add(&rest)
-		return
-	}
-	t.Rows = append(t.Rows, rest)
-}
-
-// Arrange puts the rows in order of time, if they have one, and then the dearest first.
-// If limit is above 0, the cheapest rows past it become one of [Other].
-func (t *Table) Arrange(limit int) {
-	slices.SortFunc(t.Rows, func(a, b Row) int {
-		return cmp.Or(cmp.Compare(b.CostUSD, a.CostUSD), cmp.Compare(b.Calls, a.Calls), slices.Compare(a.Values, b.Values))
-	})
-	var rest Table
-	if limit > 0 && len(t.Rows) > limit {
-		t.Rows, rest.Rows = t.Rows[:limit], t.Rows[limit:]
-	}
-	for _, period := range []string{Hour, Day} {
-		if i := slices.Index(t.By, period); i >= 0 {
-			slices.SortStableFunc(t.Rows, func(a, b Row) int { return strings.Compare(a.Values[i], b.Values[i]) })
-		}
-	}
-	t.addOther(rest.Total())
-}
-
-// Separator goes before each value in a key of [Groups]. It is a control character, which no value holds.
+// Separator goes before each value in a key of a [Tally]. It is a control character, which no value holds.
 const Separator = "\x1f"
 
-// Groups adds up the rows that have the same values.
-type Groups struct {
-	index map[string]*Row
-	rest  Row
+// A Tally adds up, for a store, the rows that have the same values.
+type Tally struct {
+	// Fields are those whose values make a key. [RanModel] is given apart.
+	Fields []string
+	// Conditions are those that the store is to apply.
+	Conditions []Condition
+	// ByModel is set if the store is to use AddShare or AddCalls, and not Add.
+	ByModel bool
+
+	table    Table
+	ranModel []Condition
+	// modelColumn is where the table has [RanModel], or -1.
+	modelColumn int
+	rows        map[string]*Row
+	bytes       int
+	rest        Row
+	// evicted is set once a row had to go, and closed when no key is admitted any more.
+	evicted, closed bool
+}
+
+// NewTally checks the selection's filters.
+func NewTally(s Selection, by []string) (*Tally, error) {
+	conditions, err := s.Conditions()
+	t := &Tally{table: Table{By: by, Order: s.Order, Latency: s.Latency}, modelColumn: slices.Index(by, RanModel), rows: map[string]*Row{}}
+	t.Fields = slices.DeleteFunc(slices.Clone(by), func(name string) bool { return name == RanModel })
+	for _, c := range conditions {
+		if c.Name == RanModel {
+			t.ranModel = append(t.ranModel, c)
+		}
+		// A call that an excluded model had a part in still has the other models' shares.
+		if c.Name != RanModel || !c.Negated {
+			t.Conditions = append(t.Conditions, c)
+		}
+	}
+	t.ByModel = t.modelColumn >= 0 || len(t.ranModel) > 0
+	return t, err
+}
+
+// Run calls scan, which adds every row, and returns the table. If the rows do not fit, the first scan only
+// finds those that sort highest, and a second adds them up exactly.
+func (t *Tally) Run(scan func() error) (Table, error) {
+	err := scan()
+	if err == nil && t.evicted {
+		for _, row := range t.rows {
+			*row = Row{}
+		}
+		t.closed = true
+		err = scan()
+	}
+	if err != nil {
+		return Table{}, err
+	}
+	t.table.Rows = make([]Row, 0, len(t.rows))
+	for key, row := range t.rows {
+		if !row.First.IsZero() {
+			row.Values = t.values(key, row)
+			t.table.Rows = append(t.table.Rows, *row)
+		}
+	}
+	t.table.addOther(t.rest)
+	return t.table, nil
+}
+
+func (t *Tally) values(key string, row *Row) []string {
+	values := strings.Split(key, Separator)[1:]
+	if last := len(values) - 1; t.modelColumn >= 0 {
+		values = slices.Insert(values[:last], t.modelColumn, values[last])
+	}
+	for i, name := range t.table.By {
+		if name == Day || name == Hour {
+			values[i] = Period(name, row.First)
+		}
+	}
+	return values
 }
 
 // Add adds a row to those with its key.
-func (g *Groups) Add(key string, more *Row) {
-	row := g.index[key]
+func (t *Tally) Add(key string, more *Row) {
+	row := t.rows[key]
 	switch {
 	case row != nil:
-	case len(g.index) == MaxRows:
-		row = &g.rest
+	case t.closed:
+		row = &t.rest
 	default:
-		if row = new(Row); g.index == nil {
-			g.index = map[string]*Row{}
+		if len(t.rows) == MaxRows || t.bytes > maxTableBytes {
+			t.evict()
 		}
-		g.index[key] = row
+		row = new(Row)
+		t.rows[key] = row
+		t.bytes += t.size(key, row)
 	}
+	buckets := cap(row.Latency)
 	row.Add(more)
+	if t.bytes += (cap(row.Latency) - buckets) * bucketBytes; t.bytes > 2*maxTableBytes && !t.closed {
+		t.evict()
+	}
 }
 
-// Fill gives a table its rows.
-func (g *Groups) Fill(t *Table) {
-	t.Rows = make([]Row, 0, len(g.index))
-	for key, row := range g.index {
-		row.Values = strings.Split(key, Separator)[1:]
-		for i, name := range t.By {
-			if name == Day || name == Hour {
-				row.Values[i] = Period(name, row.First)
-			}
+// AddShare adds a row that is all one model's, if the filters want that model.
+func (t *Tally) AddShare(key, model string, share *Row) {
+	for _, c := range t.ranModel {
+		if slices.Contains(c.Texts, model) == c.Negated {
+			return
 		}
-		t.Rows = append(t.Rows, *row)
 	}
-	t.addOther(g.rest)
+	if t.modelColumn >= 0 {
+		key += Separator + model
+	}
+	t.Add(key, share)
+}
+
+// AddCalls adds the totals of calls that have the same model, served_model and stored attempts.
+func (t *Tally) AddCalls(key, asked, served, attempts string, row *Row) error {
+	return row.shareOutFlat(asked, served, attempts, func(model string, share *Row) { t.AddShare(key, model, share) })
+}
+
+func (t *Tally) size(key string, row *Row) int {
+	return rowBytes + len(key) + valueBytes*len(t.table.By) + bucketBytes*cap(row.Latency)
+}
+
+// evict lets go of the third of the rows that sorts last.
+func (t *Tally) evict() {
+	if slices.Contains(t.table.By, t.table.Order.By) {
+		for key, row := range t.rows {
+			row.Values = t.values(key, row)
+		}
+	}
+	compare := t.table.Order.comparison(t.table.By)
+	type entry struct {
+		key string
+		row *Row
+	}
+	entries := make([]entry, 0, len(t.rows))
+	for key, row := range t.rows {
+		entries = append(entries, entry{key, row})
+	}
+	slices.SortFunc(entries, func(a, b entry) int { return compare(a.row, b.row) })
+	for _, e := range entries[len(entries)*2/3:] {
+		t.bytes -= t.size(e.key, e.row)
+		delete(t.rows, e.key)
+	}
+	t.evicted = true
 }

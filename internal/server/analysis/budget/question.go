@@ -76,7 +76,7 @@ func (q *question) read(ctx context.Context, log calllog.Reader, start time.Time
 		return err
 	}
 	c := table.Coverage
-	common := when(c.Partial, uncovered) | when(c.Dropped+c.Waiting > 0, dropped) | when(c.Folded, folded)
+	common := when(c.Short, uncovered) | when(c.Dropped+c.Waiting > 0 || len(c.Gaps) > 0, dropped) | when(c.Folded, folded)
 	for _, m := range q.members {
 		d := &day{USD: make([]float64, oneDay/slotLength), From: c.From, To: c.To, Gaps: common}
 		for i := range table.Rows {

@@ -70,3 +70,36 @@ func (f Fleet) Calls(n int, from, to time.Time) []*call.Record {
 	}
 	return calls
 }
+
+// varied gives some calls what the fleet's lack: other models' attempts, other operations, subscriptions and links.
+func varied(calls []*call.Record) []*call.Record {
+	for i, r := range calls {
+		if r.Conversation, r.Subscription = fmt.Sprint("conversation-", i/7), i%5 == 0; len(r.Attempts) != 1 {
+			continue
+		}
+		answer := r.Attempts[0]
+		refusal := func(model string, iteration int) call.Attempt {
+			a := answer
+			a.Model.Name, a.Kind, a.Category = model, call.KindRefused, "bio"
+			a.Decline = call.Decline{Phase: call.MidOutput, Iteration: iteration, Result: "handed_over"}
+			return a
+		}
+		switch i % 8 {
+		case 0:
+			r.Attempts = []call.Attempt{refusal(models[1], 0), refusal(models[0], 1), answer}
+		case 1:
+			r.Model.Name = "claude-asked-for"
+		case 2:
+			r.Operation, r.StopReason, r.Attempts = call.OpCountTokens, "", nil
+		case 3:
+			r.Operation, r.StopReason, r.Attempts, r.BatchID = call.OpBatches, "", nil, "msgbatch_3"
+		case 4:
+			r.Operation, r.CustomID = call.OpBatchItem, fmt.Sprint("item-", i%5)
+		case 5:
+			r.Parent, r.Link, r.After, r.CacheMiss, r.WastedUSD = calls[i-1].ID, call.LinkContinues, "tool_use", call.MissExpired, 0.0125
+		case 6:
+			r.Link, r.ParentModel, r.Mistake = call.LinkRepeats, models[2], call.MistakeToolLoop
+		}
+	}
+	return calls
+}

@@ -2,6 +2,7 @@ package logtest
 
 import (
 	"cmp"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -17,12 +18,12 @@ import (
 // Selected is what a list should hold, worked out the slow way.
 func Selected(calls []*call.Record, s calllog.Selection) (selected []call.Record) {
 	for _, r := range calls {
-		matches := !r.Time.Before(s.From) && (s.To.IsZero() || r.Time.Before(s.To))
+		matches := !r.Time.Before(s.From) && (s.To.IsZero() || r.Time.Before(s.To)) && r.Duration >= s.MinDuration
 		for field, values := range s.Filters {
-			matches = matches && slices.Contains(values, r.Text(field))
+			matches = matches && has(r, field, values)
 		}
 		for field, values := range s.Except {
-			matches = matches && !slices.Contains(values, r.Text(field))
+			matches = matches && !has(r, field, values)
 		}
 		if matches {
 			selected = append(selected, *r)
@@ -32,7 +33,49 @@ func Selected(calls []*call.Record, s calllog.Selection) (selected []call.Record
 	return selected
 }
 
-var nearly = gocmp.Options{cmpopts.EquateApprox(1e-9, 1e-12), cmpopts.EquateEmpty()}
+func has(r *call.Record, field string, values []string) bool {
+	if field != calllog.RanModel && field != calllog.RefusingModel {
+		return slices.Contains(values, r.Text(field))
+	}
+	return field == calllog.RanModel && slices.Contains(values, r.Model.Name) || slices.ContainsFunc(r.Attempts, func(a call.Attempt) bool {
+		return slices.Contains(values, a.Model.Name) && (field == calllog.RanModel || a.Declined())
+	})
+}
+
+// totals works a table's rows out call by call.
+func totals(calls []*call.Record, s calllog.Selection, by []string) map[string]calllog.Row {
+	rows, whole := map[string]calllog.Row{}, s
+	whole.Except = maps.Clone(s.Except)
+	delete(whole.Except, calllog.RanModel)
+	for _, r := range Selected(calls, whole) {
+		one := calllog.RowOf(&r)
+		if !s.Latency {
+			one.Latency = nil
+		}
+		one.ShareOut(r.Model.Name, r.Attempts, func(model string, share *calllog.Row) {
+			if wanted, filtered := s.Filters[calllog.RanModel]; filtered && !slices.Contains(wanted, model) || slices.Contains(s.Except[calllog.RanModel], model) {
+				return
+			}
+			var values []string
+			for _, field := range by {
+				switch field {
+				case calllog.Day, calllog.Hour:
+					values = append(values, calllog.Period(field, r.Time))
+				case calllog.RanModel:
+					values = append(values, model)
+				default:
+					values = append(values, r.Text(field))
+				}
+			}
+			row := rows[strings.Join(values, "|")]
+			row.Add(share)
+			rows[strings.Join(values, "|")] = row
+		})
+	}
+	return rows
+}
+
+var nearly = gocmp.Options{cmpopts.EquateApprox(1e-9, 1e-12), cmpopts.EquateEmpty(), gocmp.Exporter(func(reflect.Type) bool { return true })}
 
 // CheckTotals holds a reader's totals against those of the calls, and returns them.
 func CheckTotals(t testing.TB, reader calllog.Reader, calls []*call.Record, s calllog.Selection, by ...string) calllog.Table {
@@ -41,20 +84,7 @@ func CheckTotals(t testing.TB, reader calllog.Reader, calls []*call.Record, s ca
 	if err != nil {
 		t.Fatalf("%+v by %v: %v", s, by, err)
 	}
-	got, want := map[string]calllog.Row{}, map[string]calllog.Row{}
-	for _, r := range Selected(calls, s) {
-		var values []string
-		for _, field := range table.By {
-			if field == calllog.Day || field == calllog.Hour {
-				values = append(values, calllog.Period(field, r.Time))
-			} else {
-				values = append(values, r.Text(field))
-			}
-		}
-		row, one := want[strings.Join(values, "|")], calllog.RowOf(&r)
-		row.Add(&one)
-		want[strings.Join(values, "|")] = row
-	}
+	got, want := map[string]calllog.Row{}, totals(calls, s, table.By)
 	for _, row := range table.Rows {
 		key := strings.Join(row.Values, "|")
 		row.Values = nil

@@ -4,9 +4,12 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"testing"
 	"time"
+
+	gocmp "github.com/google/go-cmp/cmp"
 
 	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/server/calllog"
@@ -24,6 +27,7 @@ var awkward = []string{
 type Reader interface {
 	calllog.Reader
 	Known(context.Context, []*call.Record) (map[string]bool, error)
+	Scan(context.Context, calllog.Selection, []string, func(*call.Record) error) (calllog.Coverage, error)
 }
 
 // Suite writes to an empty store, and checks its answers. write returns once the reader can see the batch.
@@ -51,10 +55,12 @@ func Suite(t *testing.T, write func(call.Batch), reader Reader) {
 		r.Job, r.Version, r.User, r.Key = "numeric", value, []string{"7", "007", "1_000", "1000", "0"}[i], []string{"000123456789", "123456789012"}[i%2]
 		calls = append(calls, r)
 	}
+	calls = append(calls, varied(fleet.Calls(120, start.Add(47*time.Hour), start.Add(74*time.Hour)))...)
+	gap := call.Drop{ID: "gap", First: start.Add(82 * time.Hour), Last: start.Add(83 * time.Hour)}
 	drop := call.Drop{ID: "drop", First: start.Add(50 * time.Hour), Last: start.Add(51 * time.Hour), Calls: 7}
-	write(call.Batch{Calls: calls, Drops: []call.Drop{drop}})
+	write(call.Batch{Calls: calls, Drops: []call.Drop{drop, gap}})
 	t.Run("totals before anything is sent again", func(t *testing.T) { CheckTotals(t, reader, calls, calllog.Selection{}, "job", calllog.Day) })
-	write(call.Batch{Calls: slices.Concat(calls[:100], calls[50:60], calls[1190:]), Drops: []call.Drop{drop}})
+	write(call.Batch{Calls: slices.Concat(calls[:100], calls[50:60], calls[1190:]), Drops: []call.Drop{drop, gap}})
 
 	t.Run("every field comes back, newest first and once", func(t *testing.T) {
 		CheckList(t, reader, calls, calllog.Selection{}, 500)
@@ -111,6 +117,43 @@ func Suite(t *testing.T, write func(call.Batch), reader Reader) {
 			}
 		}
 	})
+	t.Run("by the model that ran", func(t *testing.T) {
+		opus := filters{calllog.RanModel: {models[0]}}
+		for _, s := range []calllog.Selection{{}, {From: start.Add(47*time.Hour + 1), Latency: true}, {Filters: opus}, {Except: opus}, {Filters: filters{calllog.RefusingModel: {models[1], `"`}}}} {
+			for _, by := range [][]string{nil, {calllog.RanModel, "job"}, {"user", calllog.RanModel, "model"}, {"client", calllog.RanModel, calllog.Day}} {
+				CheckTotals(t, reader, calls, s, by...)
+			}
+			CheckList(t, reader, calls, s, 1000)
+		}
+	})
+	t.Run("latency, billing and the conversation's fields", func(t *testing.T) {
+		for _, by := range [][]string{
+			nil, {"label.team", "billing"}, {"user", "operation", "mistake", "cache_miss"}, {"conversation", "incomplete_usage"},
+			{"job", "version", "provider", "model", "linked", "stop_reason", "anomaly", "fallback", "fallback_via", "link", "after", "parent_model", "cache_miss", "mistake"},
+		} {
+			CheckTotals(t, reader, calls, calllog.Selection{From: start.Add(23*time.Hour + 30*time.Minute), Latency: true}, by...)
+		}
+		CheckTotals(t, reader, calls, calllog.Selection{Except: filters{"operation": {call.OpCountTokens, call.OpBatches}}}, "job")
+		CheckTotals(t, reader, calls, calllog.Selection{Filters: filters{"linked": {"true"}}}, "version")
+		CheckTotals(t, reader, calls, calllog.Selection{MinDuration: 8 * time.Second}, "job")
+		for field, value := range map[string]string{
+			"conversation": "conversation-1", "session": calls[5].Session, "custom_id": "item-3", "operation": call.OpBatches,
+			"mistake": call.MistakeToolLoop, "cache_miss": call.MissExpired, "incomplete_usage": "true", "billing": call.BillingSubscription,
+		} {
+			CheckList(t, reader, calls, calllog.Selection{Filters: filters{field: {value}}}, 1000)
+		}
+	})
+	t.Run("a scan shows each call once", func(t *testing.T) {
+		s := calllog.Selection{From: start.Add(2 * time.Hour), Except: filters{"job": {"service-1"}}}
+		var got []*call.Record
+		fields := append(call.TokenFields[:], "id", "label.team", "attempts", "served_model", "cost_usd", "unpriced_tokens")
+		_, err := reader.Scan(t.Context(), s, fields, func(r *call.Record) error { got = append(got, r.Clone()); return nil })
+		if err != nil || !slices.EqualFunc(Selected(got, calllog.Selection{}), Selected(calls, s), func(a, b call.Record) bool {
+			return a.ID == b.ID && a.Label("team") == b.Label("team") && gocmp.Equal(a.Attempts, b.Attempts, nearly)
+		}) {
+			t.Errorf("the %d calls of the scan (%v) are not the %d selected", len(got), err, len(Selected(calls, s)))
+		}
+	})
 	t.Run("the ids that are known", func(t *testing.T) {
 		known, err := reader.Known(t.Context(), slices.Concat(calls, NewFleet(2).Calls(50, start, start.Add(day))))
 		if err != nil || len(known) != len(calls) || slices.ContainsFunc(calls, func(r *call.Record) bool { return !known[r.ID] }) {
@@ -143,14 +186,15 @@ func Suite(t *testing.T, write func(call.Batch), reader Reader) {
 			want     calllog.Coverage
 		}{
 			{at(2), at(50), calllog.Coverage{From: at(2), To: at(50)}},
-			{at(2), at(50).Add(1), calllog.Coverage{From: at(2), To: at(50).Add(1), Dropped: 7}},
+			{at(2), at(50).Add(1), calllog.Coverage{From: at(2), To: at(50).Add(1), Partial: true, Dropped: 7}},
 			{at(52), at(80), calllog.Coverage{From: at(52), To: at(80)}},
-			{at(-48), at(60), calllog.Coverage{From: calls[0].Time, To: at(60), Partial: true, Dropped: 7}},
-			{at(-48), at(-24), calllog.Coverage{From: at(-24), To: at(-24), Partial: true}},
+			{at(-48), at(60), calllog.Coverage{From: calls[0].Time, To: at(60), Short: true, Partial: true, Dropped: 7}},
+			{at(-48), at(-24), calllog.Coverage{From: at(-24), To: at(-24), Short: true, Partial: true}},
+			{at(80), at(90), calllog.Coverage{From: at(80), To: at(90), Partial: true, Gaps: []calllog.Gap{{From: gap.First, To: gap.Last}}}},
 		} {
 			s := calllog.Selection{From: c.from, To: c.to}
 			page, err := reader.List(t.Context(), s, 1, "")
-			if table := CheckTotals(t, reader, calls, s); err != nil || page.Coverage != c.want || table.Coverage != c.want {
+			if table := CheckTotals(t, reader, calls, s); err != nil || !reflect.DeepEqual(page.Coverage, c.want) || !reflect.DeepEqual(table.Coverage, c.want) {
 				t.Errorf("%v to %v: the list has %+v (%v) and the totals %+v, want %+v", c.from, c.to, page.Coverage, err, table.Coverage, c.want)
 			}
 		}
@@ -162,6 +206,10 @@ func Suite(t *testing.T, write func(call.Batch), reader Reader) {
 		}
 		CheckTotals(t, reader, calls, calllog.Selection{Filters: many}, "user", calllog.EveryLabel)
 		CheckList(t, reader, calls, calllog.Selection{Filters: many}, 20)
+		delete(many, "status")
+		many["user"] = append(many["user"], "007", "1000")
+		CheckTotals(t, reader, calls, calllog.Selection{Except: many}, "user")
+		CheckList(t, reader, calls, calllog.Selection{From: start.Add(47 * time.Hour), Except: many}, 400)
 	})
 	t.Run("a batch item that is read again later counts once, when it was first read", func(t *testing.T) {
 		var items, again []*call.Record

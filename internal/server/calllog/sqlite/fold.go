@@ -3,9 +3,11 @@ package sqlite
 import (
 	"context"
 	"database/sql"
+	"hash/maphash"
 	"iter"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -26,12 +28,39 @@ const (
 	maxDaysInMemory = 3
 )
 
+// An account is a call's place in the rollups. Its values are those of rolledUpFields.
+type account struct {
+	values []string
+	labels string
+}
+
+var (
+	rolledUpFields = slices.Compact(slices.Sorted(slices.Values(slices.Concat(userFields, turnFields))))
+	ranModelColumn = slices.Index(rolledUpFields, calllog.RanModel)
+	// accountColumns says, for each of the rollups, where an account has its fields.
+	accountColumns = func() (columns [][]int) {
+		for _, rollup := range rollups {
+			var of []int
+			for _, name := range rollup.fields {
+				of = append(of, slices.Index(rolledUpFields, name))
+			}
+			columns = append(columns, of)
+		}
+		return columns
+	}()
+)
+
 // dayValues holds, by day, the values that its totals have.
 type dayValues map[int64]*values
 
 type values struct {
-	byField map[string]map[string]bool
-	noted   map[fold]bool
+	start int64
+	// byField has hashes, since a million values of 256 bytes would fit the limits.
+	byField    map[string]map[uint64]bool
+	seed       maphash.Seed
+	labelNames int
+	// folds says of each whether the file has it yet.
+	folds map[fold]bool
 }
 
 // A fold says that the coarse rollups, or all of them, cannot answer for a field.
@@ -42,63 +71,80 @@ type fold struct {
 
 // admit returns the value under which a call is counted: "" if there is no room even for the field.
 func (v *values) admit(field, value string) string {
-	seen, limit := v.byField[field], maxValues
+	if value == "" {
+		return ""
+	}
+	seen, hash, limit := v.byField[field], maphash.String(v.seed, value), maxValues
 	if field == "user" {
 		limit = maxUsers
 	}
 	switch {
-	case seen[value] || value == "":
-	case seen == nil && strings.HasPrefix(field, call.LabelPrefix) && len(v.byField) >= maxLabelNames+len(userDays.fields):
+	case seen[hash]:
+	case seen == nil && isLabel(field) && v.labelNames >= maxLabelNames:
 		return ""
 	case seen == nil:
-		v.byField[field] = map[string]bool{strings.Clone(value): true}
+		if v.byField[field] = map[uint64]bool{hash: true}; isLabel(field) {
+			v.labelNames++
+		}
 	case len(seen) < limit:
-		seen[strings.Clone(value)] = true
+		seen[hash] = true
 	default:
 		return calllog.Other
 	}
 	return value
 }
 
-// accountsOf folds only the fields that have too many values, and notes that it did.
-func (s *Store) accountsOf(ctx context.Context, tx *sql.Tx, r *call.Record) (fine, coarse account, err error) {
-	start := floor(r.Time.UnixNano(), day)
-	v, err := s.valuesOf(ctx, tx, start)
-	if err != nil {
-		return fine, coarse, err
-	}
+// fold returns a value as the fine and the coarse rollups keep it.
+func (v *values) fold(field, value string) (fine, coarse string) {
 	note := func(f fold) {
-		if !v.noted[f] && err == nil {
-			v.noted[f] = true
-			_, err = tx.Exec("INSERT OR IGNORE INTO folds VALUES (?, ?, ?)", start, f.field, f.coarse)
+		if !v.folds[f] {
+			v.folds[f] = false
 		}
 	}
-	admit := func(field, value string) (fine, coarse string) {
-		switch fine = v.admit(field, value); {
-		case fine == "" && value != "":
-			note(fold{calllog.EveryLabel, false})
-		case fine != value:
-			note(fold{field, false})
-		}
-		if len(v.byField[field]) <= maxCoarseValues || field == "user" {
-			return fine, fine
-		}
-		note(fold{field, true})
-		return fine, ""
+	switch fine = v.admit(field, value); {
+	case fine == "" && value != "":
+		note(fold{calllog.EveryLabel, false})
+	case fine != value:
+		note(fold{field, false})
 	}
-	for i, field := range userDays.fields {
-		fine.values[i], coarse.values[i] = admit(field, r.Text(field))
+	if len(v.byField[field]) <= maxCoarseValues || !isLabel(field) && !slices.Contains(accountFields, field) {
+		return fine, fine
 	}
-	clear(coarse.values[len(days.fields):])
+	note(fold{field, true})
+	return fine, ""
+}
+
+func (v *values) noteFolds(tx *sql.Tx) error {
+	for f, noted := range v.folds {
+		if !noted {
+			if _, err := tx.Exec("INSERT OR IGNORE INTO folds VALUES (?, ?, ?)", v.start, f.field, f.coarse); err != nil {
+				return err
+			}
+			v.folds[f] = true
+		}
+	}
+	return nil
+}
+
+// accountsOf folds only the fields that have too many values. It leaves out the model that ran.
+func (v *values) accountsOf(r *call.Record) (fine, coarse account) {
+	fine.values, coarse.values = make([]string, len(rolledUpFields)), make([]string, len(rolledUpFields))
+	for i, name := range rolledUpFields {
+		if f, known := call.FieldNamed(name); known && f.Kind == call.Text {
+			fine.values[i], coarse.values[i] = v.fold(name, f.Text(r))
+		} else if known {
+			fine.values[i] = strconv.Itoa(int(f.Number(r)))
+		}
+	}
 	all, few := slices.Clone(r.Labels), slices.Clone(r.Labels)
 	for i, l := range r.Labels {
-		all[i].Value, few[i].Value = admit(call.LabelPrefix+l.Name, l.Value)
+		all[i].Value, few[i].Value = v.fold(call.LabelPrefix+l.Name, l.Value)
 	}
 	fine.labels = labelsJSON(all)
 	if coarse.labels = fine.labels; !slices.Equal(all, few) {
 		coarse.labels = labelsJSON(few)
 	}
-	return fine, coarse, err
+	return fine, coarse
 }
 
 func (s *Store) valuesOf(ctx context.Context, tx *sql.Tx, start int64) (*values, error) {
@@ -108,27 +154,33 @@ func (s *Store) valuesOf(ctx context.Context, tx *sql.Tx, start int64) (*values,
 	if s.values == nil {
 		s.values = dayValues{}
 	}
-	v := &values{byField: map[string]map[string]bool{}, noted: map[fold]bool{}}
+	v := &values{start: start, byField: map[string]map[uint64]bool{}, seed: maphash.MakeSeed(), folds: map[fold]bool{}}
 	s.values[start] = v
-	var texts account
-	targets := []any{&texts.labels}
-	for i := range texts.values {
-		targets = append(targets, &texts.values[i])
+	remember := func(field, value string) {
+		if value != calllog.Other {
+			v.admit(field, value)
+		}
 	}
-	return v, each(ctx, tx, "SELECT labels, "+strings.Join(userDays.fields, ", ")+" FROM user_days WHERE time = ?", []any{start}, targets, func() error {
-		remember := func(field, value string) {
-			if value != calllog.Other {
-				v.admit(field, value)
+	for _, rollup := range []source{userDays, turnDays} {
+		columns := rollup.keyColumns()
+		texts, targets := make([]string, len(columns)), []any{}
+		for i := range texts {
+			targets = append(targets, &texts[i])
+		}
+		err := each(ctx, tx, "SELECT "+strings.Join(columns, ", ")+" FROM "+rollup.table+" WHERE time = ?", []any{start}, targets, func() error {
+			for i, field := range rollup.fields {
+				remember(field, texts[i])
 			}
+			for name, value := range labelsIn(strings.Join(texts[len(rollup.fields):], "")) {
+				remember(call.LabelPrefix+name, value)
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
 		}
-		for i, field := range userDays.fields {
-			remember(field, texts.values[i])
-		}
-		for name, value := range labelsIn(texts.labels) {
-			remember(call.LabelPrefix+name, value)
-		}
-		return nil
-	})
+	}
+	return v, nil
 }
 
 // forget keeps the latest days. The others are read again if a late call needs them.
@@ -140,6 +192,6 @@ func (d dayValues) forget() {
 
 func labelsIn(object string) iter.Seq2[string, string] {
 	return func(yield func(string, string) bool) {
-		gjson.Parse(object).ForEach(func(name, value gjson.Result) bool { return yield(name.Str, value.Str) })
+		gjson.Parse(object).ForEach(func(name, value gjson.Result) bool { return name.Str == "" || yield(name.Str, value.Str) })
 	}
 }

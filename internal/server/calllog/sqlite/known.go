@@ -26,9 +26,9 @@ func (s *Store) Known(ctx context.Context, records []*call.Record) (map[string]b
 	const query = `SELECT value FROM json_each(?) asked
 		WHERE EXISTS (SELECT 1 FROM calls WHERE calls.id = asked.value) OR EXISTS (SELECT 1 FROM late WHERE late.id = asked.value)`
 	known, id := map[string]bool{}, ""
-	return known, fault.Guard(func() error {
+	return known, s.named(fault.Guard(func() error {
 		return transact(ctx, f.lookups, func(tx *sql.Tx) error {
 			return each(ctx, tx, query, []any{string(list)}, []any{&id}, func() error { known[id] = true; return nil })
 		})
-	})
+	}))
 }

@@ -3,8 +3,8 @@ package sqlite
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
-	"iter"
 	"math"
 	"slices"
 	"strings"
@@ -14,8 +14,7 @@ import (
 	"github.com/stopscope/stopscope/internal/server/calllog"
 )
 
-// fewUsers is a user's name and its hash. More would have all their calls sorted for one page.
-const fewUsers = 2
+var errPageFull = errors.New("the page is full")
 
 // List implements calllog.Reader.
 func (s *Store) List(ctx context.Context, sel calllog.Selection, limit int, cursor string) (page calllog.Page, err error) {
@@ -28,98 +27,94 @@ func (s *Store) List(ctx context.Context, sel calllog.Selection, limit int, curs
 		return page, err
 	}
 	err = s.read(ctx, func(snap snapshot) error {
-		tx, m := snap.Tx, snap.marks
 		from, to := sel.Bounds()
-		clause, args := snap.matching(calls, max(from, m[calls.table]), min(to, after.Time+1), conditions)
-		query := "SELECT time, " + strings.Join(callColumns, ", ") + clause + " AND (time < ? OR id < ?) ORDER BY time DESC, id DESC LIMIT ?"
-		var at int64
-		texts, targets := make([]string, len(callColumns)), []any{&at}
-		for i := range texts {
-			targets = append(targets, &texts[i])
-		}
+		clause, args := snap.matching(calls, max(from, snap.horizon(calls)), min(to, after.Time+1), conditions)
+		clause += " AND (time < ? OR id < ?) ORDER BY time DESC, id DESC LIMIT ?"
 		var found []call.Record
-		err := each(ctx, tx, query, append(args, after.Time, after.ID, limit+1), targets, func() error {
-			r, err := call.Parse(time.Unix(0, at).UTC(), flat(texts))
-			if err != nil {
-				return fmt.Errorf("the call %s: %w", texts[0], err)
+		var bytes int
+		err := eachRecord(ctx, snap.Tx, callColumns, clause, append(args, after.Time, after.ID, limit+1), func(r *call.Record, size int) error {
+			if found, bytes = append(found, *r), bytes+size; bytes > calllog.MaxPageBytes && len(found) > 1 {
+				limit = len(found) - 1
+				return errPageFull
 			}
-			found = append(found, *r)
 			return nil
 		})
-		if err != nil {
+		if err != nil && !errors.Is(err, errPageFull) {
 			return err
 		}
 		page = calllog.NewPage(found, limit)
-		page.Coverage, err = s.cover(tx, sel, max(m[markBegan], m[calls.table]), math.MaxInt64)
+		page.Coverage, err = s.cover(ctx, snap, sel, snap.horizon(calls), math.MaxInt64)
 		return err
 	})
 	return page, err
 }
 
-func flat(texts []string) iter.Seq2[string, string] {
-	return func(yield func(string, string) bool) {
-		for i, name := range callColumns {
-			if name != "labels" && !yield(name, texts[i]) {
-				return
+// Scan implements calllog.Store.
+func (s *Store) Scan(ctx context.Context, sel calllog.Selection, fields []string, do func(*call.Record) error) (coverage calllog.Coverage, err error) {
+	conditions, err := sel.Conditions()
+	if err != nil {
+		return coverage, err
+	}
+	columns := slices.DeleteFunc(slices.Clone(fields), isLabel)
+	if len(columns) < len(fields) {
+		columns = append(columns, "labels")
+	}
+	err = s.read(ctx, func(snap snapshot) error {
+		from, to := sel.Bounds()
+		clause, args := snap.matching(calls, max(from, snap.horizon(calls)), to, conditions)
+		err := eachRecord(ctx, snap.Tx, columns, clause, args, func(r *call.Record, _ int) error { return do(r) })
+		if err == nil {
+			coverage, err = s.cover(ctx, snap, sel, snap.horizon(calls), math.MaxInt64)
+		}
+		return err
+	})
+	return coverage, err
+}
+
+func isLabel(field string) bool { return strings.HasPrefix(field, call.LabelPrefix) }
+
+// eachRecord makes records of some columns of the calls, and gives each with the size of its text.
+func eachRecord(ctx context.Context, tx *sql.Tx, columns []string, clause string, args []any, do func(*call.Record, int) error) error {
+	// Each column costs a trip through the driver, so all travel as one, but for the decimals: text would round them.
+	var joined, decimals []string
+	for _, name := range columns {
+		if f, known := call.FieldNamed(name); known && f.Kind == call.Decimal {
+			decimals = append(decimals, name)
+		} else {
+			joined = append(joined, name)
+		}
+	}
+	var at int64
+	var text string
+	numbers, targets := make([]string, len(decimals)), []any{&at, &text}
+	for i := range numbers {
+		targets = append(targets, &numbers[i])
+	}
+	anonymous := !slices.Contains(columns, "id")
+	fields := func(yield func(name, value string) bool) {
+		more, rest := !anonymous || yield("id", "-"), text
+		for i := 0; more && i < len(joined); i++ {
+			var value string
+			if value, rest, _ = strings.Cut(rest, calllog.Separator); joined[i] != "labels" {
+				more = yield(joined[i], value)
+				continue
+			}
+			for name, value := range labelsIn(value) {
+				more = more && yield(call.LabelPrefix+name, value)
 			}
 		}
-		for name, value := range labelsIn(texts[slices.Index(callColumns, "labels")]) {
-			if !yield(call.LabelPrefix+name, value) {
-				return
-			}
+		for i := 0; more && i < len(decimals); i++ {
+			more = yield(decimals[i], numbers[i])
 		}
 	}
+	selected := slices.Concat([]string{"time", "concat(" + strings.Join(joined, ", '"+calllog.Separator+"', ") + ")"}, decimals)
+	return each(ctx, tx, "SELECT "+strings.Join(selected, ", ")+clause, args, targets, func() error {
+		r, err := call.ParseStored(timeOf(at), fields)
+		if err != nil {
+			return fmt.Errorf("the call of %s: %w", timeOf(at).Format(time.RFC3339Nano), err)
+		}
+		return do(r, len(text))
+	})
 }
 
-func (s *Store) cover(tx *sql.Tx, sel calllog.Selection, first, end int64) (calllog.Coverage, error) {
-	c := sel.Cover(first, end, s.Now())
-	from, to := sel.Bounds()
-	err := tx.QueryRow("SELECT coalesce(sum(calls), 0) FROM drops WHERE last >= ? AND first < ?", from, to).Scan(&c.Dropped)
-	return c, err
-}
-
-// matching returns FROM and WHERE. Only the names of known fields enter the text; all else is an argument.
-func (snap snapshot) matching(s source, from, to int64, conditions []calllog.Condition) (clause string, args []any) {
-	index, where := "by_time", "time >= ? AND time < ?"
-	args = []any{from, to}
-	if slices.ContainsFunc(conditions, onlyTroubled) {
-		index, where = "troubled", where+" AND healthy = 0"
-	}
-	for _, c := range conditions {
-		column, test := c.Name, " IN ("
-		if label, ok := strings.CutPrefix(c.Name, call.LabelPrefix); ok {
-			column, args = "coalesce(labels ->> ?, '')", append(args, `$."`+label+`"`)
-		}
-		if c.Negated {
-			test = " NOT IN ("
-		} else if (c.Name == "id" || slices.Contains(indexedFields, c.Name)) && !slices.Contains(c.Texts, "") {
-			index, where = "by_"+c.Name, where+" AND "+c.Name+" <> ''"
-		} else if c.Name == "user" && len(c.Texts) <= fewUsers && !slices.Contains(c.Texts, "") && index == "by_time" {
-			index, where = "by_user", where+" AND user <> ''"
-		}
-		where += " AND " + column + test + placeholders(len(c.Texts)+len(c.Numbers)) + ")"
-		for _, text := range c.Texts {
-			args = append(args, text)
-		}
-		for _, n := range c.Numbers {
-			args = append(args, n)
-		}
-	}
-	if s.table == calls.table { // The planner has no statistics, and would take the index that gives the order.
-		return " FROM (SELECT rowid, *" + snap.zeros() + " FROM calls INDEXED BY " + index + ") WHERE " + where, args
-	}
-	return " FROM " + s.table + " WHERE " + where, args
-}
-
-// onlyTroubled reports whether no healthy call can meet a condition, so that the small index of the others will do.
-func onlyTroubled(c calllog.Condition) bool {
-	switch c.Name {
-	case "outcome":
-		return slices.Contains(c.Texts, call.Completed) == c.Negated
-	case "anomaly", "category", "error_class", "error_type", "cause":
-		return slices.Contains(c.Texts, "") == c.Negated
-	case "declines", "refused", "truncated", "status":
-		return slices.Contains(c.Numbers, 0) == c.Negated
-	}
-	return false
-}
+func timeOf(nanoseconds int64) time.Time { return time.Unix(0, nanoseconds).UTC() }

@@ -9,10 +9,14 @@ import (
 type marks map[string]int64
 
 const (
-	// markBegan is when the log was made, or its earliest call if that is earlier.
+	// markBegan is when the log was made, or the start of the history that was sent to it: see [calllog.ReachBack].
 	markBegan = "began"
-	// markNewest is the time of the latest call.
-	markNewest = "newest"
+	// No call is earlier than markOldest or later than markNewest.
+	markOldest, markNewest = "oldest", "newest"
+	// markDetailed is the time before which the totals are those of format 1.
+	markDetailed = "detailed"
+	// markBackfill is no time but a rowid. The calls up to it are not in the totals from markDetailed on.
+	markBackfill = "backfill"
 	// These are the times of the earliest and the latest call that has been deleted.
 	markFirstDeleted, markLastDeleted = "first_deleted", "last_deleted"
 )

@@ -12,8 +12,8 @@ import (
 )
 
 // migrations[n] takes a file from format n, its user_version, to the next. An empty file has format 0 and takes
-// them all, so a released step is never edited. A new field of the record needs no step: see addFields.
-var migrations = []func(*sql.Tx) error{format1}
+// them all, so a released step is never edited. A new field or index of the calls needs no step: see addFields and addIndex.
+var migrations = []func(*sql.Tx) error{format1, withMarks(format2)}
 
 func format1(tx *sql.Tx) error {
 	const account = "job, provider, model, workspace, key"
@@ -54,9 +54,9 @@ func (s *Store) prepare(ctx context.Context, f *file) error {
 	case err != nil:
 		return err
 	case format > len(migrations) || format < 0:
-		return fmt.Errorf("a newer Stopscope wrote it (format %d, this release reads %d)", format, len(migrations))
+		return fmt.Errorf("%s: a newer Stopscope wrote it (format %d, this release reads %d)", s.Path, format, len(migrations))
 	case s.ReadOnly && format == 0:
-		return errors.New("it holds no call log")
+		return fmt.Errorf("%s holds no call log", s.Path)
 	case s.ReadOnly:
 		return nil
 	}
@@ -68,6 +68,8 @@ func (s *Store) prepare(ctx context.Context, f *file) error {
 	if _, err := db.ExecContext(ctx, settings); err != nil {
 		return err
 	}
+	s.migrating.Store(0 < format && format < len(migrations))
+	defer s.migrating.Store(false)
 	return transact(ctx, db, func(tx *sql.Tx) error {
 		for n := format; n < len(migrations); n++ {
 			if err := migrations[n](tx); err != nil {
@@ -76,14 +78,16 @@ func (s *Store) prepare(ctx context.Context, f *file) error {
 			if _, err := tx.Exec(fmt.Sprint("PRAGMA user_version = ", n+1)); err != nil {
 				return err
 			}
-			if err := addFields(tx); err != nil { // The next step may index any of them.
-				return err
-			}
 		}
-		if format == 0 {
-			return lower(tx, markBegan, s.Now().UnixNano())
+		if err := addFields(tx); err != nil || format > 0 {
+			return err
 		}
-		return addFields(tx)
+		now := s.Now().UnixNano()
+		err := errors.Join(lower(tx, markBegan, now), lower(tx, markOldest, now))
+		for more := true; more && err == nil; {
+			more, err = addIndex(tx, nil)
+		}
+		return err
 	})
 }
 
@@ -100,9 +104,7 @@ func addFields(tx *sql.Tx) error {
 }
 
 func missingFields(tx *sql.Tx) ([]call.Field, error) {
-	var names string
-	err := tx.QueryRow("SELECT coalesce(group_concat(name), '') FROM pragma_table_info('calls')").Scan(&names)
-	columns := strings.Split(names, ",")
+	columns, err := names(tx, "pragma_table_info('calls')")
 	return slices.DeleteFunc(slices.Clone(call.Fields), func(f call.Field) bool { return slices.Contains(columns, f.Name) }), err
 }
 
@@ -111,12 +113,4 @@ func zeroOf(f call.Field) string {
 		return "'" + f.Default + "'"
 	}
 	return "0"
-}
-
-// zeros stands in for the columns that the file lacks.
-func (snap snapshot) zeros() (columns string) {
-	for _, f := range snap.missing {
-		columns += ", " + zeroOf(f) + " AS " + f.Name
-	}
-	return columns
 }

@@ -4,9 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"slices"
-	"strings"
 
-	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/server/calllog"
 )
 
@@ -18,15 +16,16 @@ type piece struct {
 
 // plan cuts a range into whole days, whole hours and single calls, so that it is both quick and exact.
 // The pieces adjoin. They leave out the ends for which nothing fine enough is still kept.
-func plan(ctx context.Context, tx *sql.Tx, m marks, from, to int64, fields []string) (pieces []piece, folded bool, err error) {
+func plan(ctx context.Context, snap snapshot, from, to int64, fields []string) (pieces []piece, folded bool, err error) {
+	m := snap.marks
 	// No call lies beyond these marks, so there a part of a day is as good as the whole.
-	if from <= m[markBegan] {
+	if from <= m[markOldest] {
 		from = floor(from, day)
 	}
 	if to > m[markNewest] {
 		to = ceil(to, day)
 	}
-	folds, tooFine, err := foldedDays(ctx, tx, from, to, fields)
+	folds, tooFine, err := foldedDays(ctx, snap.Tx, from, to, fields)
 	if err != nil {
 		return nil, false, err
 	}
@@ -36,23 +35,26 @@ func plan(ctx context.Context, tx *sql.Tx, m marks, from, to int64, fields []str
 	if i := slices.IndexFunc(folds, func(start int64) bool { return max(start, from) >= m[calls.table] }); i >= 0 {
 		exact = max(folds[i], from)
 	}
-	pieces = cut(m, sources, from, exact)
+	if m[markBackfill] > 0 {
+		exact = min(exact, max(m[markDetailed], from))
+	}
+	pieces = cut(snap, sources, from, exact)
 	if exact < to {
 		pieces = append(pieces, piece{calls, exact, to})
 	}
 	return pieces, len(sources) > 1 && len(folds) > 0 && max(folds[0], from) < exact, nil
 }
 
-func cut(m marks, sources []source, from, to int64) []piece {
+func cut(snap snapshot, sources []source, from, to int64) []piece {
 	if len(sources) == 0 || from >= to {
 		return nil
 	}
 	s, finer := sources[0], sources[1:]
-	middle := piece{s, ceil(max(from, m[s.table]), s.span), floor(to, s.span)}
+	middle := piece{s, ceil(max(from, snap.horizon(s)), s.span), floor(to, s.span)}
 	if middle.from >= middle.to {
-		return cut(m, finer, from, to)
+		return cut(snap, finer, from, to)
 	}
-	before, after := cut(m, finer, from, middle.from), cut(m, finer, middle.to, to)
+	before, after := cut(snap, finer, from, middle.from), cut(snap, finer, middle.to, to)
 	if len(before) > 0 && before[len(before)-1].to != middle.from {
 		before = nil
 	}
@@ -65,7 +67,7 @@ func cut(m marks, sources []source, from, to int64) []piece {
 func (s source) keeps(fields []string) bool {
 	return !slices.ContainsFunc(fields, func(name string) bool {
 		period := name == calllog.Day || name == calllog.Hour && s.span == hour
-		return !period && !strings.HasPrefix(name, call.LabelPrefix) && !slices.Contains(s.fields, name)
+		return !period && (s.unlabelled || !isLabel(name)) && !slices.Contains(s.fields, name)
 	})
 }
 
@@ -76,7 +78,7 @@ func foldedDays(ctx context.Context, tx *sql.Tx, from, to int64, fields []string
 	var f fold
 	err = each(ctx, tx, "SELECT time, field, coarse FROM folds WHERE time >= ? AND time < ? ORDER BY time", []any{floor(from, day), to}, []any{&start, &f.field, &f.coarse}, func() error {
 		if slices.ContainsFunc(fields, func(name string) bool {
-			labels := strings.HasPrefix(name, call.LabelPrefix) && strings.HasPrefix(f.field, call.LabelPrefix)
+			labels := isLabel(name) && isLabel(f.field)
 			return name == f.field || labels && (name == calllog.EveryLabel || f.field == calllog.EveryLabel)
 		}) {
 			if tooFine = true; !f.coarse {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/stopscope/stopscope/internal/call"
+	"github.com/stopscope/stopscope/internal/server/calllog"
 )
 
 const (
@@ -19,38 +20,54 @@ type source struct {
 	span  int64
 	// fields are those that it keeps, beside the labels.
 	fields []string
-	// coarse is set if it leaves out a field that has more than a few values.
-	coarse bool
+	// unlabelled is set if it keeps no label, and coarse if it leaves out a field that has more than a few values.
+	unlabelled, coarse bool
 }
 
 var (
-	accountFields = []string{"job", "provider", "model", "workspace", "key"}
+	// detailFields came with format 2.
+	detailFields  = []string{calllog.RanModel, "operation", "billing", "mistake", "cache_miss"}
+	accountFields = slices.Concat([]string{"job", "provider", "model", "workspace", "key"}, detailFields)
+	userFields    = append(slices.Clip(accountFields), "user")
+	// turnFields say how the calls of each release ended, and what they followed.
+	turnFields = slices.Concat([]string{"job", "version", "provider", "model"}, detailFields,
+		[]string{"linked", "stop_reason", "anomaly", "fallback", "fallback_via", "link", "after", "parent_model"})
 
-	// There can be a thousand times more users or customers than teams, so only questions about them read their rows.
-	days     = source{"days", day, accountFields, true}
-	userDays = source{"user_days", day, append(slices.Clip(accountFields), "user"), false}
-	hours    = source{"hours", hour, accountFields, true}
-	calls    = source{table: "calls", span: 1}
+	// There can be a thousand times more users or customers than teams, so only queries about them read their rows.
+	days      = source{table: "days", span: day, fields: accountFields, coarse: true}
+	userDays  = source{table: "user_days", span: day, fields: userFields}
+	hours     = source{table: "hours", span: hour, fields: accountFields, coarse: true}
+	turnDays  = source{table: "turn_days", span: day, fields: turnFields, unlabelled: true}
+	turnHours = source{table: "turn_hours", span: hour, fields: turnFields, unlabelled: true}
+	calls     = source{table: "calls", span: 1}
 
 	// rollups is in order of preference.
-	rollups = []source{days, userDays, hours}
+	rollups = []source{days, turnDays, userDays, hours, turnHours}
 )
 
-// usageColumns are in the calls and in the rollups alike.
-var usageColumns = append(call.TokenFields[:], "unpriced_tokens", "cost_usd", "refused_cost_usd")
+const isCompleted = "outcome = '" + call.Completed + "'"
 
-var sumColumns = slices.Concat([]string{"calls", "completed", "errors", "refusals", "truncated"}, usageColumns)
+// callSums works out one call's part of each of [calllog.Sums] that is not a column of the calls. It follows [calllog.RowOf].
+var callSums = map[string]string{
+	"calls":                 "1",
+	"completed":             isCompleted,
+	"answers":               isCompleted + " AND operation IN ('" + call.OpMessages + "', '" + call.OpBatchItem + "')",
+	"errors":                "outcome = '" + call.Errored + "'",
+	"refusals":              "refused",
+	"model_refusals":        "declines",
+	"incomplete":            "incomplete_usage",
+	"subscription_cost_usd": "iif(billing = '" + call.BillingSubscription + "', cost_usd, 0.0)",
+}
 
-// callColumns follow time and healthy.
+const callLatency = "iif(" + isCompleted + " AND operation = '" + call.OpMessages + "', duration_ms, 0.0)"
+
+// callColumns are those that make a record, beside its time.
 var callColumns = func() (names []string) {
 	for _, f := range call.Fields {
 		names = append(names, f.Name)
 	}
 	return append(names, "labels", "attempts")
 }()
-
-// indexedFields are looked up one value at a time, over all that is kept.
-var indexedFields = []string{"request_id", "trace_id"}
 
 func placeholders(n int) string { return strings.TrimSuffix(strings.Repeat("?,", n), ",") }
 

@@ -4,28 +4,23 @@ package sqlite
 import (
 	"context"
 	"database/sql"
-	"errors"
-	"fmt"
-	"io/fs"
-	"net/url"
-	"os"
-	"path/filepath"
-	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
-	_ "modernc.org/sqlite" // The driver.
 
-	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/server/host/fault"
 )
 
 // FileName is the log's name in the data folder.
 const FileName = "calls.db"
 
-// maxReaders bounds the memory and the cores that questions take from calls.
+// maxReaders bounds the memory and the cores that queries take from calls.
 const maxReaders = 4
+
+// startPatience is how long a migration may keep the proxy from starting. After that it goes on beside it.
+const startPatience = 2 * time.Second
 
 // Config describes the file.
 type Config struct {
@@ -54,13 +49,14 @@ type Store struct {
 	// unerased is set from a deletion until a checkpoint has overwritten what was deleted.
 	unerased bool
 
-	mu   sync.Mutex
-	file *file
-}
+	// writing is the file that values describes.
+	writing *file
 
-type file struct {
-	writer, readers, lookups *sql.DB
-	identity                 fs.FileInfo
+	migrating atomic.Bool
+	mu        sync.Mutex
+	file      *file
+	// replaced is set from when another file was found at the path until it is open.
+	replaced bool
 }
 
 // Open starts a store. Close it.
@@ -70,13 +66,27 @@ func Open(config Config) *Store {
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	s := &Store{Config: config, stop: stop, turn: make(chan struct{}, 1)}
-	if !config.ReadOnly {
-		if _, err := s.open(ctx); err != nil {
+	if config.ReadOnly {
+		return s
+	}
+	opened := make(chan struct{})
+	s.kept.Go(func() {
+		if _, err := s.open(ctx); err != nil && ctx.Err() == nil {
 			s.Logger.Warn().Err(err).Msg("the call log cannot be opened; it will be tried again")
 		}
-		s.kept.Go(func() { s.keepUp(ctx) })
+		close(opened)
+		s.keepUp(ctx)
+	})
+	for tick := time.Tick(startPatience); ; {
+		select {
+		case <-opened:
+			return s
+		case <-tick:
+			if s.migrating.Load() {
+				return s
+			}
+		}
 	}
-	return s
 }
 
 // Close closes the file.
@@ -85,56 +95,7 @@ func (s *Store) Close() error {
 	s.kept.Wait()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.file.close()
-}
-
-func (f *file) close() error {
-	if f == nil {
-		return nil
-	}
-	return errors.Join(f.lookups.Close(), f.readers.Close(), f.writer.Close())
-}
-
-// open returns the file, opened afresh if it was removed: writes to a removed file succeed, and are lost.
-func (s *Store) open(ctx context.Context) (_ *file, err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if now, err := os.Stat(s.Path); s.file != nil && err == nil && os.SameFile(now, s.file.identity) {
-		return s.file, nil
-	}
-	_ = s.file.close()
-	s.file = nil
-	if s.Held != nil && !s.Held() {
-		return nil, errors.New("the data folder is not available")
-	}
-	// SQLite would let every user read it. Its other files take this one's permissions.
-	if _, err := os.Stat(s.Path); errors.Is(err, fs.ErrNotExist) && !s.ReadOnly {
-		if err := os.WriteFile(s.Path, nil, 0o600); err != nil {
-			return nil, err
-		}
-	}
-	f := &file{}
-	if f.identity, err = os.Stat(s.Path); err != nil {
-		return nil, err
-	}
-	// secure_delete overwrites what has expired, which may name a person.
-	f.writer = s.connect(1, "mode=rw&_txlock=immediate&_pragma=busy_timeout(1000)&_pragma=synchronous(normal)&_pragma=secure_delete(on)"+
-		"&_pragma=cache_size(-8192)&_pragma=wal_autocheckpoint(8192)&_pragma=journal_size_limit(4194304)")
-	f.readers = s.connect(maxReaders, "mode=ro&_pragma=busy_timeout(2000)")
-	f.lookups = s.connect(1, "mode=ro&_pragma=busy_timeout(2000)")
-	if err := s.prepare(ctx, f); err != nil {
-		return nil, errors.Join(fmt.Errorf("%s: %w", s.Path, err), f.close())
-	}
-	s.file = f
-	return f, nil
-}
-
-func (s *Store) connect(connections int, options string) *sql.DB {
-	path, _ := filepath.Abs(s.Path)
-	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: options}
-	db, _ := sql.Open("sqlite", address.String()) // It fails only for want of the driver.
-	db.SetMaxOpenConns(connections)
-	return db
+	return s.release(context.Background())
 }
 
 func transact(ctx context.Context, db *sql.DB, do func(*sql.Tx) error) error {
@@ -149,32 +110,6 @@ func transact(ctx context.Context, db *sql.DB, do func(*sql.Tx) error) error {
 	return tx.Commit()
 }
 
-// A snapshot is the file at one moment, so that the calls and the totals agree.
-type snapshot struct {
-	*sql.Tx
-	marks marks
-	// missing are the fields that have no column, in an older file that is only being read.
-	missing []call.Field
-}
-
-func (s *Store) read(ctx context.Context, do func(snapshot) error) error {
-	f, err := s.open(ctx)
-	if err != nil {
-		return err
-	}
-	return fault.Guard(func() error {
-		return transact(ctx, f.readers, withMarks(func(tx *sql.Tx, m marks) (err error) {
-			snap := snapshot{Tx: tx, marks: m}
-			if s.ReadOnly {
-				if snap.missing, err = missingFields(tx); err != nil {
-					return err
-				}
-			}
-			return do(snap)
-		}))
-	})
-}
-
 // inTurn runs do as the only writer.
 func (s *Store) inTurn(ctx context.Context, do func(*sql.DB) error) error {
 	select {
@@ -187,7 +122,30 @@ func (s *Store) inTurn(ctx context.Context, do func(*sql.DB) error) error {
 	if err != nil {
 		return err
 	}
-	return fault.Guard(func() error { return do(f.writer) }) // SQLite maps a file, where an I/O error is a signal.
+	if s.writing != f {
+		s.writing, s.values = f, nil
+	}
+	if err = fault.Guard(func() error { return do(f.writer) }); err != nil { // SQLite maps a file, where an I/O error is a signal.
+		s.values = nil // It may hold what was rolled back.
+	}
+	return s.named(err)
+}
+
+// A step does a little of some work in a transaction, and reports whether there may be more.
+type step func(*sql.Tx, marks) (more bool, err error)
+
+// repeat takes one turn for each step, so that writes go on in between.
+func (s *Store) repeat(ctx context.Context, do step) (err error) {
+	for more := true; more && err == nil; {
+		err = s.inTurn(ctx, func(db *sql.DB) error {
+			return transact(ctx, db, withMarks(func(tx *sql.Tx, m marks) (err error) {
+				more, err = do(tx, m)
+				s.unerased = s.unerased || more
+				return err
+			}))
+		})
+	}
+	return err
 }
 
 // each runs a query, and calls do after each row is scanned into the targets.

@@ -69,7 +69,7 @@ func TestTotalsOutliveTheCalls(t *testing.T) {
 	// What is sent again after it was deleted must not be added again.
 	write(t, s, calls[990:]...)
 	write(t, s, calls[0])
-	if got := logtest.CheckTotals(t, s, calls, month, "user", "label.team", calllog.Day).Coverage; got.Partial || got.Dropped != 1 {
+	if got := logtest.CheckTotals(t, s, calls, month, "user", "label.team", calllog.Day).Coverage; got.Short || got.Dropped != 1 {
 		t.Errorf("the month's coverage is %+v, want whole but for the late call", got)
 	}
 
@@ -77,7 +77,7 @@ func TestTotalsOutliveTheCalls(t *testing.T) {
 		by                         string
 		from, to, wantFrom, wantTo time.Time
 	}{
-		{"version", month.From, month.To, horizon, month.To},
+		{"client", month.From, month.To, horizon, month.To},
 		{calllog.Hour, month.From, month.To, horizon, month.To},
 		{"job", november.Add(time.Hour), november.Add(9*oneDay + time.Hour), november.Add(oneDay), november.Add(9 * oneDay)},
 		{"user", november, horizon.Add(5 * time.Hour), november, horizon.Add(-time.Hour)},
@@ -222,7 +222,7 @@ func TestTotalsKeepToTheSizeLimitToo(t *testing.T) {
 	if size := fileSize(t, s); size > limit {
 		t.Errorf("the file has %d bytes", size)
 	}
-	for _, by := range []string{"user", "job", calllog.Hour, "version"} {
+	for _, by := range []string{"user", "job", calllog.Hour, "client"} {
 		table, err := s.Totals(t.Context(), calllog.Selection{From: november}, []string{by})
 		check(t, err)
 		if want := logtest.Selected(calls, calllog.Selection{From: table.Coverage.From}); len(want) < 100 || table.Total().Calls != int64(len(want)) {
@@ -283,7 +283,7 @@ func TestALabelOfManyValuesStaysOutOfTheCoarseTotals(t *testing.T) {
 func TestAFailedWriteLeavesNothingAndCanBeRepeated(t *testing.T) {
 	for name, fault := range map[string]func(*Store) (cure func()){
 		"full disk": func(s *Store) func() {
-			_, err := s.file.writer.Exec("PRAGMA max_page_count = 40")
+			_, err := s.file.writer.Exec("PRAGMA max_page_count = 1")
 			check(t, err)
 			return func() { _, err := s.file.writer.Exec("PRAGMA max_page_count = 1000000"); check(t, err) }
 		},

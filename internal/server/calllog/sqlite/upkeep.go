@@ -17,6 +17,8 @@ const (
 	// totalsRetention holds a year and the month before it.
 	totalsRetention = 400 * day
 	upkeepInterval  = 5 * time.Second
+	// watchInterval is how long a file that was moved into place may lie beside the old one's write-ahead log.
+	watchInterval = 250 * time.Millisecond
 	// About trimRows are deleted in one turn, so that writes go on in between.
 	trimRows    = 2000
 	maxWALBytes = 128 << 20
@@ -24,42 +26,35 @@ const (
 
 func (s *Store) keepUp(ctx context.Context) {
 	log := s.Logger.Sample(&zerolog.BurstSampler{Burst: 1, Period: time.Hour})
-	tick := time.NewTicker(upkeepInterval)
-	defer tick.Stop()
-	for {
+	err := s.repeat(ctx, s.backfill)
+	for upkeep, watch := time.Tick(upkeepInterval), time.Tick(watchInterval); ctx.Err() == nil; {
+		if err != nil {
+			log.Warn().Err(err).Msg("old calls could not be deleted from the call log")
+		}
 		select {
 		case <-ctx.Done():
-			return
-		case <-tick.C:
-		}
-		if err := s.trim(ctx); err != nil && ctx.Err() == nil {
-			log.Warn().Err(err).Msg("old calls could not be deleted from the call log")
+		case <-watch:
+			_, _ = s.open(ctx)
+			err = nil
+		case <-upkeep:
+			err = s.trim(ctx)
 		}
 	}
 }
 
-// trim deletes what is too old, and then the oldest of the rest while the file is too large.
+// trim finishes a migration, deletes what is too old, and then the oldest of the rest while the file is too large.
 func (s *Store) trim(ctx context.Context) error {
-	for _, step := range []func(*sql.Tx, marks) (bool, error){s.expire, s.makeRoom, s.shrink} {
-		for more := true; more; {
-			err := s.inTurn(ctx, func(db *sql.DB) error {
-				return transact(ctx, db, withMarks(func(tx *sql.Tx, m marks) (err error) {
-					more, err = step(tx, m)
-					s.unerased = s.unerased || more
-					return err
-				}))
-			})
-			if err != nil {
-				return err
-			}
+	for _, do := range []step{s.backfill, addIndex, s.expire, s.makeRoom, s.shrink} {
+		if err := s.repeat(ctx, do); err != nil {
+			return err
 		}
 	}
 	return s.inTurn(ctx, func(db *sql.DB) error {
 		s.values.forget()
-		// What was deleted stays in the file until a checkpoint, and questions that overlap without end
+		// What was deleted stays in the file until a checkpoint, and queries that overlap without end
 		// would keep the write-ahead log from ever starting again.
 		if wal, err := os.Stat(s.Path + "-wal"); err == nil && (s.unerased || wal.Size() > min(maxWALBytes, cmp.Or(s.MaxBytes, math.MaxInt64)/10)) {
-			var blocked bool // A question that holds it up is no error, but the first column of its answer.
+			var blocked bool // A query that holds it up is no error, but the first column of its answer.
 			err = db.QueryRowContext(ctx, "PRAGMA wal_checkpoint(truncate)").Scan(&blocked, new(int64), new(int64))
 			s.unerased = s.unerased && (blocked || err != nil)
 			return err
@@ -70,6 +65,9 @@ func (s *Store) trim(ctx context.Context) error {
 
 // moveHorizons raises each table's mark to its retention. They move by the hour, so an idle log writes little.
 func (s *Store) moveHorizons(tx *sql.Tx, m marks) error {
+	if m[markBackfill] > 0 {
+		return nil // The calls stand in for the totals.
+	}
 	now := s.Now().UnixNano()
 	recent := int64(0)
 	if s.Retention > 0 {
@@ -79,8 +77,11 @@ func (s *Store) moveHorizons(tx *sql.Tx, m marks) error {
 		}
 	}
 	old := min(recent, floor(now-totalsRetention, day))
-	for table, horizon := range (marks{calls.table: recent, hours.table: floor(recent, hour), days.table: old, userDays.table: old}) {
-		move := raise
+	for _, src := range append([]source{calls}, rollups...) {
+		table, horizon, move := src.table, floor(recent, src.span), raise
+		if src.span == day {
+			horizon = old
+		}
 		if m[table] > now { // The clock was once far ahead. Left there, the mark would turn every call away.
 			move, horizon = lower, floor(now, hour)
 		} else if horizon <= m[table] {

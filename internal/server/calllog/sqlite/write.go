@@ -14,7 +14,7 @@ import (
 // Write implements calllog.Store. The calls and their totals change together or not at all.
 func (s *Store) Write(ctx context.Context, batch call.Batch) error {
 	return s.inTurn(ctx, func(db *sql.DB) error {
-		err := transact(ctx, db, withMarks(func(tx *sql.Tx, m marks) error {
+		return transact(ctx, db, withMarks(func(tx *sql.Tx, m marks) error {
 			if err := s.moveHorizons(tx, m); err != nil {
 				return err
 			}
@@ -34,20 +34,27 @@ func (s *Store) Write(ctx context.Context, batch call.Batch) error {
 			if err != nil {
 				return err
 			}
-			for _, d := range slices.Concat(batch.Drops, lost) {
-				_, err := tx.Exec("INSERT INTO drops VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET last = max(last, excluded.last), calls = max(calls, excluded.calls)",
-					d.ID, d.First.UnixNano(), d.Last.UnixNano(), d.Calls)
-				if err != nil {
-					return err
-				}
+			fresh = append(fresh, late...)
+			if err := addDrops(tx, slices.Concat(batch.Drops, lost)...); err != nil {
+				return err
 			}
-			return s.rollUp(ctx, tx, append(fresh, late...))
+			if err := s.rollUp(ctx, tx, fresh); err != nil {
+				return err
+			}
+			return moveEnds(ctx, tx, m, fresh)
 		}))
-		if err != nil {
-			s.values = nil // It may hold what was rolled back.
-		}
-		return err
 	})
+}
+
+func addDrops(tx *sql.Tx, drops ...call.Drop) error {
+	for _, d := range drops {
+		_, err := tx.Exec("INSERT INTO drops VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET last = max(last, excluded.last), calls = max(calls, excluded.calls)",
+			d.ID, d.First.UnixNano(), d.Last.UnixNano(), d.Calls)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // admitLate returns the new ones of some calls that are too old to keep, so that the totals still get them.

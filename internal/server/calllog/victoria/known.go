@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/stopscope/stopscope/internal/call"
@@ -18,7 +19,7 @@ func (s *Store) Known(ctx context.Context, records []*call.Record) (map[string]b
 	for len(records) > 0 {
 		var ids []string
 		from, to := int64(math.MaxInt64), int64(0)
-		for size := 0; len(records) > 0 && size < 3*maxFilterBytes; records = records[1:] {
+		for size := 0; len(records) > 0 && size < 5*maxFilterBytes; records = records[1:] {
 			r, reach := records[0], sameCall
 			if r.Source == call.FromBatch {
 				reach = lookBack
@@ -27,8 +28,10 @@ func (s *Store) Known(ctx context.Context, records []*call.Record) (map[string]b
 			from, to = min(from, at-reach), max(to, min(at+reach, max(at, time.Now().UnixNano())+sameCall))
 			ids, size = append(ids, r.ID), size+len(quoted([]string{r.ID}))+len(", ")
 		}
-		query := fmt.Sprintf("%s id:in(%s) | fields id", events(call.CallEvent, max(0, from), to), quoted(ids))
-		if err := s.each(ctx, query, func(l line) { known[l["id"]] = true }); err != nil {
+		query := func(from, to int64) string {
+			return fmt.Sprintf("%s id:in(%s) | fields id", events(call.CallEvent, from, to), quoted(ids))
+		}
+		if err := s.eachIn(ctx, max(0, from), to, query, func(l line) { known[strings.Clone(l["id"])] = true }); err != nil {
 			return nil, err
 		}
 	}

@@ -3,6 +3,7 @@ package victoria
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -16,7 +17,17 @@ import (
 const readingTime = int64(time.Minute)
 
 // List implements calllog.Reader.
-func (s *Store) List(ctx context.Context, sel calllog.Selection, limit int, cursor string) (page calllog.Page, err error) {
+func (s *Store) List(ctx context.Context, sel calllog.Selection, limit int, cursor string) (calllog.Page, error) {
+	page, err := s.list(ctx, sel, limit, cursor)
+	for ; errors.Is(err, errPageFull) && limit > 1; page, err = s.list(ctx, sel, limit, cursor) {
+		limit = max(limit/4, 1)
+	}
+	return page, err
+}
+
+var errPageFull = errors.New("the calls are too large for a page")
+
+func (s *Store) list(ctx context.Context, sel calllog.Selection, limit int, cursor string) (page calllog.Page, err error) {
 	filters, err := filtersOf(sel)
 	if err != nil {
 		return page, err
@@ -35,12 +46,11 @@ func (s *Store) List(ctx context.Context, sel calllog.Selection, limit int, curs
 		for _, r := range l.found {
 			calls = append(calls, *r)
 		}
-		unreadable += l.unreadable
+		slices.SortFunc(calls, func(a, b call.Record) int { return cmp.Or(b.Time.Compare(a.Time), cmp.Compare(b.ID, a.ID)) })
+		calls, unreadable = calls[:min(len(calls), l.want)], unreadable+l.unreadable
 	}
-	slices.SortFunc(calls, func(a, b call.Record) int { return cmp.Or(b.Time.Compare(a.Time), cmp.Compare(b.ID, a.ID)) })
 	page = calllog.NewPage(calls, limit)
-	page.Coverage, err = s.cover(ctx, sel)
-	page.Coverage.Dropped += unreadable
+	page.Coverage, err = s.coverWithout(ctx, sel, unreadable)
 	return page, err
 }
 
@@ -54,7 +64,7 @@ type listing struct {
 }
 
 func (l *listing) keep(row line) {
-	r, err := call.Parse(row.time("_time"), maps.All(row))
+	r, err := call.ParseStored(row.time("_time"), maps.All(row))
 	if err != nil {
 		l.unreadable++
 	} else if known := l.found[r.ID]; known == nil || r.Time.Before(known.Time) {
@@ -67,14 +77,29 @@ func (l *listing) gather(ctx context.Context, sel calllog.Selection, after calll
 	if from <= after.Time && after.Time < to {
 		err = l.addInstant(ctx, after.Time, fmt.Sprintf(` id:string_range("", %q)`, after.ID))
 	}
-	for to = min(to, after.Time); err == nil && from < to && len(l.found) < l.want; {
-		to, err = l.addNewest(ctx, from, to)
+	if err != nil {
+		return err
+	}
+	windows, err := l.windows(ctx, from, min(to, after.Time))
+	for _, w := range windows {
+		for err == nil && w.from < w.to && len(l.found) < l.want {
+			w.to, err = l.addNewest(ctx, w.from, w.to)
+		}
 	}
 	return err
 }
 
 func (l *listing) rows(ctx context.Context, query string) (rows []line, err error) {
-	err = l.each(ctx, query, func(row line) { rows = append(rows, maps.Clone(row)) })
+	var bytes int
+	err = l.query(ctx, query, func(row line) error {
+		for name, value := range row {
+			bytes += len(name) + len(value)
+		}
+		if rows = append(rows, maps.Clone(row)); bytes > calllog.MaxPageBytes {
+			return errPageFull
+		}
+		return nil
+	})
 	return rows, err
 }
 

@@ -1,8 +1,10 @@
 package victoria
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,15 +13,28 @@ import (
 	"github.com/stopscope/stopscope/internal/server/calllog"
 )
 
-var usageFields = append(call.TokenFields[:], "cost_usd", "refused_cost_usd", "unpriced_tokens")
+// stats has the function for each of [calllog.Sums] that is not the sum of a field. It follows [calllog.RowOf].
+var stats = map[string]string{
+	"calls":                 "count()",
+	"completed":             "count() if (outcome:=completed)",
+	"answers":               "count() if (outcome:=completed operation:in(messages, batch_item))",
+	"errors":                "count() if (outcome:=error)",
+	"refusals":              `count() if (refused:="true")`,
+	"model_refusals":        "sum(declines)",
+	"truncated":             `count() if (truncated:="true")`,
+	"incomplete":            "count() if " + isIncomplete,
+	"subscription_cost_usd": "sum(cost_usd) if (billing:=subscription)",
+}
+
+// summedFields are those that the sums read.
+var summedFields = append(call.TokenFields[:], "cost_usd", "refused_cost_usd", "unpriced_tokens", "wasted_usd", "duration_ms",
+	"outcome", "operation", "refused", "declines", "truncated", "anomaly", "status", "error_type", "billing")
+
+// sumPrefix keeps a sum's name apart from the field's.
+const sumPrefix = "sum_"
 
 // Totals implements calllog.Reader.
 func (s *Store) Totals(ctx context.Context, sel calllog.Selection, by []string) (table calllog.Table, err error) {
-	filters, err := filtersOf(sel)
-	if err != nil {
-		return table, err
-	}
-	from, to := sel.Bounds()
 	if slices.Contains(by, calllog.EveryLabel) {
 		names, err := s.LabelNames(ctx, sel)
 		if err != nil {
@@ -27,141 +42,134 @@ func (s *Store) Totals(ctx context.Context, sel calllog.Selection, by []string) 
 		}
 		by = calllog.SpellOut(by, names)
 	}
-	t := tally{Store: s, by: by}
+	tally, err := calllog.NewTally(sel, by)
+	if err != nil {
+		return table, err
+	}
+	groups := slices.DeleteFunc(slices.Clone(tally.Fields), func(name string) bool { return name == calllog.Day || name == calllog.Hour })
+	if tally.ByModel { // The few calls that have attempts come singly, to be shared out here.
+		groups = union(groups, []string{"model", "served_model", "attempts"})
+	}
+	r := reading{
+		Store: s, fields: union(summedFields, groups), pipes: statsPipes(tally.Fields, groups, sel.Latency), most: s.MostToCount,
+		do: func(l line) error { return addLine(tally, l) },
+	}
+	if tally.ByModel || sel.Latency { // Its groups take VictoriaLogs's memory too.
+		r.most = s.MostToSift
+	}
 	if sel.OneIn > 1 {
-		t.sample = fmt.Sprintf(" | hash(id) as lot | math lot %% %d as lot | filter lot:=0", sel.OneIn)
+		r.sample = fmt.Sprintf(" | hash(id) as lot | math lot %% %d as lot | filter lot:=0", sel.OneIn)
 	}
-	for _, t.filter = range filters {
-		if err := t.addRange(ctx, from, to); err != nil {
-			return table, err
-		}
+	if table, err = tally.Run(func() error { return r.run(ctx, sel, tally.Conditions) }); err != nil {
+		return table, err
 	}
-	coverage, err := s.cover(ctx, sel)
-	table = calllog.Table{By: by, Coverage: coverage}
-	t.groups.Fill(&table)
+	folded := table.Coverage.Folded
+	table.Coverage, err = s.cover(ctx, sel)
+	table.Coverage.Folded = folded
 	return table, err
+}
+
+func union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+}
+
+// Scan implements calllog.Store.
+func (s *Store) Scan(ctx context.Context, sel calllog.Selection, fields []string, do func(*call.Record) error) (calllog.Coverage, error) {
+	conditions, err := sel.Conditions()
+	if err != nil {
+		return calllog.Coverage{}, err
+	}
+	var unreadable int64
+	r := reading{Store: s, fields: fields, pipes: " | fields _time, id, " + quoted(fields), most: s.MostToSift / 4, do: func(l line) error {
+		record, err := call.ParseStored(l.time("_time"), maps.All(l))
+		if err != nil {
+			unreadable++
+			return nil
+		}
+		return do(record)
+	}}
+	if err := r.run(ctx, sel, conditions); err != nil {
+		return calllog.Coverage{}, err
+	}
+	return s.coverWithout(ctx, sel, unreadable)
+}
+
+// coverWithout counts as dropped some records that could not be read.
+func (s *Store) coverWithout(ctx context.Context, sel calllog.Selection, unreadable int64) (calllog.Coverage, error) {
+	c, err := s.cover(ctx, sel)
+	c.Dropped, c.Partial = c.Dropped+unreadable, c.Partial || unreadable > 0
+	return c, err
 }
 
 // LabelNames implements calllog.Store.
 func (s *Store) LabelNames(ctx context.Context, sel calllog.Selection) (map[string]bool, error) {
 	filters, err := filtersOf(sel)
-	if err != nil {
-		return nil, err
-	}
+	from, to := sel.Bounds()
 	names := map[string]bool{}
-	for _, f := range filters {
-		err := s.each(ctx, f.between(sel.Bounds())+" | field_names", func(l line) {
+	for i := 0; err == nil && i < len(filters); i++ {
+		err = s.eachIn(ctx, from, to, func(from, to int64) string { return filters[i].between(from, to) + " | field_names" }, func(l line) {
 			if name, ok := strings.CutPrefix(l["name"], call.LabelPrefix); ok && call.IsLabelName(name) {
 				names[name] = true
 			}
 		})
-		if err != nil {
-			return nil, err
+	}
+	return names, err
+}
+
+func statsPipes(by, groups []string, latency bool) (pipes string) {
+	keys := []string{alwaysText}
+	if slices.Contains(by, calllog.Hour) {
+		keys = append(keys, "_time:1h")
+	} else if slices.Contains(by, calllog.Day) {
+		keys = append(keys, "_time:1d")
+	}
+	for _, name := range groups {
+		keys = append(keys, strconv.Quote(name))
+	}
+	if slices.Contains(groups, "incomplete_usage") {
+		pipes += " | format if " + isIncomplete + ` "true" as incomplete_usage`
+	}
+	if latency {
+		pipes += fmt.Sprintf(` | math floor(ln(duration_ms) * %d) as bucket | format if (NOT (outcome:=completed operation:=messages duration_ms:>0)) "" as bucket`, calllog.BucketsPerE)
+		keys = append(keys, "bucket")
+	}
+	pipes += " | stats by (" + strings.Join(keys, ", ") + ") min(_time) first"
+	for _, sum := range calllog.Sums {
+		pipes += ", " + cmp.Or(stats[sum.Name], "sum("+sum.Name+")") + " " + sumPrefix + sum.Name
+	}
+	return pipes
+}
+
+func addLine(tally *calllog.Tally, l line) error {
+	row := calllog.Row{First: l.time("first")}
+	for _, sum := range calllog.Sums {
+		if sum.Count != nil {
+			*sum.Count(&row) = l.count(sumPrefix + sum.Name)
+		} else {
+			*sum.Amount(&row) = l.number(sumPrefix + sum.Name)
 		}
 	}
-	return names, nil
-}
-
-type tally struct {
-	*Store
-	filter filter
-	sample string
-	by     []string
-	groups calllog.Groups
-}
-
-// A survey says how much of VictoriaLogs's memory it will take to leave out a range's copies.
-type survey struct {
-	records, distinct, first, last int64
-	reread                         rereading
-	// small is set if that fits in one query.
-	small bool
-}
-
-func (t *tally) survey(ctx context.Context, from, to int64) (s survey, err error) {
-	var items, reread int64
-	pipe := fmt.Sprintf(" | stats count() records, count() if (%s) items, count_uniq_hash(id) limit %d ids, min(_time) first, max(_time) last", isItem, t.MostToCount)
-	err = t.each(ctx, t.filter.between(from, to)+t.sample+pipe, func(l line) {
-		s.records, items, s.distinct = l.count("records"), l.count("items"), l.count("ids")
-		s.first, s.last = l.time("first").UnixNano(), l.time("last").UnixNano()
-	})
-	indivisible := s.first >= s.last
-	if err == nil && items > 0 && (items <= t.MostToSift || indivisible) {
-		s.reread, reread, err = t.findRereading(ctx, t.filter, t.sample, s.first, s.last+1)
+	if row.Calls == 0 {
+		return nil
 	}
-	copies := max(s.records-s.distinct, reread)
-	s.small = indivisible || items <= t.MostToSift && (copies == 0 || s.records <= t.MostToSift && copies <= t.MostToSift/10)
-	return s, err
-}
-
-// addRange adds up the records that have no copies, and then the first of each that has.
-func (t *tally) addRange(ctx context.Context, from, to int64) error {
-	selected := t.filter.between(from, to)
-	s, err := t.survey(ctx, from, to)
-	switch {
-	case err != nil || s.records == 0:
-		return err
-	case !s.small:
-		middle := s.first + (s.last-s.first)/2 + 1
-		if err := t.addRange(ctx, from, middle); err != nil {
-			return err
-		}
-		return t.addRange(ctx, middle, to)
-	case s.distinct == s.records && s.reread == "":
-		return t.each(ctx, selected+t.sample+t.stats(), t.addLine)
-	}
-	copied := s.reread.orItsItems(fmt.Sprintf(" id:in(%s%s | stats by (id, %s) count() n | filter n:>1 | fields id)", selected, t.sample, alwaysText))
-	kept := slices.Concat([]string{"_time", "id", "outcome", "refused", "truncated"}, usageFields, t.by)
-	if err := t.each(ctx, selected+" NOT"+copied+t.sample+t.stats(), t.addLine); err != nil {
-		return err
-	}
-	return t.each(ctx, selected+copied+t.sample+" | fields "+quoted(kept)+s.reread.firstOnly()+" | first 1 by (_time) partition by (id)"+t.stats(), t.addLine)
-}
-
-func (t *tally) stats() string {
-	groups := []string{alwaysText}
-	if slices.Contains(t.by, calllog.Hour) {
-		groups = append(groups, "_time:1h")
-	} else if slices.Contains(t.by, calllog.Day) {
-		groups = append(groups, "_time:1d")
-	}
-	for _, name := range t.by {
-		if name != calllog.Day && name != calllog.Hour {
-			groups = append(groups, strconv.Quote(name))
-		}
-	}
-	pipe := fmt.Sprintf(` | stats by (%s) min(_time) first, count() calls, count() if (outcome:=%q) completed, count() if (outcome:=%q) errors,`+
-		` count() if (refused:="true") refusals, count() if (truncated:="true") cut_off`, strings.Join(groups, ", "), call.Completed, call.Errored)
-	for _, name := range usageFields {
-		pipe += fmt.Sprintf(", sum(%[1]s) %[1]s", name)
-	}
-	return pipe
-}
-
-func (t *tally) addLine(l line) {
-	row := calllog.Row{
-		Calls: l.count("calls"), Completed: l.count("completed"), Errors: l.count("errors"), Refusals: l.count("refusals"), Truncated: l.count("cut_off"),
-		Usage: call.Usage{CostUSD: l.number("cost_usd"), RefusedCostUSD: l.number("refused_cost_usd"), UnpricedTokens: l.count("unpriced_tokens")},
-		First: l.time("first"),
-	}
-	for i, name := range call.TokenFields {
-		row.Tokens[i] = l.count(name)
+	if bucket, err := strconv.ParseInt(l["bucket"], 10, 32); err == nil {
+		row.Latency.Add(int32(bucket), row.Calls)
 	}
 	var key strings.Builder
-	for _, name := range t.by {
+	for _, name := range tally.Fields {
 		value := call.CleanText(l[name])
 		if name == calllog.Day || name == calllog.Hour {
 			value = calllog.Period(name, row.First)
+		} else if field, _ := call.FieldNamed(name); value == "" && field.Kind != call.Text {
+			value = field.FormatNumber(0)
 		} else if value == "" {
-			if field, _ := call.FieldNamed(name); field.Kind != call.Text {
-				value = field.FormatNumber(0)
-			} else {
-				value = field.Default
-			}
+			value = field.Default
 		}
 		key.WriteString(calllog.Separator + value)
 	}
-	if row.Calls > 0 {
-		t.groups.Add(key.String(), &row)
+	if !tally.ByModel {
+		tally.Add(key.String(), &row)
+		return nil
 	}
+	return tally.AddCalls(key.String(), call.CleanText(l["model"]), call.CleanText(l["served_model"]), l["attempts"], &row)
 }

@@ -1,5 +1,5 @@
 // Package victoria reads the call log from VictoriaLogs, single or clustered, where a Collector has put it.
-// That store keeps every copy of a record that was sent twice, so each question leaves the copies out.
+// That store keeps every copy of a record that was sent twice, so each query leaves the copies out.
 package victoria
 
 import (
@@ -14,6 +14,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -34,6 +36,12 @@ type Store struct {
 	// MostToCount and MostToSift are how many records one query may check for copies, and may take them out of.
 	// Both take VictoriaLogs's memory, so longer ranges are asked for in halves.
 	MostToCount, MostToSift int64
+
+	rangeLimit atomic.Pointer[rangeLimit]
+	// began is set while the log may need marking as new. beginning admits one to do that.
+	began     atomic.Pointer[time.Time]
+	beginning sync.Mutex
+	stop      context.CancelFunc
 }
 
 // Open takes the base URL, which may have a path, a user and a password.
@@ -43,17 +51,21 @@ func Open(address string) (*Store, error) {
 		return nil, errors.New("want the URL of VictoriaLogs, such as http://localhost:9428")
 	}
 	client := &http.Client{Transport: http.DefaultTransport.(*http.Transport).Clone()}
-	return &Store{base: base, client: client, MostToCount: 10_000_000, MostToSift: 2_000_000}, nil
+	return &Store{base: base, client: client, stop: func() {}, MostToCount: 10_000_000, MostToSift: 2_000_000}, nil
 }
 
 // Close implements calllog.Store.
 func (s *Store) Close() error {
+	s.stop()
 	s.client.CloseIdleConnections()
 	return nil
 }
 
 // Write implements calllog.Store, for the records that take no Collector. They get the fields that OTLP gives them.
 func (s *Store) Write(ctx context.Context, batch call.Batch) error {
+	if err := s.markBeginning(ctx); err != nil {
+		return err
+	}
 	var body []byte
 	add := func(name, value string) { body = call.AppendMember(body, name, value, call.Text) }
 	begin := func(event string, at time.Time) {
@@ -81,6 +93,10 @@ func (s *Store) Write(ctx context.Context, batch call.Batch) error {
 		add("span_ms", strconv.FormatInt(d.SpanMS(), 10))
 		body = append(body, "}\n"...)
 	}
+	return s.insert(ctx, body)
+}
+
+func (s *Store) insert(ctx context.Context, body []byte) error {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
 	answer, err := s.post(ctx, "insert/jsonline", http.Header{"Content-Type": {"application/stream+json"}, "Vl-Stream-Fields": {"job"}}, body)
@@ -111,6 +127,10 @@ func (s *Store) post(ctx context.Context, path string, header http.Header, body 
 	return resp.Body, nil
 }
 
+func formHeader() http.Header {
+	return http.Header{"Content-Type": {"application/x-www-form-urlencoded"}}
+}
+
 var quotedQuery = regexp.MustCompile(`(?s) \[.*\]|; query=.*`)
 
 // causeIn takes the query out of an error. It would crowd out the cause, and may name a user.
@@ -138,9 +158,13 @@ func (l line) time(name string) time.Time {
 
 // each runs a query. The line is valid until do returns.
 func (s *Store) each(ctx context.Context, query string, do func(line)) error {
+	return s.query(ctx, query, func(l line) error { do(l); return nil })
+}
+
+func (s *Store) query(ctx context.Context, query string, do func(line) error) error {
 	// A cluster that has lost a node must fail, and not answer for the rest.
 	form := url.Values{"query": {query}, "allow_partial_response": {"false"}, "timeout": {calllog.QueryTimeout.String()}}
-	answer, err := s.post(ctx, "select/logsql/query", http.Header{"Content-Type": {"application/x-www-form-urlencoded"}}, []byte(form.Encode()))
+	answer, err := s.post(ctx, "select/logsql/query", formHeader(), []byte(form.Encode()))
 	if err != nil {
 		return err
 	}
@@ -158,7 +182,9 @@ func (s *Store) each(ctx context.Context, query string, do func(line)) error {
 			l[name.Str] = value.Str
 			return true
 		})
-		do(l)
+		if err := do(l); err != nil {
+			return err
+		}
 	}
 	return lines.Err()
 }
