@@ -15,6 +15,7 @@ import (
 	"github.com/stopscope/stopscope/internal/server/calllog"
 	"github.com/stopscope/stopscope/internal/server/calllog/logtest"
 	"github.com/stopscope/stopscope/internal/server/calllog/sqlite"
+	"github.com/stopscope/stopscope/internal/server/intake"
 )
 
 func TestCallLogScripts(t *testing.T) {
@@ -45,11 +46,13 @@ func fillLog(ts *testscript.TestScript, _ bool, _ []string) {
 func receiveLogs(ts *testscript.TestScript, _ bool, _ []string) {
 	log := calllog.New(calllog.Config{Store: sqlite.Open(sqlite.Config{Path: filepath.Join(ts.MkAbs("data"), sqlite.FileName)})})
 	mux := http.NewServeMux()
-	mux.Handle("/v1/logs", calllog.Receiver{Log: log, OnRefusal: func(error) {}}.Handler())
+	in := intake.New(intake.Config{Log: log, Accept: func(r *call.Record) { log.Record(context.Background(), r) }})
+	mux.Handle("/v1/logs", intake.Receiver{Intake: in, Restore: func(*call.Record) {}, OnSender: func(string) {}, Flush: func(ctx context.Context) { _ = log.Flush(ctx) }}.Handler())
 	mux.HandleFunc("/v1/metrics", func(http.ResponseWriter, *http.Request) {})
 	server := httptest.NewServer(mux)
 	ts.Defer(func() {
 		server.Close()
+		ts.Check(in.Close())
 		ts.Check(log.Close())
 	})
 	ts.Setenv("OTEL_EXPORTER_OTLP_ENDPOINT", server.URL)

@@ -13,6 +13,13 @@ const (
 	DropEvent = "stopscope.drop"
 )
 
+// The attributes by which a sender numbers its records from 0, so that a receiver can tell when some are lost on the way.
+const (
+	// SenderAttribute is made by [NewID] when the sender starts.
+	SenderAttribute   = "stopscope.sender"
+	SequenceAttribute = "stopscope.sequence"
+)
+
 // A Batch is what is written to a store, or sent on, at once. Writing it twice changes nothing.
 type Batch struct {
 	Calls []*Record

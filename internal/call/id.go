@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"math/rand/v2"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -16,6 +17,12 @@ func NewID(at time.Time) string {
 	binary.BigEndian.PutUint64(id[:], uint64(at.UnixMilli())<<16|rand.Uint64N(1<<16))
 	binary.BigEndian.PutUint64(id[8:], rand.Uint64())
 	return hex.EncodeToString(id[:])
+}
+
+// TimeOfID is the time that [NewID] was given, to the millisecond, or 1970 for any other text.
+func TimeOfID(id string) time.Time {
+	milliseconds, _ := strconv.ParseInt(id[:min(len(id), 12)], 16, 64)
+	return time.UnixMilli(milliseconds)
 }
 
 // IDOf returns the same id in every process, for a call that can be seen more than once.

@@ -17,6 +17,8 @@ type Record struct {
 	// FirstChunk is 0 unless the answer was streamed.
 	Duration, FirstChunk time.Duration
 	Source               string
+	// Received is set on a record that another process made. Stores do not keep it.
+	Received bool
 
 	Caller
 	Provider, Operation, Workspace string

@@ -6,6 +6,7 @@ const (
 	FromLibrary    = "library"
 	FromBatch      = "batch"
 	FromClaudeCode = "claude_code"
+	FromSpans      = "spans"
 )
 
 // The operations.

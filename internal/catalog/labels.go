@@ -33,6 +33,9 @@ const (
 // which cannot be said of any UUID: a pod's outlives its containers.
 const RandomInstance = "stopscope-run-"
 
+// CallerSeparator follows a process's random instance id in the ids of the other jobs that it counts.
+const CallerSeparator = "."
+
 // The labels of the claude.* metrics.
 var (
 	Provider = &Label{Name: "provider", Open: true, Help: "Who serves the call.",

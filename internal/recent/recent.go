@@ -1,30 +1,34 @@
 // Package recent remembers the latest keys in bounded memory.
 package recent
 
-import "hash/maphash"
-
-var seed = maphash.MakeSeed()
-
 // A Map holds at least its Size latest entries, and at most twice as many, by 64-bit hashes of their keys.
-// It is not safe for concurrent use.
+// It can be saved with encoding/gob, and is not safe for concurrent use.
 type Map[V any] struct {
 	Size         int
-	newer, older map[uint64]V
+	Newer, Older map[uint64]V
+}
+
+// hash is FNV-1a, which is the same in every process.
+func hash(key string) uint64 {
+	sum := uint64(14695981039346656037)
+	for i := range len(key) {
+		sum = (sum ^ uint64(key[i])) * 1099511628211
+	}
+	return sum
 }
 
 // Put sets a key's value.
 func (m *Map[V]) Put(key string, value V) {
-	if m.newer == nil || len(m.newer) >= m.Size {
-		m.newer, m.older = map[uint64]V{}, m.newer
+	if m.Newer == nil || len(m.Newer) >= m.Size {
+		m.Newer, m.Older = map[uint64]V{}, m.Newer
 	}
-	m.newer[maphash.String(seed, key)] = value
+	m.Newer[hash(key)] = value
 }
 
 // Get returns a key's value, if it is still remembered.
 func (m *Map[V]) Get(key string) (value V, ok bool) {
-	hash := maphash.String(seed, key)
-	if value, ok = m.newer[hash]; !ok {
-		value, ok = m.older[hash]
+	if value, ok = m.Newer[hash(key)]; !ok {
+		value, ok = m.Older[hash(key)]
 	}
 	return value, ok
 }
@@ -37,7 +41,6 @@ func (m *Map[V]) Has(key string) bool {
 
 // Delete forgets a key.
 func (m *Map[V]) Delete(key string) {
-	hash := maphash.String(seed, key)
-	delete(m.newer, hash)
-	delete(m.older, hash)
+	delete(m.Newer, hash(key))
+	delete(m.Older, hash(key))
 }

@@ -2,10 +2,11 @@
 //
 // A counter becomes its increases. Each sample is the number of events since the sample before, so
 // sum_over_time counts any range exactly, and counts nothing from before the history began.
-// The embedded store writes these series as metrics come in. In Prometheus, rules record them.
+// The embedded store writes these series from the calls' records. In Prometheus, rules record them.
 package summed
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/stopscope/stopscope/internal/catalog"
@@ -42,12 +43,14 @@ type Series struct {
 // KeepsZeros says whether an increase of 0 is written too. A quantile needs the empty buckets.
 func (s Series) KeepsZeros() bool { return s.Metric.Kind == catalog.Histogram }
 
-// All lists every summed series.
+func newSeries(m *catalog.Metric, suffix string, op Operation) Series {
+	name := "stopscope:" + strings.TrimSuffix(m.Prom(), "_total") + suffix + ":" + string(op)
+	return Series{Metric: m, Source: m.Prom() + suffix, Name: name, Operation: op}
+}
+
+// All lists the summed series that dashboards and alerts read.
 var All = func() (all []Series) {
-	add := func(m *catalog.Metric, suffix string, op Operation) {
-		name := "stopscope:" + strings.TrimSuffix(m.Prom(), "_total") + suffix + ":" + string(op)
-		all = append(all, Series{Metric: m, Source: m.Prom() + suffix, Name: name, Operation: op})
-	}
+	add := func(m *catalog.Metric, suffix string, op Operation) { all = append(all, newSeries(m, suffix, op)) }
 	for _, m := range catalog.Metrics {
 		if m.Kind == catalog.Counter {
 			add(m, "", Increase)
@@ -62,6 +65,28 @@ var All = func() (all []Series) {
 		add(m, "", Max)
 	}
 	return all
+}()
+
+// Stored is what the embedded store keeps: [All], and the rest of the histograms for users' own queries.
+var Stored = func() []Series {
+	stored := slices.Clone(All)
+	for _, m := range catalog.Metrics {
+		for _, suffix := range []string{"_bucket", "_sum", "_count"} {
+			if s := newSeries(m, suffix, Increase); m.Kind == catalog.Histogram && !slices.Contains(All, s) {
+				stored = append(stored, s)
+			}
+		}
+	}
+	return stored
+}()
+
+// BySource and ByName index [Stored].
+var BySource, ByName = func() (bySource, byName map[string]Series) {
+	bySource, byName = map[string]Series{}, map[string]Series{}
+	for _, s := range Stored {
+		bySource[s.Source], byName[s.Name] = s, s
+	}
+	return bySource, byName
 }()
 
 // Of finds a metric's summed form.
@@ -84,4 +109,9 @@ func (op Operation) Combine(a, b float64) float64 {
 	default:
 		return a + b
 	}
+}
+
+// IsDeclared says whether a label on the series is one of the user's.
+func (s Series) IsDeclared(label string) bool {
+	return label != "__name__" && label != "job" && label != "le" && s.Metric.Label(label) == nil
 }

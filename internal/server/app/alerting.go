@@ -3,7 +3,9 @@ package app
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/stopscope/stopscope/alerts"
@@ -65,6 +67,7 @@ func (b *backend) followThresholds(pageURL string) error {
 		apply, err := b.alerter.Prepare(rules)
 		return func() {
 			b.causes.SetApart(file.AlertLabels())
+			b.store.AlertOn(slices.AppendSeq(slices.Clone(b.Alerts.GroupBy), maps.Keys(file.AlertLabels())))
 			apply()
 		}, err
 	})

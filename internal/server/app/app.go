@@ -39,6 +39,8 @@ func Proxy(ctx context.Context, config Config, pc ProxyConfig) error {
 	if err != nil {
 		return err
 	}
+	stopped, cancel := context.WithCancel(context.Background())
+	defer cancel()
 	defer b.close()
 
 	log := config.Logger
@@ -71,17 +73,18 @@ func Proxy(ctx context.Context, config Config, pc ProxyConfig) error {
 		err = fmt.Errorf("the proxy stopped: %w", err)
 	}
 	b.ready.Store(false)
-	drain(server, calls, b, pc)
+	drain(stopped, server, calls, b, pc)
 	return err
 }
 
-func drain(server *http.Server, calls *callCount, b *backend, pc ProxyConfig) {
-	ctx, cancel := context.WithTimeout(context.Background(), pc.DrainTimeout)
-	defer cancel()
+// drain starts the timeout, which goes on for the last records after it returns.
+func drain(ctx context.Context, server *http.Server, calls *callCount, b *backend, pc ProxyConfig) {
+	ctx, cancel := context.WithTimeout(ctx, pc.DrainTimeout)
+	b.draining = ctx
 	go func() {
+		defer cancel()
 		select {
 		case <-pc.Hurry:
-			cancel()
 		case <-ctx.Done():
 		}
 	}()

@@ -18,11 +18,11 @@ import (
 	"github.com/stopscope/stopscope/internal/server/alerting/notify"
 	"github.com/stopscope/stopscope/internal/server/analysis/explain"
 	"github.com/stopscope/stopscope/internal/server/config"
+	"github.com/stopscope/stopscope/internal/server/intake"
 	"github.com/stopscope/stopscope/internal/server/series/store"
 	"github.com/stopscope/stopscope/internal/server/web"
 	"github.com/stopscope/stopscope/internal/sink/events"
 	"github.com/stopscope/stopscope/internal/source/capture"
-	"github.com/stopscope/stopscope/internal/source/claudecode"
 )
 
 // Config is what the proxy and the demo have in common.
@@ -53,16 +53,18 @@ type extras struct {
 // A backend takes measurements and events, and shows them.
 type backend struct {
 	Config
-	url        string
-	ready      atomic.Bool
-	file       *config.Live
-	prices     *pricing.Live
-	meters     *meters
-	store      *store.Store
-	alerter    *alerting.Alerter
-	calls      calls
-	causes     *explain.Watcher
-	claudeCode *claudecode.Reader
+	url     string
+	ready   atomic.Bool
+	file    *config.Live
+	prices  *pricing.Live
+	meters  *meters
+	store   *store.Store
+	alerter *alerting.Alerter
+	calls   calls
+	causes  *explain.Watcher
+	intake  *intake.Intake
+	// draining is set when the proxy begins to stop, and is done when its time is up.
+	draining context.Context
 	// closers run last to first.
 	closers []func() error
 }
@@ -121,7 +123,7 @@ func startBackend(ctx context.Context, config Config, x extras) (_ *backend, err
 	if err := b.trackBudgets(ctx, mux, x.budgets); err != nil {
 		return nil, err
 	}
-	b.receiveLogs(mux, x.rules)
+	b.openIntake(mux, x.rules)
 
 	pageHandler, err := web.New(page)
 	if err != nil {
@@ -129,30 +131,28 @@ func startBackend(ctx context.Context, config Config, x extras) (_ *backend, err
 	}
 	mux.Handle("/", pageHandler)
 	mux.Handle("GET /metrics", b.meters.page.handler())
-	site.serve(mux, &b.ready, config.Logger)
+	site.serve(b.upToDate(mux), &b.ready, config.Logger)
 	return b, nil
 }
 
 func (b *backend) openStore() (err error) {
 	storage := *b.Storage
-	storage.Logger, storage.OnFailure = b.Logger, b.meters.failureCounter(catalog.StorageFailures)
+	storage.Labels, storage.Logger, storage.OnFailure = b.Labels, b.Logger, b.meters.failureCounter(catalog.StorageFailures)
 	if b.store, err = store.Open(storage); err != nil {
 		return fmt.Errorf("storage: %w", err)
 	}
+	b.store.AlertOn(b.Alerts.GroupBy)
 	b.closers = append(b.closers, b.store.Close)
 	return nil
 }
 
-// sinks take a record after the metrics have.
-func (b *backend) sinks() []call.Sink {
-	return append(b.calls.sinks(), &events.Sink{Logger: &b.Logger, Labels: b.Labels})
-}
+func (b *backend) events() call.Sink { return &events.Sink{Logger: &b.Logger, Labels: b.Labels} }
 
 // observing completes a transport's settings with this process's sinks.
 func (b *backend) observing(config capture.Config) capture.Config {
 	config.Monitor, config.Job, config.Version = b.meters.Monitor, b.meters.job, b.meters.version
-	config.Sinks = append(b.sinks(), b.claudeCode)
-	if len(b.calls.sinks()) > 0 {
+	config.Sinks = []call.Sink{b.events(), b.intake}
+	if b.store != nil || b.calls.log != nil || b.calls.sender != nil {
 		config.Identify = capture.Always
 	}
 	return config

@@ -11,7 +11,6 @@ import (
 	"github.com/stopscope/stopscope/internal/server/calllog"
 	"github.com/stopscope/stopscope/internal/server/calllog/sqlite"
 	"github.com/stopscope/stopscope/internal/server/calllog/victoria"
-	"github.com/stopscope/stopscope/internal/server/host/fault"
 	"github.com/stopscope/stopscope/internal/sink/otlp"
 )
 
@@ -31,13 +30,7 @@ type calls struct {
 	log    *calllog.Log
 	reader calllog.Reader
 	// sender is nil unless records are sent by OTLP.
-	sender  *otlp.Records
-	outlets []outlet
-}
-
-type outlet interface {
-	call.Sink
-	Blocking() call.Sink
+	sender *otlp.Records
 }
 
 // openCalls comes after openStore, which claims the data folder.
@@ -59,10 +52,6 @@ func (b *backend) openCalls(ctx context.Context, mux *http.ServeMux, mayExport b
 			b.Logger.Warn().Err(err).Msg("call records are not sent by OTLP")
 		}
 	}
-	// What is sent reaches VictoriaLogs through the Collector, and would be there twice.
-	if c.log != nil && (c.sender == nil || b.Calls.URL == "") {
-		c.outlets = append(c.outlets, c.log)
-	}
 	return nil
 }
 
@@ -83,25 +72,9 @@ func (b *backend) openCallStore() (calllog.Store, error) {
 	}), nil
 }
 
-func (b *backend) openSender(ctx context.Context) error {
-	resource, err := otlp.Resource(ctx, jobName)
-	if err != nil {
-		return err
-	}
-	sender, err := otlp.NewRecords(ctx, otlp.RecordsConfig{Resource: resource, User: b.Calls.User, OnDrop: b.countDropped("otlp")})
-	if sender != nil {
-		b.calls.sender, b.calls.outlets = sender, append(b.calls.outlets, sender)
-		b.closers = append(b.closers, func() error { return sender.Shutdown(ctx) })
-	}
+func (b *backend) openSender(ctx context.Context) (err error) {
+	b.calls.sender, err = otlp.NewRecords(ctx, otlp.RecordsConfig{Resource: b.meters.resource, User: b.Calls.User, OnDrop: b.countDropped("otlp")})
 	return err
-}
-
-func (b *backend) noteRefusedLogs() func(error) {
-	faults := fault.NewBoard(b.Logger, nil)
-	if b.store != nil {
-		faults = b.store.Faults()
-	}
-	return func(err error) { faults.Note(fault.Rejected, fmt.Sprintf("OTLP logs were refused: %.200s.", err)) }
 }
 
 func (b *backend) countDropped(sink string) func(int64) {
@@ -113,32 +86,12 @@ func (b *backend) countDropped(sink string) func(int64) {
 	}
 }
 
-// sinks take the records of live calls, and never wait.
-func (c *calls) sinks() (sinks []call.Sink) {
-	for _, o := range c.outlets {
-		sinks = append(sinks, o)
-	}
-	return sinks
-}
-
-// blocking takes records that no call is waiting on, and waits for room instead of dropping them.
-func (c *calls) blocking() call.Sink {
-	var sinks []call.Sink
-	for _, o := range c.outlets {
-		sinks = append(sinks, o.Blocking())
-	}
-	return call.SinkFunc(func(ctx context.Context, r *call.Record) {
-		for _, sink := range sinks {
-			sink.Record(ctx, r)
-		}
-	})
-}
-
 // trouble describes each current fault in a sentence.
 func (b *backend) trouble() (sentences []string) {
 	if b.store != nil {
 		sentences = append(b.store.Trouble(), b.alerter.Faults()...)
 	}
+	sentences = append(sentences, b.intake.Faults()...)
 	if b.calls.log != nil {
 		sentences = append(sentences, b.calls.log.Trouble()...)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync/atomic"
 
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 
@@ -22,12 +23,19 @@ func Demo(ctx context.Context, config Config, export bool) error {
 		return fmt.Errorf("the demo needs a scratch folder: %w", err)
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
-	config.Storage, config.Labels = &store.Config{Path: scratch, Backfill: demo.History}, demo.Labels
+	config.Storage, config.Labels = &store.Config{Path: scratch}, demo.Labels
 
 	var b *backend
+	var played atomic.Int64
 	play := demo.New(demo.Config{
 		Logger: config.Logger,
-		Sink:   call.SinkFunc(func(ctx context.Context, r *call.Record) { b.calls.blocking().Record(ctx, r) }),
+		Sink: call.SinkFunc(func(ctx context.Context, r *call.Record) {
+			b.intake.Record(ctx, r)
+			// The history comes faster than it can be kept.
+			if played.Add(1)%1000 == 0 && b.intake.Flush(ctx) == nil {
+				_ = b.calls.log.Flush(ctx)
+			}
+		}),
 		Exporters: func(ctx context.Context) ([]sdkmetric.Exporter, error) {
 			own, err := b.store.Exporter(ctx)
 			if err != nil || !export {

@@ -14,6 +14,7 @@ import (
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 
 	"github.com/stopscope/stopscope/alerts"
+	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/server/alerting"
 	"github.com/stopscope/stopscope/internal/server/series/store"
 )
@@ -35,7 +36,7 @@ func check(tb testing.TB, err error) {
 func newStage(tb testing.TB, cfg Config) stage {
 	rules, err := alerts.Rules(alerts.DefaultConfig())
 	check(tb, err)
-	db, err := store.Open(store.Config{Path: tb.TempDir(), Backfill: History, Logger: zerolog.Nop()})
+	db, err := store.Open(store.Config{Path: tb.TempDir(), Labels: Labels, Logger: zerolog.Nop()})
 	check(tb, err)
 	tb.Cleanup(func() {
 		if trouble := db.Trouble(); len(trouble) > 0 {
@@ -49,6 +50,12 @@ func newStage(tb testing.TB, cfg Config) stage {
 	api := http.NewServeMux()
 	api.Handle("/", db.Handler())
 	alerter.Register(api)
+	also := cfg.Sink
+	cfg.Sink = call.SinkFunc(func(ctx context.Context, r *call.Record) {
+		if db.Count(r); also != nil {
+			also.Record(ctx, r)
+		}
+	})
 	cfg.Exporters = func(ctx context.Context) ([]sdkmetric.Exporter, error) {
 		exporter, err := db.Exporter(ctx)
 		return []sdkmetric.Exporter{exporter}, err

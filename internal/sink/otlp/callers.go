@@ -2,6 +2,7 @@ package otlp
 
 import (
 	"context"
+	"crypto/rand"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -25,14 +26,14 @@ func JobOf(res *resource.Resource) (job, version string) {
 }
 
 // CallerResource describes a service whose calls this process counts. A random instance
-// id is drawn again, since a job that has been retired and comes back starts from zero.
+// id gets a new ending, since a job that has been retired and comes back starts from zero.
 func CallerResource(own *resource.Resource, job string) *resource.Resource {
 	kept, _ := own.Set().Filter(func(kv attribute.KeyValue) bool {
 		return kv.Key != semconv.ServiceNamespaceKey && kv.Key != semconv.ServiceVersionKey
 	})
 	attributes := append(kept.ToSlice(), semconv.ServiceName(job)) // The last value of a key wins.
 	if id, _ := kept.Value(semconv.ServiceInstanceIDKey); strings.HasPrefix(id.AsString(), catalog.RandomInstance) {
-		attributes = append(attributes, NewInstance())
+		attributes = append(attributes, semconv.ServiceInstanceID(id.AsString()+catalog.CallerSeparator+rand.Text()[:8]))
 	}
 	return resource.NewWithAttributes(own.SchemaURL(), attributes...)
 }
@@ -42,6 +43,7 @@ type Connection struct {
 	exporter sdkmetric.Exporter
 	interval time.Duration
 	readers  atomic.Int32
+	own      atomic.Pointer[sender]
 }
 
 // Connect returns nil when export is not turned on.
@@ -66,6 +68,7 @@ func (c *Connection) OwnReader() interface {
 	sdkmetric.Producer
 } {
 	out := c.sender()
+	c.own.Store(out)
 	return &reader{sdkmetric.NewPeriodicReader(out, sdkmetric.WithInterval(c.interval), sdkmetric.WithProducer(out)), out}
 }
 
@@ -73,6 +76,16 @@ func (c *Connection) OwnReader() interface {
 func (c *Connection) CallerReader() sdkmetric.Reader {
 	out := c.sender()
 	return &reader{sdkmetric.NewPeriodicReader(out, sdkmetric.WithInterval(c.interval)), out}
+}
+
+// FailingSince is when the process's own exports began to fail, or zero if the last one worked.
+func (c *Connection) FailingSince() time.Time {
+	if out := c.own.Load(); out != nil {
+		if since := out.failingSince.Load(); since != nil {
+			return *since
+		}
+	}
+	return time.Time{}
 }
 
 func (c *Connection) sender() *sender {

@@ -25,6 +25,7 @@ const maxLoggers = 1000
 type encoder struct {
 	base    *resource.Resource
 	own     release
+	sender  string
 	loggers map[release]log.Logger
 	out     []sdklog.Record
 }
@@ -34,7 +35,7 @@ type release struct{ job, version string }
 func newEncoder(base *resource.Resource) *encoder {
 	job, version := JobOf(base)
 	base = withoutFieldNames(base)
-	return &encoder{base: base, own: release{call.CleanText(job), call.CleanText(version)}, loggers: map[release]log.Logger{}}
+	return &encoder{base: base, sender: call.NewID(time.Now()), own: release{call.CleanText(job), call.CleanText(version)}, loggers: map[release]log.Logger{}}
 }
 
 // withoutFieldNames blanks a resource's attributes such as version or user, since VictoriaLogs puts them
@@ -49,10 +50,11 @@ func withoutFieldNames(res *resource.Resource) *resource.Resource {
 	return resource.NewWithAttributes(res.SchemaURL(), attributes...)
 }
 
-func (e *encoder) encode(batch call.Batch) []sdklog.Record {
+// encode numbers the calls from first.
+func (e *encoder) encode(batch call.Batch, first int64) []sdklog.Record {
 	e.out = make([]sdklog.Record, 0, len(batch.Calls)+len(batch.Drops))
 	var attributes []attribute.KeyValue
-	for _, r := range batch.Calls {
+	for i, r := range batch.Calls {
 		if r.Job == "" {
 			r.Job, r.Version = e.own.job, cmp.Or(r.Version, e.own.version)
 		}
@@ -63,7 +65,7 @@ func (e *encoder) encode(batch call.Batch) []sdklog.Record {
 		if !r.Healthy() {
 			severity = log.SeverityWarn
 		}
-		attributes = appendFields(attributes[:0], r)
+		attributes = append(appendFields(attributes[:0], r), attribute.String(call.SenderAttribute, e.sender), attribute.Int64(call.SequenceAttribute, first+int64(i)))
 		e.logger(release{r.Job, r.Version}).Emit(ctx, event(call.CallEvent, r.Time, severity, attributes...))
 	}
 	for _, d := range batch.Drops {

@@ -96,21 +96,24 @@ func (r *reader) Produce(ctx context.Context) ([]metricdata.ScopeMetrics, error)
 // sender counts failed exports, and repeats the last one, which no later export can make up for.
 type sender struct {
 	sdkmetric.Exporter
-	start    time.Time
-	failures atomic.Int64
-	closing  atomic.Bool
+	start        time.Time
+	failures     atomic.Int64
+	closing      atomic.Bool
+	failingSince atomic.Pointer[time.Time]
 }
 
 func (s *sender) Export(ctx context.Context, rm *metricdata.ResourceMetrics) error {
 	err := s.Exporter.Export(ctx, rm)
 	switch {
 	case err == nil:
+		s.failingSince.Store(nil)
 		return nil
 	case errors.Is(ctx.Err(), context.Canceled):
 		// Shutdown interrupts a periodic export; that is no fault of the receiver.
 		return err
 	case !s.closing.Load():
 		s.failures.Add(1)
+		s.failingSince.CompareAndSwap(nil, new(time.Now()))
 		return err
 	}
 	if exportUntilTaken(ctx, s.Exporter, rm, flushTimeout) != nil {

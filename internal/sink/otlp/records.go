@@ -36,6 +36,8 @@ type Records struct {
 	*queue.Queue
 	exporter sdklog.Exporter
 	encoder  *encoder
+	// delivered counts the calls that have arrived. A batch that is given up takes no numbers, since its loss is reported.
+	delivered int64
 }
 
 // NewRecords returns nil unless OTEL_LOGS_EXPORTER names otlp and an endpoint is set.
@@ -68,14 +70,20 @@ func NewRecords(ctx context.Context, config RecordsConfig) (*Records, error) {
 }
 
 func (r *Records) send(ctx context.Context, batch call.Batch) error {
-	err := r.exporter.Export(ctx, r.encoder.encode(batch))
+	err := r.exporter.Export(ctx, r.encoder.encode(batch, r.delivered))
 	if err == nil {
+		r.delivered += int64(len(batch.Calls))
 		return nil
 	}
-	switch rejected, final := rejectedOf(int64(len(batch.Calls)+len(batch.Drops)), err); {
-	case !final:
-		return err
-	case rejected > 0:
+	sent := int64(len(batch.Calls) + len(batch.Drops))
+	rejected, final := rejectedOf(sent, err)
+	if !final {
+		return queue.Throttle{Cause: err, Delay: retryAfter(err)}
+	}
+	if rejected < sent {
+		r.delivered += int64(len(batch.Calls))
+	}
+	if rejected > 0 {
 		return queue.Rejection{Records: rejected, Cause: err}
 	}
 	otel.Handle(err) // A warning: all were taken.
@@ -86,6 +94,10 @@ func (r *Records) send(ctx context.Context, batch call.Batch) error {
 func (r *Records) Shutdown(ctx context.Context) error {
 	ctx, cancel := flushContext(ctx)
 	defer cancel()
-	err := r.Close(ctx)
-	return errors.Join(err, r.exporter.Shutdown(context.WithoutCancel(ctx)))
+	return r.Drain(ctx)
+}
+
+// Drain is Shutdown that tries until ctx is done.
+func (r *Records) Drain(ctx context.Context) error {
+	return errors.Join(r.Close(ctx), r.exporter.Shutdown(context.WithoutCancel(ctx)))
 }

@@ -1,9 +1,12 @@
 package otlp
 
 import (
+	"reflect"
 	"regexp"
 	"strconv"
+	"time"
 
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 )
@@ -26,4 +29,26 @@ func rejectedOf(sent int64, err error) (rejected int64, final bool) {
 	s := status.Convert(err)
 	tooLarge := s.Code() == codes.ResourceExhausted && len(s.Details()) == 0
 	return sent, tooLarge || s.Code() == codes.InvalidArgument || badOrTooLarge.MatchString(err.Error())
+}
+
+// retryAfter is how long the receiver asked to be left alone, or 0.
+func retryAfter(err error) (delay time.Duration) {
+	for _, detail := range status.Convert(err).Details() {
+		if info, ok := detail.(*errdetails.RetryInfo); ok {
+			return info.GetRetryDelay().AsDuration()
+		}
+	}
+	// Over HTTP the SDK keeps it in a field of an internal type, for its own retries, which would hide a failure from the queue.
+	if v := reflect.ValueOf(err); v.Kind() == reflect.Struct && v.FieldByName("throttle").CanInt() {
+		return time.Duration(v.FieldByName("throttle").Int())
+	}
+	switch wrapper := err.(type) { //nolint:errorlint // This is the walk that errors.As makes, which needs a type.
+	case interface{ Unwrap() error }:
+		return retryAfter(wrapper.Unwrap())
+	case interface{ Unwrap() []error }:
+		for _, inner := range wrapper.Unwrap() {
+			delay = max(delay, retryAfter(inner))
+		}
+	}
+	return delay
 }

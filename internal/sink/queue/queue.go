@@ -66,10 +66,10 @@ type Queue struct {
 	// accepted and settled count the records that came, and those of them that were since written or dropped.
 	accepted, settled int64
 	// untold counts the drops that OnDrop has yet to hear of, and recent those that are on show.
-	untold, recent      int64
-	droppedAt, warnedAt time.Time
-	failure, rejection  error
-	closed              bool
+	untold, recent                    int64
+	droppedAt, warnedAt, failingSince time.Time
+	failure, rejection                error
+	closed                            bool
 	// progress is closed, and replaced, after each write.
 	progress chan struct{}
 }

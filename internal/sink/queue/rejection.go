@@ -3,6 +3,7 @@ package queue
 import (
 	"crypto/rand"
 	"slices"
+	"time"
 
 	"github.com/stopscope/stopscope/internal/call"
 )
@@ -15,6 +16,16 @@ type Rejection struct {
 }
 
 func (r Rejection) Error() string { return r.Cause.Error() }
+
+// A Throttle is the error of a write that is not to be repeated for a while.
+type Throttle struct {
+	Cause error
+	Delay time.Duration
+}
+
+func (t Throttle) Error() string { return t.Cause.Error() }
+
+func (t Throttle) Unwrap() error { return t.Cause }
 
 // reject settles the batch in hand. The receiver does not say which calls it left, so the drop spans them all.
 func (q *Queue) reject(r Rejection) {

@@ -67,10 +67,11 @@ func (q *Queue) deliver(ctx context.Context, batch call.Batch) {
 		if last {
 			return
 		}
+		throttle, _ := errors.AsType[Throttle](err)
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(delay/2 + rand.N(delay)): // Senders that failed together must not return together.
+		case <-time.After(min(throttle.Delay, patience) + delay/2 + rand.N(delay)): // Senders that failed together must not return together.
 		}
 	}
 }
@@ -89,6 +90,9 @@ func (q *Queue) write(ctx context.Context, batch call.Batch) (err error) {
 func (q *Queue) settle(err error, last bool) (dropped int64) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	if q.failure == nil {
+		q.failingSince = time.Now()
+	}
 	q.failure = err
 	if time.Since(q.droppedAt) > shownFor {
 		q.rejection = nil
@@ -123,6 +127,16 @@ func (q *Queue) warn() {
 	}
 }
 
+// FailingSince is when the writes began to fail, or zero if the last one worked.
+func (q *Queue) FailingSince() time.Time {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.failure == nil {
+		return time.Time{}
+	}
+	return q.failingSince
+}
+
 // Trouble describes a failure that lasts, and recent losses.
 func (q *Queue) Trouble() (sentences []string) {
 	q.mu.Lock()
@@ -131,7 +145,7 @@ func (q *Queue) Trouble() (sentences []string) {
 		sentences = append(sentences, fmt.Sprintf("Records cannot be written to %s: %.300s. Calls go on, and their records wait while there is room.", q.Name, q.failure))
 	}
 	if time.Since(q.droppedAt) < shownFor {
-		sentences = append(sentences, fmt.Sprintf("The records of %d calls were dropped on their way to %s, healthy ones first. The metrics still count them.", q.recent, q.Name))
+		sentences = append(sentences, fmt.Sprintf("The records of %d calls were dropped on their way to %s, healthy ones first.", q.recent, q.Name))
 		if q.rejection != nil {
 			sentences = append(sentences, fmt.Sprintf("It rejected some: %.300s.", q.rejection))
 		}

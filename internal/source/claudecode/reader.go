@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -33,17 +32,9 @@ type Config struct {
 	Sink   call.Sink
 }
 
-// A Reader puts events together into records. As a call.Sink it hears of the calls
-// that were seen on the wire, and leaves their events out.
+// A Reader puts events together into records.
 type Reader struct {
 	config Config
-
-	// onWire has a lock of its own, since live calls take it.
-	onWire struct {
-		sync.Mutex
-		// Claude Code's requests and sessions are kept apart from the rest, which may be far more.
-		own, other recent.Map[struct{}]
-	}
 
 	mu       sync.Mutex
 	waiting  map[string]*exchange
@@ -56,35 +47,8 @@ type Reader struct {
 // New returns a reader. Close it before its sink.
 func New(config Config) *Reader {
 	r := &Reader{config: config, waiting: map[string]*exchange{}}
-	r.onWire.own.Size, r.onWire.other.Size, r.recorded.Size, r.refusedAt.Size = remembered, remembered, remembered, remembered
+	r.recorded.Size, r.refusedAt.Size = remembered, remembered
 	return r
-}
-
-// Record implements call.Sink.
-func (r *Reader) Record(_ context.Context, seen *call.Record) {
-	if seen.Source != call.FromProxy && seen.Source != call.FromLibrary {
-		return
-	}
-	r.onWire.Lock()
-	defer r.onWire.Unlock()
-	known := &r.onWire.other
-	if strings.HasPrefix(seen.Client, "claude-cli") {
-		known = &r.onWire.own
-	}
-	if seen.RequestID != "" {
-		known.Put(seen.RequestID, struct{}{})
-	}
-	if seen.Session != "" {
-		known.Put(seen.Session, struct{}{})
-	}
-}
-
-// seenOnWire goes by the request id. An error may have none, and then goes by its session.
-func (r *Reader) seenOnWire(reported *call.Record) bool {
-	key := cmp.Or(reported.RequestID, reported.Session)
-	r.onWire.Lock()
-	defer r.onWire.Unlock()
-	return r.onWire.own.Has(key) || r.onWire.other.Has(key)
 }
 
 // Read takes any log record, and keeps no reference to it.
@@ -156,9 +120,7 @@ func (r *Reader) settle(by time.Time) {
 		return cmp.Or(a.last().record.Time.Compare(b.last().record.Time), cmp.Compare(a.last().sequence, b.last().sequence))
 	})
 	for _, x := range due {
-		if record := r.judge(x); !r.seenOnWire(record) {
-			r.config.Sink.Record(context.Background(), record)
-		}
+		r.config.Sink.Record(context.Background(), r.judge(x))
 	}
 }
 

@@ -18,7 +18,7 @@ import (
 )
 
 // play sends events written as `name key=value … error=text`.
-// "wait" lets time pass, and "proxy" is a call seen on the wire.
+// "wait" lets time pass.
 func play(t *testing.T, steps ...string) (records []*call.Record) {
 	var mu sync.Mutex
 	r := New(Config{Labels: []string{"team"}, Sink: call.SinkFunc(func(_ context.Context, r *call.Record) {
@@ -31,13 +31,9 @@ func play(t *testing.T, steps ...string) (records []*call.Record) {
 	for _, step := range steps {
 		step, errorText, _ := strings.Cut(step, " error=")
 		words := strings.Fields(step)
-		switch words[0] {
-		case "wait":
+		if words[0] == "wait" {
 			d, _ := time.ParseDuration(words[1])
 			time.Sleep(d)
-			continue
-		case "proxy":
-			r.Record(t.Context(), &call.Record{Source: call.FromProxy, RequestID: words[1], Caller: call.Caller{Session: "s1"}})
 			continue
 		}
 		log := plog.NewLogRecord()
@@ -86,8 +82,6 @@ func TestEventsBecomeRecords(t *testing.T) {
 		"the API hands over": {
 			[]string{"api_refusal request_id=r1 server_fallback_hop=true has_category=false", "wait 5m", refusedRequest + " model=claude-opus-4-8"},
 			[]string{"completed unknown server rescued | claude-opus-5 refused unknown 0 | claude-opus-4-8 answer 1000"}},
-		"seen by the proxy":     {[]string{refusal, refusedRequest, "wait 1s", "proxy r1", "api_error event.sequence=5 error=Repeated 529 Overloaded errors"}, nil},
-		"only one seen":         {[]string{"proxy r1", refusedRequest, next}, []string{answered}},
 		"other events":          {[]string{"user_prompt", "tool_result", "api_retries_exhausted"}, nil},
 		"an overload":           {[]string{"api_error error=Repeated 529 Overloaded errors"}, []string{"error infrastructure unknown"}},
 		"a 429 is a rate limit": {[]string{`api_error error=429 {"error":{"type":"rate_limit_error"}}`}, []string{"error rate_limit rate_limit_error"}},

@@ -17,7 +17,8 @@ import (
 	"github.com/shirou/gopsutil/v4/disk"
 )
 
-const formatVersion = 1
+// formatVersion 2 has series and samples that earlier releases would miss without a word. It reads format 1 as it is.
+const formatVersion = 2
 
 // These two faults do not pass, so they stop the exporter at its start.
 var (
@@ -106,8 +107,9 @@ func (f *Folder) release() error {
 func (f *Folder) checkFormat() error {
 	file := f.Join("format")
 	data, err := os.ReadFile(file)
+	mark := func() error { return maybe.WriteFile(file, fmt.Appendln(nil, formatVersion), 0o600) }
 	if errors.Is(err, fs.ErrNotExist) {
-		return maybe.WriteFile(file, fmt.Appendln(nil, formatVersion), 0o600)
+		return mark()
 	}
 	if err != nil {
 		return err
@@ -118,6 +120,9 @@ func (f *Folder) checkFormat() error {
 	}
 	if version > formatVersion {
 		return fmt.Errorf("the data folder %s (format %d, this release reads %d) %w", f.path, version, formatVersion, ErrNewerFormat)
+	}
+	if version < formatVersion {
+		return mark()
 	}
 	return nil
 }

@@ -13,6 +13,7 @@ const (
 	MaxAhead        = 10 * time.Minute
 	MaxBehind       = time.Hour
 	WriteTimeout    = 10 * time.Second
+	MaxJobs         = 1000 // In a day.
 	MaxAlerts       = 1000 // Of one rule.
 )
 

@@ -19,7 +19,6 @@ import (
 
 	"github.com/stopscope/stopscope/internal/server/host/fault"
 	"github.com/stopscope/stopscope/internal/server/host/folder"
-	"github.com/stopscope/stopscope/internal/server/host/limits"
 )
 
 const (
@@ -45,10 +44,8 @@ type Config struct {
 	Folder        *folder.Folder
 	Retention     time.Duration
 	RetentionSize int64
-	// Backfill is how far back samples may be written.
-	Backfill     time.Duration
-	BlockQuerier tsdb.BlockQuerierFunc
-	FreeSpace    func(path string) (uint64, error)
+	BlockQuerier  tsdb.BlockQuerierFunc
+	FreeSpace     func(path string) (uint64, error)
 	// Upgrade runs on the open database before anything else. If it adds blocks, it says so.
 	Upgrade func(context.Context, *tsdb.DB) (added bool, err error)
 	// Upkeep is the time between checks of the folder, and the first wait after a fault.
@@ -235,12 +232,15 @@ func (h *History) openUpgraded(ctx context.Context, db *Handle) error {
 }
 
 func (h *History) open(db *Handle) (err error) {
-	// The head takes samples as old as half a block.
-	block := max(2*time.Hour, 2*(h.cfg.Backfill+2*limits.MaxAhead))
 	opts := tsdb.DefaultOptions()
 	opts.RetentionDuration = h.cfg.Retention.Milliseconds()
 	opts.MaxBytes = h.cfg.RetentionSize
-	opts.MinBlockDuration = block.Milliseconds()
+	// A record that comes late counts at its own time.
+	opts.OutOfOrderTimeWindow = h.cfg.Retention.Milliseconds()
+	// Merged with an older block, a block of such samples would pass for the head's own, which the next start would then drop.
+	opts.BlockCompactionExcludeFunc = func(block *tsdb.BlockMeta) bool {
+		return block.Compaction.FromOutOfOrder() && block.MaxTime > min(db.Head().MinTime(), time.Now().UnixMilli())
+	}
 	opts.MaxBlockDuration = min(h.cfg.Retention/10, 18*time.Hour).Milliseconds()
 	opts.NoLockfile = true
 	opts.WALCompression = compression.Snappy
@@ -251,7 +251,6 @@ func (h *History) open(db *Handle) (err error) {
 	opts.MaxBlockChunkSegmentSize = 16 << 20
 	opts.SamplesPerChunk = SamplesPerChunk
 	// tsdb's own goroutine must stay idle: maintain does its work, under guard.
-	// Out-of-order samples stay off too, since they panic with a lock held.
 	opts.BlockReloadInterval = math.MaxInt64
 	if db.DB, err = tsdb.Open(h.folder.Join("tsdb"), fault.LibraryLogger(h.cfg.Logger, zerolog.WarnLevel), nil, opts, nil); err != nil {
 		// These files are what is left to blame, and the next attempt rebuilds them from the log.

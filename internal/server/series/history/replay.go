@@ -25,9 +25,13 @@ func (h *History) prepareReplay() error {
 	if err := h.folder.Claim(); err != nil {
 		return err
 	}
-	logSize, err := fileutil.DirSize(h.walDir())
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+	var logSize int64
+	for _, dir := range []string{h.walDir(), h.folder.Join("tsdb", wlog.WblDirName)} {
+		size, err := fileutil.DirSize(dir)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		logSize += size
 	}
 	// Chunks are smaller than the log that they come from; a repair copies the log once more.
 	if err := h.checkSpace(2 * uint64(logSize)); err != nil {

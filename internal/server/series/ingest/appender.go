@@ -4,23 +4,31 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/prometheus/common/model"
 	"github.com/prometheus/prometheus/model/histogram"
 	"github.com/prometheus/prometheus/model/labels"
+	"github.com/prometheus/prometheus/model/value"
 	"github.com/prometheus/prometheus/storage"
 
+	"github.com/stopscope/stopscope/internal/catalog"
 	"github.com/stopscope/stopscope/internal/server/host/fault"
 	"github.com/stopscope/stopscope/internal/server/host/limits"
+	"github.com/stopscope/stopscope/internal/server/intake/sender"
 	"github.com/stopscope/stopscope/internal/server/series/history"
+	"github.com/stopscope/stopscope/internal/summed"
 )
 
 var (
-	errLabels     = fmt.Errorf("a series has more than %d labels or %d bytes of them", limits.MaxLabels, limits.MaxLabelBytes)
-	errFuture     = fmt.Errorf("a timestamp is more than %v ahead; check the sender's clock", model.Duration(limits.MaxAhead))
-	errTooOld     = errors.New("a timestamp is too far behind the newest sample; check the sender's clock")
-	errOutOfOrder = errors.New("a series went back in time; give each process its own service.instance.id")
+	errLabels      = fmt.Errorf("a series has more than %d labels or %d bytes of them", limits.MaxLabels, limits.MaxLabelBytes)
+	errFuture      = fmt.Errorf("a timestamp is more than %v ahead; check the sender's clock", model.Duration(limits.MaxAhead))
+	errTooOld      = errors.New("a timestamp is too far behind the newest sample; check the sender's clock")
+	errSeriesLimit = errors.New("the limit on active series is reached")
+	errSampleRate  = errors.New("the limit on samples a minute is reached; export less often")
+	errNotACount   = errors.New("a value is negative or not finite")
+	errOutOfOrder  = errors.New("a series went back in time; give each process its own service.instance.id")
 	// errNoTargetInfo stops the translator, which makes up a target_info sample for
 	// every 150 seconds between a request's oldest and newest point, be they years apart.
 	errNoTargetInfo = errors.New("target_info is left out")
@@ -40,25 +48,21 @@ type appender struct {
 	db     *history.Handle
 	from   source
 	now    time.Time
-	recall func(processID, sample) ([]sample, error)
+	keys   map[processID]sender.Keys
 
 	result result
 	// overLimit is set once a new series has been refused.
 	overLimit bool
-	touched   []*process
 }
 
 func (w *Writer) appender(ctx context.Context, db *history.Handle, from source) *appender {
-	return &appender{
-		AppenderV2: db.AppenderV2(ctx), writer: w, db: db, from: from, now: time.Now(),
-		recall: func(id processID, first sample) ([]sample, error) { return lastSamples(ctx, db, id, first) },
-	}
+	return &appender{AppenderV2: db.AppenderV2(ctx), writer: w, db: db, from: from, now: time.Now()}
 }
 
 func (a *appender) Append(_ storage.SeriesRef, ls labels.Labels, start, t int64, v float64, _ *histogram.Histogram, _ *histogram.FloatHistogram, _ storage.AOptions) (storage.SeriesRef, error) {
 	name := ls.Get(model.MetricNameLabel)
 	err := a.add(name, sample{ls, start, t, v})
-	outOfOrder := errors.Is(err, storage.ErrOutOfOrderSample) || errors.Is(err, storage.ErrDuplicateSampleForTimestamp)
+	outOfOrder := isOutOfOrder(err)
 	switch {
 	case err == nil:
 	case name == "target_info":
@@ -69,7 +73,7 @@ func (a *appender) Append(_ storage.SeriesRef, ls labels.Labels, start, t int64,
 		// A retried request repeats the zero that leads a new series, and this process's next export has its totals.
 	case outOfOrder:
 		a.result.reject(1, errOutOfOrder)
-	case errors.Is(err, storage.ErrOutOfBounds):
+	case errors.Is(err, storage.ErrTooOldSample):
 		a.result.reject(1, errTooOld)
 	default:
 		a.overLimit = a.overLimit || errors.Is(err, errSeriesLimit)
@@ -78,47 +82,68 @@ func (a *appender) Append(_ storage.SeriesRef, ls labels.Labels, start, t int64,
 	return 0, nil
 }
 
+func isOutOfOrder(err error) bool {
+	return errors.Is(err, storage.ErrOutOfOrderSample) || errors.Is(err, storage.ErrDuplicateSampleForTimestamp)
+}
+
 func (a *appender) add(name string, s sample) error {
-	w := a.writer
+	w, limit := a.writer, a.writer.config.Limits
 	switch {
 	case s.t > a.now.Add(limits.MaxAhead).UnixMilli():
 		return errFuture
-	case s.t < a.now.Add(-limits.MaxBehind-w.backfill).UnixMilli():
-		return errTooOld
 	case a.from == fromRules:
-		if a.isOverLimit(s.labels, 2*w.catalogued.Series) && !w.IsOwn(s.labels) {
+		if a.isOverLimit(s.labels, 4*limit.Series) && !w.IsOwn(s.labels) {
 			return errSeriesLimit
 		}
 		return a.put(s.labels, s.t, s.v)
-	}
-	id := processID{s.labels.Get(model.JobLabel), s.labels.Get(model.InstanceLabel)}
-	switch own := w.fleet.own[id.anyJob()]; {
-	case a.from == fromSelf && !own:
-		w.fleet.own[id.anyJob()] = true
-		w.ownJobs.Store(id.job, struct{}{})
 	case a.from == fromSelf:
-	case own:
-		return nil // This process's own export has come back, by whatever route.
+	case s.t < a.now.Add(-limits.MaxBehind).UnixMilli():
+		return errTooOld
 	case s.labels.ByteSize() > limits.MaxLabelBytes || s.labels.Len() > limits.MaxLabels:
 		return errLabels
 	}
-	if kind, ok := catalogued[name]; ok {
-		return a.count(kind, id, s)
-	}
-	if a.from == fromSender {
-		if a.isOverLimit(s.labels, w.foreign.Series) {
+	of, isSummed := summed.BySource[name]
+	switch {
+	case isSummed && value.IsStaleNaN(s.v):
+		return nil
+	case isSummed && (!(s.v >= 0) || math.IsInf(s.v, 0)):
+		return errNotACount
+	case isSummed && of.Operation == summed.Increase:
+		return a.countCounter(of, s)
+	case isSummed:
+		return a.combineGauge(of, s)
+	case name == catalog.BuildInfo.Prom() || name == catalog.ConfigReloaded.Prom():
+		// These say how each process fares, so they keep its instance.
+		if a.from == fromSender && a.isOverLimit(s.labels, 2*limit.Series) {
 			return errSeriesLimit
 		}
-		if !w.foreignRate.take(a.now, w.foreign.SamplesPerMinute) {
-			return errSampleRate
-		}
+		return errors.Join(a.put(s.labels, s.t, s.v), a.tick(s.t))
+	case a.from == fromSelf:
+	case a.isOverLimit(s.labels, limit.OtherSeries):
+		return errSeriesLimit
+	case !w.otherRate.take(a.now, limit.OtherSamplesPerMinute):
+		return errSampleRate
 	}
 	return a.put(s.labels, s.t, s.v)
 }
 
+// A minuteCount counts samples in the current minute.
+type minuteCount struct {
+	minute time.Time
+	used   int
+}
+
+func (c *minuteCount) take(now time.Time, limit int) bool {
+	if now.Sub(c.minute) >= time.Minute {
+		c.minute, c.used = now, 0
+	}
+	c.used++
+	return c.used <= limit
+}
+
 // isOverLimit says whether a series is new, and the store has that many active series already.
-func (a *appender) isOverLimit(ls labels.Labels, series uint64) bool {
-	if a.db.Head().NumSeries() < series {
+func (a *appender) isOverLimit(ls labels.Labels, series int) bool {
+	if int(a.db.Head().NumSeries()) < series {
 		return false
 	}
 	ref, _ := a.AppenderV2.(storage.GetRef).GetRef(ls, ls.Hash())
@@ -126,7 +151,7 @@ func (a *appender) isOverLimit(ls labels.Labels, series uint64) bool {
 }
 
 func (a *appender) put(ls labels.Labels, t int64, v float64) error {
-	_, err := a.AppenderV2.Append(0, ls, 0, t, v, nil, nil, storage.AOptions{})
+	_, err := a.AppenderV2.Append(0, ls, 0, t, v, nil, nil, storage.AOptions{RejectOutOfOrder: a.from != fromSelf})
 	return err
 }
 
@@ -138,7 +163,7 @@ func (a *appender) Commit() error {
 	}
 	if a.overLimit {
 		a.writer.faults.Note(fault.SeriesLimit, fmt.Sprintf(
-			"New series sent by OTLP are being dropped, as the store has reached a limit with %d active series. The proxy's own are still kept.", a.db.Head().NumSeries()))
+			"New series sent by OTLP are being dropped, as the store has reached a limit with %d active series. Calls that have records are still counted.", a.db.Head().NumSeries()))
 	}
 	if why := a.result.why; why != nil && !errors.Is(why, errSeriesLimit) {
 		a.writer.faults.Note(fault.Rejected, fmt.Sprintf("Some samples were not stored: %v.", why))

@@ -12,7 +12,7 @@ import (
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 )
 
-// Exporter returns the way in for this process's own metrics, which the limits on OTLP senders
+// Exporter returns the way in for this process's gauges and its counts of its own health, which the limits on OTLP senders
 // do not hold back. Any number of MeterProviders may share it, and shutting it down does nothing.
 func (w *Writer) Exporter() sdkmetric.Exporter { return exporter{w} }
 
@@ -22,7 +22,11 @@ func (exporter) Temporality(k sdkmetric.InstrumentKind) metricdata.Temporality {
 	return sdkmetric.DefaultTemporalitySelector(k)
 }
 
+// Aggregation spares the SDK the largest of the metrics that the store makes of the records.
 func (exporter) Aggregation(k sdkmetric.InstrumentKind) sdkmetric.Aggregation {
+	if k == sdkmetric.InstrumentKindHistogram || k == sdkmetric.InstrumentKindObservableCounter {
+		return sdkmetric.AggregationDrop{}
+	}
 	return sdkmetric.DefaultAggregationSelector(k)
 }
 
@@ -38,6 +42,9 @@ func (e exporter) Export(ctx context.Context, from *metricdata.ResourceMetrics) 
 	for _, scope := range from.ScopeMetrics {
 		metrics := resource.ScopeMetrics().AppendEmpty().Metrics()
 		for _, m := range scope.Metrics {
+			if madeOfRecords(m.Name) {
+				continue
+			}
 			to := metrics.AppendEmpty()
 			to.SetName(m.Name)
 			to.SetUnit(m.Unit)
@@ -63,19 +70,6 @@ func copyData[N int64 | float64](to pmetric.Metric, data metricdata.Aggregation)
 		sum.SetIsMonotonic(data.IsMonotonic)
 		sum.SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
 		copyNumbers(sum.DataPoints(), data.DataPoints)
-	case metricdata.Histogram[N]:
-		histogram := to.SetEmptyHistogram()
-		histogram.SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
-		for _, from := range data.DataPoints {
-			p := histogram.DataPoints().AppendEmpty()
-			copyAttributes(p.Attributes(), from.Attributes.Iter())
-			p.SetStartTimestamp(startOf(from.StartTime))
-			p.SetTimestamp(pcommon.NewTimestampFromTime(from.Time))
-			p.SetCount(from.Count)
-			p.SetSum(float64(from.Sum))
-			p.ExplicitBounds().FromRaw(from.Bounds)
-			p.BucketCounts().FromRaw(from.BucketCounts)
-		}
 	default:
 		return false
 	}

@@ -4,61 +4,120 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
-	"github.com/prometheus/prometheus/storage"
-
+	"github.com/stopscope/stopscope/internal/server/host/fault"
 	"github.com/stopscope/stopscope/internal/server/series/history"
 	"github.com/stopscope/stopscope/internal/server/series/rollup"
 )
 
 const (
-	// sealAfter is how late a sample may be and still count at its own time. A later one counts at the seal.
-	sealAfter = 5 * time.Minute
-	// catchUp is how far behind the seal a period may still be rolled up. tsdb takes no older samples.
+	// flushInterval is also how long a second waits for its last events. A later one costs a read of the series.
+	flushInterval = 2 * time.Second
+	// rollUpAfter is how long a period waits for its last events, for the same reason.
+	rollUpAfter = 5 * time.Minute
+	// catchUp is how far back periods are still rolled up after a pause.
 	catchUp = 30 * time.Minute
 )
 
-// Run rolls up the increases and forgets silent processes, until ctx ends.
-func (w *Writer) Run(ctx context.Context) {
-	tick := time.NewTicker(time.Minute)
+// Run writes what has been counted, and rolls it up, until ctx ends. Then it writes the rest.
+func (w *Writer) Run(ctx context.Context) error {
+	tick := time.NewTicker(flushInterval)
 	defer tick.Stop()
 	for {
 		select {
 		case <-ctx.Done():
-			return
-		case <-tick.C:
+			err := w.Flush(context.WithoutCancel(ctx))
+			w.mu.Lock()
+			defer w.mu.Unlock()
+			if w.day.pending == 0 {
+				return nil
+			}
+			return err
+		case now := <-tick.C:
+			// The history reports why it is unavailable, and the counts wait.
+			_ = w.flush(ctx, now.Add(-flushInterval).Truncate(time.Second).UnixMilli())
 		}
-		// The history reports why it is unavailable, and a period that is not rolled up is only slower to read.
-		_ = w.inTurn(ctx, w.upkeep)
 	}
 }
 
-func (w *Writer) upkeep(ctx context.Context, db *history.Handle) error {
-	now := time.Now()
-	w.fleet.forgetSilent(now)
-	sealed := rollup.FiveMinutes.Floor(now.Add(-sealAfter - w.backfill).UnixMilli())
-	if sealed == w.fleet.rolledUp {
+// Flush writes all that has been counted.
+func (w *Writer) Flush(ctx context.Context) error { return w.flush(ctx, math.MaxInt64) }
+
+func (w *Writer) flush(ctx context.Context, before int64) error {
+	return w.inTurn(ctx, func(ctx context.Context, db *history.Handle) error {
+		now := time.Now()
+		if err := w.rollUp(ctx, db, now); err != nil {
+			return err
+		}
+		w.mu.Lock()
+		newDay := now.Sub(w.day.since) > 24*time.Hour
+		// The counters' state is saved with all that they have added, so that a crash counts nothing twice.
+		state, err := w.changedState()
+		if newDay || state != nil {
+			before = math.MaxInt64
+		}
+		day, all := w.day, w.day.take(before)
+		if newDay {
+			w.day = newCounting(day.limit)
+		}
+		w.mu.Unlock()
+
+		if err = errors.Join(err, w.writeAll(ctx, db, all)); err != nil {
+			w.mu.Lock()
+			defer w.mu.Unlock()
+			w.day.putBack(all)
+			w.senders.changed = w.senders.changed || state != nil
+			return err
+		}
+		if newDay {
+			w.newestBefore = w.newest
+		}
+		if state != nil {
+			w.saveState(state)
+		}
+		return nil
+	})
+}
+
+func (w *Writer) writeAll(ctx context.Context, db *history.Handle, all []taken) error {
+	if len(all) == 0 {
 		return nil
 	}
-	from := max(sealed-catchUp.Milliseconds(), w.fleet.rolledUp+1)
-	w.fleet.rolledUp, w.fleet.sealed = sealed, max(w.fleet.sealed, sealed)
+	app := w.appender(ctx, db, fromSelf)
+	for _, one := range all {
+		if err := w.writeTally(ctx, db, app.AppenderV2, one); err != nil {
+			w.faults.Note(fault.Write, fmt.Sprintf("Counts could not be written, and wait: %v.", err))
+			return errors.Join(err, app.Rollback())
+		}
+	}
+	return app.Commit()
+}
+
+// rollUp also does what else is due every five minutes.
+func (w *Writer) rollUp(ctx context.Context, db *history.Handle, now time.Time) error {
+	until := rollup.FiveMinutes.Floor(now.Add(-rollUpAfter).UnixMilli())
+	if until <= w.rolledUp {
+		return nil
+	}
+	w.forgetGauges(now.UnixMilli())
+	w.mu.Lock()
+	w.senders.forgetSilent(now, w.config.Limits.Counters)
+	w.settleDoubts(func(d *doubted) bool { return now.Sub(d.since) > recordsMayLag })
+	w.mu.Unlock()
+
 	for _, tier := range rollup.Tiers {
-		for end := tier.End(from); end <= sealed; end += int64(tier) {
-			if end <= db.Head().MinTime() {
-				continue
-			}
+		for end := tier.End(max(until-catchUp.Milliseconds(), w.rolledUp+1)); end <= until; end += int64(tier) {
 			app := w.appender(ctx, db, fromSelf)
-			err := tier.Write(ctx, db, app.AppenderV2, end)
-			if err == nil {
-				err = app.Commit()
-			} else {
-				err = errors.Join(err, app.Rollback())
+			if err := tier.Write(ctx, db, app.AppenderV2, end); err != nil {
+				return errors.Join(fmt.Errorf("roll up: %w", err), app.Rollback())
 			}
-			if err != nil && !errors.Is(err, storage.ErrOutOfBounds) {
-				return fmt.Errorf("roll up: %w", err)
+			if err := app.Commit(); err != nil {
+				return err
 			}
 		}
 	}
+	w.rolledUp = until
 	return nil
 }

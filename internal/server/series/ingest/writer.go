@@ -1,5 +1,5 @@
-// Package ingest writes metrics to the history, within limits: those of OTLP senders, of this process and of the rules.
-// As Stopscope's own metrics come in, it also writes their summed series.
+// Package ingest writes the history. It counts the calls' records into series by job, and takes within limits
+// the metrics of OTLP senders, of this process and of the rules.
 package ingest
 
 import (
@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/prometheus/common/model"
 	"github.com/prometheus/prometheus/model/labels"
@@ -17,6 +16,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
 	"github.com/stopscope/stopscope/internal/server/host/fault"
+	"github.com/stopscope/stopscope/internal/server/host/folder"
 	"github.com/stopscope/stopscope/internal/server/host/limits"
 	"github.com/stopscope/stopscope/internal/server/series/history"
 )
@@ -50,29 +50,61 @@ func (r *result) reject(n int, why error) {
 	}
 }
 
+// Limits keep senders from taking the memory.
+type Limits struct {
+	// Series is how many series of increases a day may bring before new ones lose labels.
+	Series int
+	// Counters is how many cumulative series are followed, of the senders that have no records.
+	Counters int
+	// Other programs' metrics are stored while the store has fewer active series than OtherSeries.
+	OtherSeries, OtherSamplesPerMinute int
+}
+
+// Config sets up a [Writer].
+type Config struct {
+	Folder *folder.Folder
+	// Labels names those that the user declared.
+	Labels []string
+	Limits Limits
+}
+
 // A Writer puts samples in the database, within the limits.
 type Writer struct {
-	db       *history.History
-	faults   *fault.Board
-	backfill time.Duration
+	config Config
+	db     *history.History
+	faults *fault.Board
 	// ownJobs has as keys the job labels that this process writes.
 	ownJobs sync.Map
 
+	// mu is never held while the disk is waited for.
+	mu      sync.Mutex
+	day     *counting
+	alerted []string
+	senders senders
+	// own holds the keys that this process exports under.
+	own           map[string]bool
+	doubted       map[processID]*doubted
+	doubtedEvents int
+
 	// turn admits one write, and guards the rest.
-	turn       chan struct{}
-	catalogued Quota
-	foreign    Quota
-	// foreignRate counts the samples of metrics that are not Stopscope's.
-	foreignRate minuteCount
-	fleet       *fleet
+	turn                chan struct{}
+	otherRate           minuteCount
+	gauges              map[uint64]*gauge
+	resumed, mustRecall bool
+	// newest is the time of the newest increase, and newestBefore what it was when the day's counting began.
+	newest, newestBefore int64
+	// rolledUp is the end of the last period that was rolled up, and clock the time of the last sample of summed.Clock.
+	rolledUp, clock int64
 }
 
-// New takes samples up to backfill older than it otherwise would.
-func New(db *history.History, backfill time.Duration, catalogued, foreign Quota, faults *fault.Board) *Writer {
-	return &Writer{
-		db: db, faults: faults, backfill: backfill, turn: make(chan struct{}, 1),
-		catalogued: catalogued, foreign: foreign, fleet: newFleet(time.Now().Add(-backfill)),
+// New writes nothing until the history is open.
+func New(db *history.History, faults *fault.Board, config Config) *Writer {
+	w := &Writer{
+		config: config, db: db, faults: faults, day: newCounting(config.Limits.Series), turn: make(chan struct{}, 1),
+		own: map[string]bool{}, doubted: map[processID]*doubted{}, gauges: map[uint64]*gauge{},
 	}
+	w.senders.Processes, w.senders.Recording.Size = map[processID]*process{}, recordingSenders
+	return w
 }
 
 // ForRules takes the results of rules. They do not wait for a turn, so that no sender can hold up an alert.
@@ -97,7 +129,11 @@ func (w *Writer) inTurn(ctx context.Context, f func(context.Context, *history.Ha
 			return ctx.Err()
 		}
 		defer func() { <-w.turn }()
-		return f(context.WithoutCancel(ctx), db)
+		ctx := context.WithoutCancel(ctx)
+		if err := w.resume(ctx, db); err != nil {
+			return err
+		}
+		return f(ctx, db)
 	})
 	// A write that waits for the history to load is no fault: the next one has its totals.
 	if errors.Is(err, context.DeadlineExceeded) {
@@ -106,17 +142,12 @@ func (w *Writer) inTurn(ctx context.Context, f func(context.Context, *history.Ha
 	return err
 }
 
-// write stores what it can of md. An error means that nothing was stored.
+// write stores what it can of md. After an error it can be given md again, and counts nothing twice.
 func (w *Writer) write(ctx context.Context, from source, md pmetric.Metrics) (result, error) {
 	var got result
 	err := w.inTurn(ctx, func(ctx context.Context, db *history.Handle) error {
 		app := w.appender(ctx, db, from)
-		committed := false
-		defer func() {
-			if !committed {
-				w.fleet.forget(app.touched...)
-			}
-		}()
+		app.keys = w.dropCounted(md, from)
 		dropUnsupported(md, &app.result)
 		// A panic in the translator is the request's fault, and no reason to reopen the database.
 		err := fault.Guard(func() error {
@@ -130,7 +161,6 @@ func (w *Writer) write(ctx context.Context, from source, md pmetric.Metrics) (re
 			app.result.reject(1, fmt.Errorf("%.200s", err.Error()))
 		}
 		got, err = app.result, app.Commit()
-		committed = err == nil
 		return err
 	})
 	return got, err

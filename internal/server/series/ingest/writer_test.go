@@ -33,7 +33,7 @@ func TestAWriteThatTimesOutIsRecorded(t *testing.T) {
 		defer synctest.Wait()
 		defer stop()
 
-		w := New(db, 0, Quota{}, Quota{}, faults)
+		w := New(db, faults, Config{Folder: dir})
 		w.turn <- struct{}{}
 		if _, err := w.write(ctx, fromSelf, pmetric.NewMetrics()); !errors.Is(err, context.DeadlineExceeded) {
 			t.Errorf("the write gave %v", err)

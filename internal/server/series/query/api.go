@@ -24,7 +24,9 @@ import (
 
 // An API is the part of Prometheus's HTTP API that dashboards use.
 type API struct {
-	db      *history.History
+	db *history.History
+	// flush writes what has been counted, so that an answer has the call that has just ended.
+	flush   func(context.Context)
 	engine  *promql.Engine
 	parser  parser.Parser
 	running *limits.Gate
@@ -41,9 +43,9 @@ func NewEngine(log zerolog.Logger) *promql.Engine {
 }
 
 // NewAPI answers from db.
-func NewAPI(db *history.History, log zerolog.Logger) *API {
+func NewAPI(db *history.History, flush func(context.Context), log zerolog.Logger) *API {
 	return &API{
-		db: db, engine: NewEngine(log), parser: parser.NewParser(parser.Options{}),
+		db: db, flush: flush, engine: NewEngine(log), parser: parser.NewParser(parser.Options{}),
 		running: limits.NewGate(limits.QueriesAtOnce()), heavy: limits.NewGate(1),
 	}
 }
@@ -82,6 +84,7 @@ func (a *API) handle(serve endpoint) http.Handler {
 		}
 		ctx, cancel := context.WithTimeout(r.Context(), min(timeout, limits.QueryTimeout))
 		defer cancel()
+		a.flush(ctx)
 		if err := a.running.Enter(ctx); err != nil {
 			writeError(w, err)
 			return
@@ -99,7 +102,7 @@ func (a *API) instantQuery(ctx context.Context, s *history.Handle, w http.Respon
 		return err
 	}
 	return a.execute(ctx, w, r.FormValue("query"), func(text string) (promql.Query, error) {
-		return a.engine.NewInstantQuery(ctx, withRollups(s), nil, text, at)
+		return a.engine.NewInstantQuery(ctx, forAPI(s), nil, text, at)
 	})
 }
 
@@ -123,7 +126,7 @@ func (a *API) rangeQuery(ctx context.Context, s *history.Handle, w http.Response
 			return nil, err
 		}
 		early := lead(expr, start, step)
-		return a.engine.NewRangeQuery(ctx, withRollups(s), nil, text, start.Add(-early), end.Add(-early), step)
+		return a.engine.NewRangeQuery(ctx, forAPI(s), nil, text, start.Add(-early), end.Add(-early), step)
 	})
 }
 
@@ -144,6 +147,7 @@ func (a *API) execute(ctx context.Context, w http.ResponseWriter, text string, p
 		return err
 	}
 	ctx = context.WithValue(ctx, budgetKey{}, m)
+	markReadsByJob(statement.Expr)
 	result := query.Exec(ctx)
 	if result.Err != nil {
 		return result.Err
@@ -171,6 +175,7 @@ func (a *API) labels(ctx context.Context, s *history.Handle, w http.ResponseWrit
 	all := []string{}
 	for _, matchers := range selectors {
 		var found []string
+		matchers = asStored(matchers)
 		if name := r.PathValue("name"); name != "" {
 			found, _, err = q.LabelValues(ctx, model.UnescapeName(name, model.ValueEncodingEscaping), hints, matchers...)
 		} else {
@@ -178,6 +183,9 @@ func (a *API) labels(ctx context.Context, s *history.Handle, w http.ResponseWrit
 		}
 		if err != nil {
 			return err
+		}
+		if r.PathValue("name") == model.MetricNameLabel {
+			found = publicNames(found)
 		}
 		all = append(all, found...)
 		slices.Sort(all)

@@ -16,7 +16,7 @@ import (
 
 func TestABusyStoreMakesQueriesWaitOnlySoLong(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		api := NewAPI(nil, zerolog.Nop())
+		api := NewAPI(nil, func(context.Context) {}, zerolog.Nop())
 		mux := http.NewServeMux()
 		api.Register(mux)
 		ask := func(path string) int {

@@ -16,43 +16,99 @@ import (
 	"github.com/stopscope/stopscope/internal/summed"
 )
 
-func isIncrease(name string) bool {
-	return slices.ContainsFunc(summed.All, func(s summed.Series) bool { return s.Name == name && s.Operation == summed.Increase })
+func isIncrease(name string) bool { return summed.ByName[name].Operation == summed.Increase }
+
+// ByJob is the history as rules read it: without the declared labels that no alert names.
+func ByJob(db storage.Queryable) storage.Queryable { return withSums(db, db, rollup.JobView) }
+
+func forAPI(db storage.Queryable) storage.Queryable {
+	return withSums(budgetedQueryable(db), db, rollup.LabelView)
 }
 
-// withRollups answers sum_over_time of increases from their rollups.
-func withRollups(db storage.Queryable) storage.Queryable {
+func withSums(others, db storage.Queryable, view rollup.View) storage.Queryable {
 	return storage.QueryableFunc(func(mint, maxt int64) (storage.Querier, error) {
-		q, err := budgetedQueryable(db).Querier(mint, maxt)
-		return rollupQuerier{q, db}, err
+		q, err := others.Querier(mint, maxt)
+		return sumQuerier{q, db, view}, err
 	})
 }
 
-type rollupQuerier struct {
+// A sumQuerier puts Stopscope's series together from their parts and rollups, and gives the metrics' own names an answer too.
+type sumQuerier struct {
 	storage.Querier
-	db storage.Queryable
+	db   storage.Queryable
+	view rollup.View
 }
 
-func (q rollupQuerier) Select(ctx context.Context, sorted bool, hints *storage.SelectHints, matchers ...*labels.Matcher) storage.SeriesSet {
-	budget, _ := ctx.Value(budgetKey{}).(*memoryBudget)
-	i := slices.IndexFunc(matchers, func(m *labels.Matcher) bool {
-		return m.Name == model.MetricNameLabel && m.Type == labels.MatchEqual && isIncrease(m.Value)
-	})
-	span := hints.End - hints.Start + 1
-	// Inside a subquery, the hints do not say where the windows lie.
-	if i < 0 || hints.Func != "sum_over_time" || budget.shape.hasSubquery || hints.Range == 0 || span != hints.Range && hints.Step != hints.Range {
-		return q.Querier.Select(ctx, sorted, hints, matchers...)
+func (q sumQuerier) Select(ctx context.Context, sorted bool, hints *storage.SelectHints, all ...*labels.Matcher) storage.SeriesSet {
+	name, matchers := cutEqual(all, model.MetricNameLabel)
+	if marked, rest := cutEqual(matchers, byJobMark); marked != "" {
+		q.view, matchers = rollup.JobView, rest
 	}
-	windows := rollup.Windows{After: hints.Start - 1, Width: hints.Range, Count: span / hints.Range}
-	// Sum holds one series' chunks at a time, so the blocks have nothing to charge.
-	unbudgeted := context.WithValue(ctx, budgetKey{}, nil)
-	sums, err := windows.Sum(unbudgeted, q.db, matchers[i].Value, slices.Delete(slices.Clone(matchers), i, i+1), func(ls labels.Labels) error {
-		return budget.charge(ctx, budget.pointsOf(hints, ls)+float64(windows.Count)*pointBytes)
-	})
+	var sums promql.Matrix
+	var err error
+	switch source, isSource := summed.BySource[name]; {
+	case isIncrease(name):
+		sums, err = q.sum(ctx, hints, windowsOf(ctx, hints), summed.ByName[name], matchers)
+	case !isSource:
+		return q.Querier.Select(ctx, sorted, hints, all...)
+	case source.Operation == summed.Increase:
+		sums, err = q.totals(ctx, hints, source, matchers)
+	default:
+		return renamedSet{q.Querier.Select(ctx, sorted, hints, append(matchers, isNamed(source.Name))...), name}
+	}
 	if err != nil {
 		return storage.ErrSeriesSet(err)
 	}
 	return &listedSet{rest: sums}
+}
+
+func isNamed(name string) *labels.Matcher {
+	return labels.MustNewMatcher(labels.MatchEqual, model.MetricNameLabel, name)
+}
+
+// cutEqual takes out the matcher that fixes a label's value, if there is one.
+func cutEqual(matchers []*labels.Matcher, label string) (value string, rest []*labels.Matcher) {
+	i := slices.IndexFunc(matchers, func(m *labels.Matcher) bool { return m.Name == label && m.Type == labels.MatchEqual })
+	if i < 0 {
+		return "", matchers
+	}
+	return matchers[i].Value, slices.Delete(slices.Clone(matchers), i, i+1)
+}
+
+// windowsOf are those of a sum_over_time that rollups can answer. Otherwise they are a millisecond wide, and give the samples themselves.
+func windowsOf(ctx context.Context, hints *storage.SelectHints) rollup.Windows {
+	budget, _ := ctx.Value(budgetKey{}).(*memoryBudget)
+	span := hints.End - hints.Start + 1
+	// Inside a subquery, the hints do not say where the windows lie.
+	endToEnd := span == hints.Range || hints.Step == hints.Range && budget != nil && !budget.shape.hasSubquery
+	if hints.Func != "sum_over_time" || hints.Range == 0 || !endToEnd {
+		return rollup.Windows{After: hints.Start - 1, Width: 1, Count: span}
+	}
+	return rollup.Windows{After: hints.Start - 1, Width: hints.Range, Count: span / hints.Range}
+}
+
+func (q sumQuerier) sum(ctx context.Context, hints *storage.SelectHints, windows rollup.Windows, of summed.Series, matchers []*labels.Matcher) (promql.Matrix, error) {
+	budget, _ := ctx.Value(budgetKey{}).(*memoryBudget)
+	// Sum holds one series' chunks at a time, so the blocks have nothing to charge.
+	return windows.Sum(context.WithValue(ctx, budgetKey{}, nil), q.db, of, q.view, matchers, func(first labels.Labels, points int) error {
+		switch {
+		case budget == nil:
+			return nil
+		case first.IsEmpty():
+			return budget.charge(ctx, float64(points)*pointBytes)
+		}
+		return budget.charge(ctx, float64(points)*pointBytes+budget.pointsOf(hints, first))
+	})
+}
+
+type renamedSet struct {
+	storage.SeriesSet
+	name string
+}
+
+func (s renamedSet) At() storage.Series {
+	series := s.SeriesSet.At()
+	return &storage.SeriesEntry{Lset: labels.NewBuilder(series.Labels()).Set(model.MetricNameLabel, s.name).Labels(), SampleIteratorFn: series.Iterator}
 }
 
 type listedSet struct {

@@ -1,6 +1,7 @@
 package rollup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -10,6 +11,8 @@ import (
 	"github.com/prometheus/prometheus/promql"
 	"github.com/prometheus/prometheus/storage"
 	"github.com/prometheus/prometheus/tsdb/chunkenc"
+
+	"github.com/stopscope/stopscope/internal/summed"
 )
 
 // Windows lie end to end. The first is (After, After+Width], in milliseconds.
@@ -24,13 +27,9 @@ type piece struct {
 	name string
 }
 
-// Sum gives, for each series of increases that matches, a point at the end of each window in which it has
-// samples. onSeries, if set, is told of each series before memory is taken for it, and may refuse.
-func (w Windows) Sum(ctx context.Context, db storage.Queryable, name string, matchers []*labels.Matcher, onSeries func(labels.Labels) error) (promql.Matrix, error) {
-	pieces, err := w.plan(ctx, db, name, span{w.After, w.After + w.Count*w.Width}, Tiers)
-	if err != nil {
-		return nil, err
-	}
+// Sum gives, for each series of increases that matches, a point at the end of each window in which it has samples.
+// onGrowth, if set, is told of the points that each series takes, with its labels the first time, and may refuse.
+func (w Windows) Sum(ctx context.Context, db storage.Queryable, of summed.Series, view View, matchers []*labels.Matcher, onGrowth func(first labels.Labels, points int) error) (promql.Matrix, error) {
 	var (
 		sums    promql.Matrix
 		index   = map[string]int{}
@@ -38,24 +37,27 @@ func (w Windows) Sum(ctx context.Context, db storage.Queryable, name string, mat
 		samples chunkenc.Iterator
 	)
 	add := func(s storage.Series) error {
+		var first labels.Labels
 		key = s.Labels().BytesWithoutLabels(key, model.MetricNameLabel)
 		i, found := index[string(key)]
 		if !found {
-			if onSeries != nil {
-				if err := onSeries(s.Labels()); err != nil {
-					return err
-				}
-			}
-			i = len(sums)
-			index[string(key)] = i
-			sums = append(sums, promql.Series{Metric: labels.NewBuilder(s.Labels()).Set(model.MetricNameLabel, name).Labels()})
+			i, first = len(sums), labels.NewBuilder(s.Labels()).Set(model.MetricNameLabel, of.Name).Labels()
+			index[string(key)], sums = i, append(sums, promql.Series{Metric: first})
 		}
+		before := cap(sums[i].Floats)
 		samples = s.Iterator(samples)
 		sums[i].Floats = w.fold(sums[i].Floats, samples)
-		return errors.Join(samples.Err(), ctx.Err())
+		if err := errors.Join(samples.Err(), ctx.Err()); err != nil || onGrowth == nil {
+			return err
+		}
+		return onGrowth(first, cap(sums[i].Floats)-before)
 	}
-	for _, p := range pieces {
-		if err := p.each(ctx, db, matchers, add); err != nil {
+	for _, part := range view {
+		pieces, err := w.plan(ctx, db, part.Name(of), span{w.After, w.After + w.Count*w.Width}, part.Tiers(of))
+		for i := 0; err == nil && i < len(pieces); i++ {
+			err = pieces[i].each(ctx, db, matchers, add)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -63,15 +65,33 @@ func (w Windows) Sum(ctx context.Context, db storage.Queryable, name string, mat
 }
 
 func (w Windows) fold(points []promql.FPoint, samples chunkenc.Iterator) []promql.FPoint {
+	earlier := len(points)
 	for samples.Next() != chunkenc.ValNone {
 		t, v := samples.At()
-		if last := len(points) - 1; last >= 0 && t <= points[last].T {
+		if last := len(points) - 1; last >= earlier && t <= points[last].T {
 			points[last].F += v
 		} else {
 			points = append(points, promql.FPoint{T: w.After + ((t-w.After-1)/w.Width+1)*w.Width, F: v})
 		}
 	}
-	return points
+	if earlier == 0 || earlier == len(points) || points[earlier-1].T < points[earlier].T {
+		return points
+	}
+	return merge(points)
+}
+
+// merge puts points in order, in place, and adds up those of one time.
+func merge(points []promql.FPoint) []promql.FPoint {
+	slices.SortFunc(points, func(a, b promql.FPoint) int { return cmp.Compare(a.T, b.T) })
+	merged := points[:0]
+	for _, p := range points {
+		if last := len(merged) - 1; last >= 0 && merged[last].T == p.T {
+			merged[last].F += p.F
+		} else {
+			merged = append(merged, p)
+		}
+	}
+	return merged
 }
 
 // plan covers a span, oldest first, with the coarsest periods that no window's edge cuts.

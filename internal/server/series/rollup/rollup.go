@@ -7,6 +7,7 @@ package rollup
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/prometheus/common/model"
@@ -33,9 +34,11 @@ func (t Tier) Name(increases string) string {
 	return increases + model.Duration(time.Duration(t)*time.Millisecond).String()
 }
 
+const markName = "stopscope:history:rolled_up"
+
 // Mark is the series that has a sample in each period that was rolled up.
 func (t Tier) Mark() labels.Labels {
-	return labels.FromStrings(model.MetricNameLabel, t.Name("stopscope:history:rolled_up"))
+	return labels.FromStrings(model.MetricNameLabel, t.Name(markName))
 }
 
 // Floor is the last end of a period that is not after the time.
@@ -48,7 +51,7 @@ func (t Tier) End(at int64) int64 { return t.Floor(at + int64(t) - 1) }
 func Stamp(end int64) int64 { return end - 1 }
 
 // Write rolls up the period that ends at the given time, unless that has been done.
-// No increase may be written into the period afterwards.
+// An increase that is written into the period afterwards must be written to the tier too.
 func (t Tier) Write(ctx context.Context, db storage.Queryable, app storage.AppenderV2, end int64) error {
 	period := span{end - int64(t), end}
 	if done, err := t.marked(ctx, db, period); err != nil || len(done) > 0 {
@@ -58,17 +61,19 @@ func (t Tier) Write(ctx context.Context, db storage.Queryable, app storage.Appen
 		_, err := app.Append(0, ls, 0, Stamp(end), v, nil, nil, storage.AOptions{})
 		return err
 	}
-	for _, s := range summed.All {
-		if s.Operation != summed.Increase {
-			continue
-		}
-		sums, err := Windows{After: period.after, Width: int64(t), Count: 1}.Sum(ctx, db, s.Name, nil, nil)
-		if err != nil {
-			return err
-		}
-		for _, sum := range sums {
-			if err := add(labels.NewBuilder(sum.Metric).Set(model.MetricNameLabel, t.Name(s.Name)).Labels(), sum.Floats[0].F); err != nil {
+	for _, s := range summed.Stored {
+		for _, part := range []Part{Plain, ByJob, ByLabel} {
+			if s.Operation != summed.Increase || !slices.Contains(part.Tiers(s), t) {
+				continue
+			}
+			sums, err := Windows{After: period.after, Width: int64(t), Count: 1}.Sum(ctx, db, s, View{part}, nil, nil)
+			if err != nil {
 				return err
+			}
+			for _, sum := range sums {
+				if err := add(labels.NewBuilder(sum.Metric).Set(model.MetricNameLabel, t.Name(part.Name(s))).Labels(), sum.Floats[0].F); err != nil {
+					return err
+				}
 			}
 		}
 	}

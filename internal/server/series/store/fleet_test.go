@@ -13,13 +13,11 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/sdk/instrumentation"
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 	"go.opentelemetry.io/otel/sdk/resource"
 
 	"github.com/stopscope/stopscope/internal/catalog"
 	"github.com/stopscope/stopscope/internal/server/host/fault"
-	"github.com/stopscope/stopscope/internal/sink/otlp"
 )
 
 // A sender is a process that exports counters as the library does.
@@ -88,7 +86,7 @@ func (f *fixture) wantRefusals(n float64) {
 
 func TestAFleetIsCountedExactlyAtEveryResolution(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		f := start(t, Config{}, rareUpkeep, func(l *tuning) { l.catalogued.Series = 3000 })
+		f := start(t, Config{}, rareUpkeep)
 		random := rand.New(rand.NewPCG(3, 4))
 		pods := []*sender{newSender("api", 0), newSender("api", 1), newSender("api", 2)}
 		pods[2].instance, pods[2].noZeros = "pod", true
@@ -110,9 +108,7 @@ func TestAFleetIsCountedExactlyAtEveryResolution(t *testing.T) {
 					pod.instance += "x"
 				}
 			case 1:
-				if i < 60 { // A pooled run that is sent again across a restart would count twice.
-					f.restart()
-				}
+				f.restart()
 			}
 			export := refuse(pod)
 			f.send(export)
@@ -128,7 +124,7 @@ func TestAFleetIsCountedExactlyAtEveryResolution(t *testing.T) {
 			f.send(export)
 		}
 		f.wantRefusals(total)
-		f.want(`group(last_over_time(claude_refusals_total{instance=~"pool-.*"}[1d]))`, 1)
+		f.want("claude_refusals_total", total)
 		f.want("group(last_over_time("+refusals+"1h[1d]))", 1)
 		f.wantNoTrouble()
 
@@ -198,46 +194,29 @@ func TestShortRunsCrowdOutNothing(t *testing.T) {
 		wait(2 * defaultInterval)
 		f.wantRefusals(runs * series)
 		f.want("claude_refusals_total", runs*series)
-		f.want(`count({job="cron"}) < bool 7000`, 1)
+		f.want(`count({job="cron"}) < bool 1500`, 1)
 		f.want(`sum_over_time(stopscope:claude_errors:increase{class="spend_limit"}[1h])`, 2)
 		f.wantNoTrouble()
 	})
 }
 
-func TestNoFloodCrowdsOutErrors(t *testing.T) {
+func TestNoFloodCrowdsOutAnErrorOrDropsACount(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		f := start(t, Config{}, rareUpkeep, func(l *tuning) { l.foreign.Series, l.catalogued.Series = 100, 3000 })
-		equal(t, "foreign series rejected", f.sendGauges("noisy", "junk", 1000), 900)
-		f.wantTrouble(fault.SeriesLimit, "100 active series")
-		equal(t, "rejected of one job's flood", f.sendGauges("noisy", catalog.Requests.Prom(), 1000), 750)
-		equal(t, "rejected of its own errors", f.sendGauges("noisy", catalog.Errors.Prom(), 5), 0)
-		equal(t, "rejected of a large service", f.sendGauges("app", catalog.Requests.Prom(), 200), 0)
-		for i := range 5 {
-			f.sendGauges(fmt.Sprint("noisy", i), catalog.Errors.Prom(), 1)
-			f.sendGauges(fmt.Sprint("noisy", i), catalog.Requests.Prom(), 1000)
+		f := start(t, Config{}, func(l *tuning) { l.OtherSeries, l.Series = 100, 200 })
+		equal(t, "other programs' series rejected", f.sendGauges("noisy", "junk", 1000) >= 900, true)
+		f.wantTrouble(fault.SeriesLimit, "active series")
+		flood := newSender("noisy", 0)
+		for n := range 2000 {
+			flood.add(catalog.Refusals, 1, "model", fmt.Sprint(n%1000), "team", fmt.Sprint(n))
 		}
-		equal(t, "rejected of a small service once all is full", f.sendGauges("small", catalog.Requests.Prom(), 5), 0)
-		equal(t, "rejected of the large one's errors", f.sendGauges("app", catalog.Errors.Prom(), 20), 0)
-		wait(time.Second)
-		equal(t, "rejected of its series, which were known but for one", f.sendGauges("app", catalog.Requests.Prom(), 201), 1)
-		f.set("own", 7)
-		f.want("own", 7)
-
-		for range 4 {
-			wait(time.Hour)
-			f.set("own", 7)
-		}
-		equal(t, "rejected hours later", f.sendGauges("late", catalog.Requests.Prom(), 200), 0)
-		f.wantNoTrouble()
-	})
-}
-
-func TestOneJobsRateIsNotAnothers(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		f := start(t, Config{}, func(l *tuning) { l.catalogued.SamplesPerMinute = 15 })
-		equal(t, "over the rate", f.sendGauges("noisy", catalog.Requests.Prom(), 20), 5)
-		equal(t, "its errors", f.sendGauges("noisy", catalog.Errors.Prom(), 3), 0)
-		equal(t, "another job's", f.sendGauges("app", catalog.Requests.Prom(), 15), 0)
+		equal(t, "rejected of a flood", f.send(flood.export()).RejectedDataPoints(), 0)
+		app := newSender("app", 0)
+		app.add(catalog.Errors, 1, "class", "spend_limit", "model", "m")
+		f.send(app.export())
+		f.wantRefusals(2000)
+		f.want("sum by (team) (claude_refusals_total)", 2000)
+		f.want(`claude_errors_total{job="app", class="spend_limit"}`, 1)
+		f.want(`count({job="noisy"}) < bool 600`, 1)
 	})
 }
 
@@ -264,48 +243,28 @@ func TestGaugesAreCombinedOverInstances(t *testing.T) {
 	})
 }
 
-func TestItsOwnExportThatComesBackCountsOnce(t *testing.T) {
-	for name, c := range map[string]struct {
-		instance, echoJob string
-		echoFirst         bool
-	}{
-		"after its own write":             {catalog.RandomInstance + "a", "app", false},
-		"before its own write":            {catalog.RandomInstance + "a", "app", true},
-		"under an instance of the user's": {"pod", "app", true},
-		"renamed by a Collector":          {catalog.RandomInstance + "a", "shop/app", false},
+func TestItsOwnExportThatComesBackIsLeftOut(t *testing.T) {
+	for name, c := range map[string]struct{ instance, echoJob string }{
+		"as it was sent":                  {catalog.RandomInstance + "a", "app"},
+		"under an instance of the user's": {"pod", "app"},
+		"renamed by a Collector":          {catalog.RandomInstance + "a", "shop/app"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				f := start(t, Config{})
-				echo := &sender{job: c.echoJob, instance: c.instance, started: time.Now()}
 				exporter, err := f.Exporter(t.Context())
 				check(t, err)
-				exporter = otlp.WithZeros(exporter)
-				own := func() {
+				echo := &sender{job: c.echoJob, instance: c.instance, started: time.Now()}
+				for range 2 {
+					f.Count(refusedCall("app", time.Now()))
+					echo.add(catalog.Refusals, 1)
+					f.send(echo.export()) // The first comes before the process has written anything itself.
+					wait(10 * time.Second)
 					check(t, exporter.Export(t.Context(), &metricdata.ResourceMetrics{
 						Resource: resource.NewSchemaless(attribute.String("service.name", "app"), attribute.String("service.instance.id", c.instance)),
-						ScopeMetrics: []metricdata.ScopeMetrics{{Scope: instrumentation.Scope{Name: catalog.Scope}, Metrics: []metricdata.Metrics{{
-							Name: catalog.Refusals.Name, Data: metricdata.Sum[float64]{
-								Temporality: metricdata.CumulativeTemporality, IsMonotonic: true,
-								DataPoints: []metricdata.DataPoint[float64]{{StartTime: echo.started, Time: time.Now(), Value: echo.counters[0].value}},
-							},
-						}}}},
 					}))
 				}
-				routes := []func(){own, func() { f.send(echo.export()) }}
-				if c.echoFirst {
-					slices.Reverse(routes)
-				}
-				for _, n := range []float64{5, 1} {
-					echo.add(catalog.Refusals, n)
-					for _, route := range routes {
-						wait(10 * time.Second)
-						route()
-					}
-				}
-				f.wantRefusals(6)
-				f.want("claude_refusals_total", 6)
-				f.want("resets(claude_refusals_total[1h])", 0)
+				f.wantRefusals(2)
 				f.wantNoTrouble()
 			})
 		})

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"math"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -183,7 +182,7 @@ func reportCPU(b *testing.B) func() {
 func BenchmarkFleetUpkeep(b *testing.B) {
 	dir, end := b.TempDir(), time.Now()
 	deployment{20, 2, service, day, day, defaultInterval}.write(b, dir, end.Add(-time.Hour), end)
-	f := start(b, Config{Path: dir}, func(l *tuning) { l.catalogued.SamplesPerMinute = math.MaxInt })
+	f := start(b, Config{Path: dir})
 	file, err := alerts.Rules(alerts.DefaultConfig())
 	check(b, err)
 	for name, file := range map[string]string{

@@ -13,54 +13,45 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.opentelemetry.io/collector/pdata/pmetric/pmetricotlp"
-	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/metric"
-	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
-	"go.opentelemetry.io/otel/sdk/resource"
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/stopscope/stopscope/internal/catalog"
 	"github.com/stopscope/stopscope/internal/server/host/fault"
 	"github.com/stopscope/stopscope/internal/server/host/limits"
-	"github.com/stopscope/stopscope/internal/server/series/history"
-	"github.com/stopscope/stopscope/internal/sink/otlp"
 )
 
-func TestEveryMetricIsStoredUnderItsCataloguedName(t *testing.T) {
+func TestEveryMetricAnswersUnderItsCataloguedName(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := start(t, Config{})
-		exporter, err := f.Exporter(t.Context())
-		check(t, err)
-		provider := sdkmetric.NewMeterProvider(
-			sdkmetric.WithReader(sdkmetric.NewPeriodicReader(otlp.WithZeros(exporter))),
-			sdkmetric.WithResource(resource.NewSchemaless(attribute.String("service.namespace", "shop"),
-				attribute.String("service.name", "chat"), attribute.String("service.instance.id", "a"), attribute.String("host.name", "h"))))
-		meter := provider.Meter(catalog.Scope)
-		const stored = `{a_b="c", instance="a", job="shop/chat"}`
-		want := map[string]float64{`target_info{host_name="h", instance="a", job="shop/chat"}`: 1}
 		for _, m := range catalog.Metrics {
-			unit, attrs := metric.WithUnit(m.Unit), metric.WithAttributes(attribute.String("a.b", "c"))
+			md, sent := gauges("chat", m.Name, 1)
+			md.ResourceMetrics().At(0).Resource().Attributes().PutStr("service.namespace", "shop")
+			sent.SetUnit(m.Unit)
+			now, want := pcommon.NewTimestampFromTime(time.Now()), map[string]float64{"": 1}
 			switch m.Kind {
-			case catalog.Counter:
-				counter, _ := meter.Float64Counter(m.Name, unit)
-				counter.Add(t.Context(), 3, attrs)
-				want[m.Prom()+stored] = 3
 			case catalog.Gauge:
-				gauge, _ := meter.Float64Gauge(m.Name, unit)
-				gauge.Record(t.Context(), 3, attrs)
-				want[m.Prom()+stored] = 3
+			case catalog.Counter:
+				sent.SetEmptySum().SetIsMonotonic(true)
+				sent.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+				p := sent.Sum().DataPoints().AppendEmpty()
+				p.SetTimestamp(now)
+				p.SetIntValue(1)
 			case catalog.Histogram:
-				histogram, _ := meter.Float64Histogram(m.Name, unit, metric.WithExplicitBucketBoundaries(4))
-				histogram.Record(t.Context(), 3, attrs)
-				want[m.Prom()+"_sum"+stored], want[m.Prom()+"_count"+stored] = 3, 1
-				for _, le := range []string{"4", "+Inf"} {
-					want[fmt.Sprintf(`%s_bucket%s, le=%q}`, m.Prom(), strings.TrimSuffix(stored, "}"), le)] = 1
-				}
+				sent.SetEmptyHistogram().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+				p := sent.Histogram().DataPoints().AppendEmpty()
+				p.SetTimestamp(now)
+				p.SetCount(1)
+				p.SetSum(3)
+				p.ExplicitBounds().Append(4)
+				p.BucketCounts().Append(1, 0)
+				want = map[string]float64{"_sum": 3, "_count": 1, "_bucket": 2}
+			}
+			f.send(md)
+			wait(time.Second)
+			for suffix, value := range want {
+				f.want(m.Prom()+suffix+`{job="shop/chat"}`, value)
 			}
 		}
-		check(t, provider.Shutdown(t.Context()))
-		equal(t, "series", f.query(`{instance!=""}`), want)
-		f.want("idelta(claude_errors_total[1m])", 3)
 		f.wantNoTrouble()
 	})
 }
@@ -194,7 +185,7 @@ func TestARepeatedRequestIsNoFault(t *testing.T) {
 
 func TestForeignSamplesDoNotUseUpStopscopesRate(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		f := start(t, Config{}, func(l *tuning) { l.foreign.SamplesPerMinute = 15 })
+		f := start(t, Config{}, func(l *tuning) { l.OtherSamplesPerMinute = 15 })
 		equal(t, "at first", f.sendGauges("noisy", "junk", 10), 0)
 		wait(time.Second)
 		equal(t, "over the rate", f.sendGauges("noisy", "junk", 10), 5)
@@ -202,24 +193,5 @@ func TestForeignSamplesDoNotUseUpStopscopesRate(t *testing.T) {
 		equal(t, "Stopscope's", f.sendGauges("app", catalog.Errors.Prom(), 20), 0)
 		wait(time.Minute)
 		equal(t, "a minute later", f.sendGauges("noisy", "junk", 10), 0)
-	})
-}
-
-func TestBackfillOfOneJobAfterAnother(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		f := start(t, Config{Backfill: 2 * time.Hour})
-		f.set("own", 1)
-		for _, job := range []string{"a", "b"} {
-			now := time.Now()
-			for minutes := 120; minutes > 0; minutes-- {
-				check(t, f.export(job, "m", now.Add(-time.Duration(minutes)*time.Minute), 1))
-			}
-			wait(2 * history.CompactEvery)
-		}
-		f.restart()
-		f.want("count_over_time(m[3h])", 240)
-		if err := f.export("c", "m", time.Now().Add(-4*time.Hour), 1); err == nil {
-			t.Error("a sample from before the backfill was taken")
-		}
 	})
 }

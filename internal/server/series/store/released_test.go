@@ -196,7 +196,7 @@ func TestAReleasedHistoryOfDaysIsSummedOnceAndGoesOn(t *testing.T) {
 		wantCost := func() {
 			t.Helper()
 			f.want("sum_over_time(stopscope:claude_cost_usd:increase[30d])", cost)
-			f.want(`sum_over_time({__name__=~"stopscope:claude_cost_usd:increase|none"}[30d])`, cost)
+			f.want(`sum_over_time({__name__=~"stopscope:claude_cost_usd:increase(:by_job)?"}[30d])`, cost)
 		}
 		wantCost()
 		f.want("max(count_over_time(stopscope:claude_cost_usd:increase1h[30d])) > bool 68", 1)
@@ -207,7 +207,7 @@ func TestAReleasedHistoryOfDaysIsSummedOnceAndGoesOn(t *testing.T) {
 		f.restart()
 		wantCost()
 
-		for name, total := range f.query("topk(1, claude_cost_usd_total)") {
+		for name, total := range f.query(`topk(1, {__name__=~"claude_cost_usd_total|none"})`) {
 			ls, err := parser.NewParser(parser.Options{}).ParseMetric(name)
 			check(t, err)
 			pod := &sender{job: ls.Get("job"), instance: ls.Get("instance"), started: time.Now().Add(-12 * time.Hour), noZeros: true}

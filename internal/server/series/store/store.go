@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"sync"
 	"time"
@@ -18,6 +19,7 @@ import (
 	"github.com/rs/zerolog"
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 
+	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/server/host/fault"
 	"github.com/stopscope/stopscope/internal/server/host/folder"
 	"github.com/stopscope/stopscope/internal/server/series/history"
@@ -28,7 +30,8 @@ import (
 
 const (
 	defaultRetention = 15 * 24 * time.Hour
-	closeTimeout     = 10 * time.Second
+	closeTimeout     = 30 * time.Second
+	readerPatience   = 2 * time.Second
 )
 
 // Config says where history is kept.
@@ -39,26 +42,24 @@ type Config struct {
 	Retention time.Duration
 	// RetentionSize is the size in bytes past which the oldest history goes. Zero sets no limit.
 	RetentionSize int64
-	// Backfill is how far back samples may be written, each series oldest first. An hour is always allowed.
-	Backfill time.Duration
-	Logger   zerolog.Logger
+	// Labels names those that the user declared.
+	Labels []string
+	Logger zerolog.Logger
 	// OnFailure is called with a value of catalog.StorageFault.
 	OnFailure func(reason string)
 }
 
 // tuning holds what tests lower.
 type tuning struct {
-	// catalogued is the senders' quota for Stopscope's metrics, and foreign for all others.
-	catalogued, foreign ingest.Quota
-	freeSpace           func(path string) (uint64, error)
-	upkeep              time.Duration
+	ingest.Limits
+	freeSpace func(path string) (uint64, error)
+	upkeep    time.Duration
 }
 
 func defaultTuning() tuning {
 	return tuning{
-		catalogued: ingest.Quota{Series: 150_000, SamplesPerMinute: 600_000},
-		foreign:    ingest.Quota{Series: 10_000, SamplesPerMinute: 200_000},
-		freeSpace:  folder.FreeSpace, upkeep: 2 * time.Second,
+		Limits:    ingest.Limits{Series: 150_000, Counters: 2_000_000, OtherSeries: 10_000, OtherSamplesPerMinute: 200_000},
+		freeSpace: folder.FreeSpace, upkeep: 2 * time.Second,
 	}
 }
 
@@ -92,27 +93,37 @@ func open(cfg Config, tune tuning) (*Store, error) {
 
 	s := &Store{folder: folder.New(cfg.Path), faults: fault.NewBoard(cfg.Logger, cfg.OnFailure), stopped: make(chan struct{})}
 	s.db = history.New(history.Config{
-		Folder: s.folder, Retention: cfg.Retention, RetentionSize: cfg.RetentionSize, Backfill: cfg.Backfill,
+		Folder: s.folder, Retention: cfg.Retention, RetentionSize: cfg.RetentionSize,
 		Upgrade: func(ctx context.Context, db *tsdb.DB) (bool, error) {
 			return upgrade.Run(ctx, s.folder, db, cfg.Logger)
 		},
 		BlockQuerier: query.BlockQuerier, FreeSpace: tune.freeSpace, Upkeep: tune.upkeep, Faults: s.faults, Logger: cfg.Logger,
 	})
-	s.writer = ingest.New(s.db, cfg.Backfill, tune.catalogued, tune.foreign, s.faults)
-	s.api = query.NewAPI(s.db, cfg.Logger)
+	s.writer = ingest.New(s.db, s.faults, ingest.Config{Folder: s.folder, Labels: cfg.Labels, Limits: tune.Limits})
+	s.api = query.NewAPI(s.db, s.flushBriefly, cfg.Logger)
 	if err := s.folder.Claim(); errors.Is(err, folder.ErrInUse) || errors.Is(err, folder.ErrNewerFormat) {
 		return nil, err
 	}
 
+	s.writer.Restore()
+
 	ctx, stop := context.WithCancel(context.Background())
 	s.stop = stop
+	// The database stays open for the writer's last flush.
+	whileWriting, written := context.WithCancel(context.Background())
 	go func() {
 		defer close(s.stopped)
 		var working sync.WaitGroup
-		working.Go(func() { s.writer.Run(ctx) })
-		err := s.db.Run(ctx)
+		var lost error
+		working.Go(func() {
+			defer written()
+			if lost = s.writer.Run(ctx); lost != nil {
+				lost = fmt.Errorf("the last counts were not written: %w", lost)
+			}
+		})
+		err := s.db.Run(whileWriting)
 		working.Wait()
-		s.closeErr = errors.Join(err, s.folder.Release())
+		s.closeErr = errors.Join(lost, err, s.folder.Release())
 	}()
 	return s, nil
 }
@@ -130,10 +141,45 @@ func (s *Store) Exporter(context.Context) (sdkmetric.Exporter, error) {
 	return s.writer.Exporter(), nil
 }
 
+// Count adds a call to its job's series. The intake calls it, once for each.
+func (s *Store) Count(r *call.Record) { s.writer.Count(r) }
+
+// RecordsFrom notes that a sender's calls are counted from its records, and not from its counters.
+func (s *Store) RecordsFrom(sender string) { s.writer.RecordsFrom(sender) }
+
+// AlertOn names the declared labels that rules group or select by.
+func (s *Store) AlertOn(labels []string) { s.writer.AlertOn(labels) }
+
+// Flush writes what has been counted.
+func (s *Store) Flush(ctx context.Context) error { return s.writer.Flush(ctx) }
+
+// flushBriefly lets a reader go on with what is stored, if the rest cannot be written now.
+func (s *Store) flushBriefly(ctx context.Context) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer time.AfterFunc(readerPatience, cancel).Stop()
+	_ = s.writer.Flush(ctx)
+	cancel()
+}
+
+// Snapshot writes a copy of the history to a new folder, which can stand in for the data folder's tsdb.
+func (s *Store) Snapshot(ctx context.Context, dir string) error {
+	if err := s.Flush(ctx); err != nil {
+		return err
+	}
+	return s.db.Write(ctx, func(db *history.Handle) error {
+		// tsdb's snapshot leaves out the samples that came late and are in no block yet.
+		if err := db.CompactOOOHead(ctx); err != nil {
+			return err
+		}
+		return db.Snapshot(dir, true)
+	})
+}
+
 // ForRules runs f, which evaluates rules, unless nothing can be written just now.
 func (s *Store) ForRules(ctx context.Context, f func(storage.Queryable, func(context.Context) storage.AppenderV2) error) error {
+	s.flushBriefly(ctx)
 	return s.db.Write(ctx, func(db *history.Handle) error {
-		return f(db, func(ctx context.Context) storage.AppenderV2 { return s.writer.ForRules(ctx, db) })
+		return f(query.ByJob(db), func(ctx context.Context) storage.AppenderV2 { return s.writer.ForRules(ctx, db) })
 	})
 }
 
@@ -149,7 +195,7 @@ func (s *Store) Faults() *fault.Board { return s.faults }
 // Trouble describes each current fault in a sentence.
 func (s *Store) Trouble() []string { return s.faults.Current() }
 
-// Close frees the folder. Every write that succeeded is already in a file.
+// Close writes what has been counted, and frees the folder.
 func (s *Store) Close() error {
 	s.stop()
 	select {

@@ -33,7 +33,7 @@ func (f *fixture) file(pattern string) string {
 	if err != nil || len(found) == 0 {
 		f.t.Fatalf("no file matches %s (%v)", pattern, err)
 	}
-	return found[0]
+	return found[len(found)-1]
 }
 
 func rareUpkeep(l *tuning) { l.upkeep = time.Minute }
@@ -103,10 +103,10 @@ func TestRetentionBySize(t *testing.T) {
 func TestOpenRefuses(t *testing.T) {
 	taken := start(t, Config{}).cfg.Path
 	newer := t.TempDir()
-	check(t, os.WriteFile(filepath.Join(newer, "format"), []byte("2\r\n"), 0o600))
+	check(t, os.WriteFile(filepath.Join(newer, "format"), []byte("3\r\n"), 0o600))
 	for words, cfg := range map[string]Config{
 		taken + " is in use by another process": {Path: taken},
-		"format 2, this release reads 1":        {Path: newer},
+		"format 3, this release reads 2":        {Path: newer},
 		"path is empty":                         {},
 		"cannot be negative":                    {Path: t.TempDir(), Retention: -1},
 	} {

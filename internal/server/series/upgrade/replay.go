@@ -40,18 +40,18 @@ type replay struct {
 	start     int64
 	processes map[processID]lifetime
 	// last has each counter's last sample, by the hash of its labels.
-	last map[uint64]point
+	last map[uint64]summed.Reading
 }
 
 func newReplay(start int64) *replay {
-	return &replay{start: start, processes: map[processID]lifetime{}, last: map[uint64]point{}}
+	return &replay{start: start, processes: map[processID]lifetime{}, last: map[uint64]summed.Reading{}}
 }
 
 // A writer takes all of one series' points in a block.
 type writer func(labels.Labels, []point) error
 
 func (r *replay) sum(ctx context.Context, q storage.Querier, first, last int64, write writer) error {
-	maps.DeleteFunc(r.last, func(_ uint64, p point) bool { return p.t < first-memory })
+	maps.DeleteFunc(r.last, func(_ uint64, r summed.Reading) bool { return r.Time < first-memory })
 	maps.DeleteFunc(r.processes, func(_ processID, l lifetime) bool { return l.last < first-memory })
 	clock := minutes{}
 	if err := each(ctx, q, catalog.BuildInfo.Prom(), func(ls labels.Labels, points []point) {
@@ -104,15 +104,11 @@ func (r *replay) increases(ls labels.Labels, points []point, keepZeros bool) []p
 	// The totals that a process has when it comes into view are old if the history began
 	// just then, or if it is one that leads each new series with a zero.
 	if !known && points[0].t <= life.first+oneExport && (life.first < r.start+5*minute || strings.HasPrefix(id.instance, catalog.RandomInstance)) {
-		before = points[0]
+		before.Value = points[0].v
 	}
 	increases := points[:0]
 	for _, p := range points {
-		increase := p.v - before.v
-		if increase < 0 {
-			increase = p.v
-		}
-		if before = p; increase > 0 || keepZeros {
+		if increase, _ := before.Advance(0, p.t, p.v); increase > 0 || keepZeros {
 			increases = append(increases, point{p.t, increase})
 		}
 	}

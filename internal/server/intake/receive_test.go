@@ -1,13 +1,15 @@
-package calllog_test
+package intake
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/iotest"
 	"time"
@@ -19,20 +21,67 @@ import (
 	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/server/calllog"
 	"github.com/stopscope/stopscope/internal/server/calllog/logtest"
-	"github.com/stopscope/stopscope/internal/server/calllog/sqlite"
 	"github.com/stopscope/stopscope/internal/sink/otlp"
 )
 
-func TestSuiteOverOTLP(t *testing.T) {
-	s := newSite(t, calllog.Config{})
-	server := httptest.NewServer(calllog.Receiver{Log: s.Log, OnRefusal: func(err error) { t.Error(err) }}.Handler())
-	defer server.Close()
+func sendTo(t *testing.T, handler http.Handler) *otlp.Records {
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
 	t.Setenv("OTEL_LOGS_EXPORTER", "otlp")
 	t.Setenv("OTEL_EXPORTER_OTLP_LOGS_ENDPOINT", server.URL+"/v1/logs")
 	t.Setenv("OTEL_LOGRECORD_ATTRIBUTE_VALUE_LENGTH_LIMIT", "10")
 	sender := must(otlp.NewRecords(t.Context(), otlp.RecordsConfig{Resource: must(otlp.Resource(t.Context(), "sender"))}))
-	defer func() { must(0, sender.Shutdown(t.Context())) }()
-	logtest.Suite(t, func(batch call.Batch) { must(0, sender.Write(t.Context(), batch)) }, s)
+	t.Cleanup(func() { must(0, sender.Shutdown(t.Context())) })
+	return sender
+}
+
+func TestSuiteOverOTLP(t *testing.T) {
+	s := newServer(t, Config{})
+	sender := sendTo(t, s.receiver().Handler())
+	logtest.Suite(t, func(batch call.Batch) { must(0, sender.Write(t.Context(), batch)) }, s.log)
+}
+
+func TestRecordsLostOnTheWayAreMissedUntilTheyCome(t *testing.T) {
+	s := newServer(t, Config{})
+	var held [][]byte
+	var holding atomic.Bool
+	deliver := func(body []byte) {
+		req := httptest.NewRequest("POST", "/v1/logs", bytes.NewReader(body))
+		req.Header.Set("Content-Type", "application/x-protobuf")
+		s.receiver().Handler().ServeHTTP(httptest.NewRecorder(), req)
+	}
+	sender := sendTo(t, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		if body := must(io.ReadAll(r.Body)); holding.Load() {
+			held = append(held, body)
+		} else {
+			deliver(body)
+		}
+	}))
+	for i, hold := range []bool{true, false, true, true, false} {
+		holding.Store(hold)
+		must(0, sender.Write(t.Context(), call.Batch{Calls: logtest.NewFleet(uint64(i)).Calls(3, time.Now().Add(-time.Minute), time.Now())}))
+	}
+	wantMissing := func(want int64) {
+		t.Helper()
+		var got int64
+		for _, d := range s.Missing() {
+			got += d.Calls
+		}
+		if got != want {
+			t.Errorf("%d calls are missing, want %d", got, want)
+		}
+	}
+	wantMissing(9)
+	s.restart()
+	deliver(held[2])
+	deliver(held[2])
+	deliver(held[0])
+	wantMissing(3)
+	s.settle(t.Context(), time.Now().Add(gapPatience+time.Minute))
+	wantMissing(0)
+	if c := must(s.log.Totals(t.Context(), calllog.Selection{}, nil)).Coverage; c.Dropped != 3 {
+		t.Errorf("the log's coverage is %+v", c)
+	}
 }
 
 // logRecord takes attributes in pairs, each value as OTLP's JSON has it.
@@ -46,17 +95,16 @@ func logRecord(event string, at time.Time, attributes ...string) string {
 
 func text(s string) string { return `"stringValue":"` + s + `"` }
 
-func post(receiver calllog.Receiver, records ...string) *httptest.ResponseRecorder {
+func post(receiver Receiver, records ...string) *httptest.ResponseRecorder {
 	body := `{"resourceLogs":[{"resource":{"attributes":[{"key":"service.name","value":{"stringValue":"shop"}}]},"scopeLogs":[{"logRecords":[` + strings.Join(records, ",") + `]}]}]}`
 	req, w := httptest.NewRequest("POST", "/v1/logs", strings.NewReader(body)), httptest.NewRecorder()
 	req.Header.Set("Content-Type", "application/json")
-	receiver.OnRefusal = func(error) {}
 	receiver.Handler().ServeHTTP(w, req)
 	return w
 }
 
 func TestWhatIsReceivedIsCleanedAndBounded(t *testing.T) {
-	s, now := newSite(t, calllog.Config{User: call.UserPolicy{Mode: call.OmitUser}}), time.Now()
+	s, now := newServer(t, Config{User: call.UserPolicy{Mode: call.OmitUser}}), time.Now()
 	good := []string{"id", text("a"), "user", text("ann"), "session", text(`x\u001b[2J` + strings.Repeat("é", 500)), "input_tokens", `"intValue":"12"`,
 		"cost_usd", `"doubleValue":0.5`, "prompt_text", text("PRIVATE"), `label.a"b`, text("c")}
 	for i := range 100 {
@@ -74,20 +122,20 @@ func TestWhatIsReceivedIsCleanedAndBounded(t *testing.T) {
 		logRecord(call.DropEvent, now, "id", text("i"), "calls", `"intValue":"-1"`),
 	}
 	for range 2 {
-		w := post(calllog.Receiver{Log: s.Log}, append(bad, logRecord(call.CallEvent, now, good...))...)
+		w := post(s.receiver(), append(bad, logRecord(call.CallEvent, now, good...))...)
 		if w.Code != http.StatusOK || gjson.Get(w.Body.String(), "partialSuccess.rejectedLogRecords").Int() != int64(len(bad)) {
 			t.Errorf("the answer is %d %s", w.Code, w.Body)
 		}
 	}
-	calls := must(s.List(t.Context(), calllog.Selection{}, 10, "")).Calls
+	calls := must(s.log.List(t.Context(), calllog.Selection{}, 10, "")).Calls
 	if r := calls[0]; len(calls) != 1 || r.Job != "shop" || r.User != "" || len(r.Labels) != call.MaxLabels || r.Usage().Tokens[call.Input] != 12 ||
-		len(r.Session) > call.MaxTextLength || !strings.HasPrefix(r.Session, "x\uFFFD[") || strings.Contains(s.get("").Body.String(), "PRIVATE") {
+		len(r.Session) > call.MaxTextLength || !strings.HasPrefix(r.Session, "x\uFFFD[") || strings.Contains(string(r.JSON()), "PRIVATE") {
 		t.Errorf("the log has %+v", calls)
 	}
-	if total := s.json("/totals?by=day").Get("total"); total.Get("calls").Int() != 1 || total.Get("cost_usd").Num != 0.5 {
-		t.Errorf("the total is %s", total)
+	if len(s.accepted()) != 1 || calls[0].Usage().CostUSD != 0.5 {
+		t.Errorf("accepted were %+v", s.accepted())
 	}
-	if c := must(s.Totals(t.Context(), calllog.Selection{}, nil)).Coverage; c.Dropped != 2*int64(len(bad)-1) {
+	if c := must(s.log.Totals(t.Context(), calllog.Selection{}, nil)).Coverage; c.Dropped != 2*int64(len(bad)-1) {
 		t.Errorf("the calls that were rejected leave the coverage %+v", c)
 	}
 }
@@ -95,27 +143,27 @@ func TestWhatIsReceivedIsCleanedAndBounded(t *testing.T) {
 func TestASenderThatStallsIsToldToTryAgain(t *testing.T) {
 	req, w := httptest.NewRequest("POST", "/v1/logs", iotest.ErrReader(os.ErrDeadlineExceeded)), httptest.NewRecorder()
 	req.Header.Set("Content-Type", "application/x-protobuf")
-	calllog.Receiver{OnRefusal: func(err error) { t.Error(err) }}.Handler().ServeHTTP(w, req)
+	Receiver{OnRefusal: func(err error) { t.Error(err) }}.Handler().ServeHTTP(w, req)
 	if w.Code != http.StatusServiceUnavailable {
 		t.Errorf("the answer is %d", w.Code)
 	}
 }
 
 func TestOtherLogsAreOnlyShownToTheHook(t *testing.T) {
-	working := newSite(t, calllog.Config{})
-	broken := newSite(t, calllog.Config{Store: sqlite.Open(sqlite.Config{Path: filepath.Join(t.TempDir(), "missing", "file")})})
+	working, stopped := newServer(t, Config{}), newServer(t, Config{})
+	must(0, stopped.Close())
 	for name, c := range map[string]struct {
-		log                   *calllog.Log
+		intake                *Intake
 		code, shown, rejected int
-	}{"a log": {working.Log, 200, 1, 0}, "no log": {nil, 200, 1, 1}, "a log that cannot be written": {broken.Log, 503, 0, 0}} {
-		shown := 0
-		w := post(calllog.Receiver{Log: c.log, OnOther: func(context.Context, pcommon.Resource, plog.LogRecord) { shown++ }},
-			logRecord("login", time.Now(), "id", text("theirs")), logRecord(call.CallEvent, time.Now(), "id", text("ours")))
+	}{"a server": {working.Intake, 200, 1, 0}, "a proxy": {nil, 200, 1, 1}, "a server that is stopping": {stopped.Intake, 503, 0, 0}} {
+		shown, receiver := 0, working.receiver()
+		receiver.Intake, receiver.OnOther = c.intake, func(context.Context, pcommon.Resource, plog.LogRecord) { shown++ }
+		w := post(receiver, logRecord("login", time.Now(), "id", text("theirs")), logRecord(call.CallEvent, time.Now(), "id", text("ours")))
 		if w.Code != c.code || shown != c.shown || int(gjson.Get(w.Body.String(), "partialSuccess.rejectedLogRecords").Int()) != c.rejected {
 			t.Errorf("%s: %d %s, and %d shown", name, w.Code, w.Body, shown)
 		}
 	}
-	if ids := working.json("").Get("calls.#.id").Raw; ids != `["ours"]` || len(broken.Trouble()) != 1 {
-		t.Errorf("the log has %s, and the broken one says %q", ids, broken.Trouble())
+	if got := working.accepted(); len(got) != 1 || got[0].ID != "ours" {
+		t.Errorf("accepted were %+v", got)
 	}
 }

@@ -1,0 +1,103 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/stopscope/stopscope/internal/assess"
+	"github.com/stopscope/stopscope/internal/call"
+	"github.com/stopscope/stopscope/internal/server/host/fault"
+	"github.com/stopscope/stopscope/internal/server/intake"
+	"github.com/stopscope/stopscope/internal/source/claudecode"
+)
+
+const (
+	// logPatience is how long a sender or a reader waits for a slow log. Its records wait on in the queue.
+	logPatience = 2 * time.Second
+	// leastDrain is how long the last records are tried when there is no time left.
+	leastDrain = 5 * time.Second
+)
+
+// openIntake comes after all that its records go to has been opened.
+func (b *backend) openIntake(mux *http.ServeMux, rules assess.Rules) {
+	config := intake.Config{Accept: b.accept, User: b.Calls.User, OnLost: b.countDropped("log"), Logger: b.Logger}
+	receiver := intake.Receiver{Restore: rules.Restore, OnSender: func(string) {}, Flush: b.flushLog}
+	faults := fault.NewBoard(b.Logger, nil)
+	if b.store != nil {
+		config.Folder, receiver.OnSender, faults = b.store.Folder(), b.store.RecordsFrom, b.store.Faults()
+	}
+	if b.calls.log != nil {
+		config.Log = b.calls.log
+	}
+	if b.intake = intake.New(config); b.store != nil || b.calls.log != nil {
+		receiver.Intake = b.intake
+	}
+	telemetry := claudecode.New(claudecode.Config{Rules: rules, Labels: b.Labels, Sink: b.intake})
+	receiver.OnOther = telemetry.Read
+	receiver.OnRefusal = func(err error) { faults.Note(fault.Rejected, fmt.Sprintf("OTLP logs were refused: %.200s.", err)) }
+	mux.Handle("POST /v1/logs", receiver.Handler())
+	b.closers = append(b.closers, b.drainSender, b.intake.Close, telemetry.Close)
+}
+
+// accept gives a call to everything that counts or keeps it.
+func (b *backend) accept(r *call.Record) {
+	ctx, sent := context.Background(), !r.Received && b.calls.sender != nil
+	if b.store != nil {
+		b.store.Count(r)
+	}
+	// What is sent reaches VictoriaLogs through the Collector, and would be there twice.
+	if b.calls.log != nil && (!sent || b.Calls.URL == "") {
+		b.calls.log.Record(ctx, r)
+	}
+	if sent {
+		b.calls.sender.Record(ctx, r)
+	}
+	// A transport has counted its own calls as they ended, and another process has counted its own.
+	if !r.Received && intake.IsReport(r) {
+		b.meters.Monitor(r.Job).Record(ctx, r)
+		b.events().Record(ctx, r)
+	}
+}
+
+func (b *backend) flushLog(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, logPatience)
+	defer cancel()
+	if b.calls.log != nil {
+		_ = b.calls.log.Flush(ctx)
+	}
+}
+
+// upToDate lets an answer of the API include the call that has just ended.
+func (b *backend) upToDate(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.URL.Path, "/api/") {
+			ctx, cancel := context.WithTimeout(r.Context(), logPatience)
+			_ = b.intake.Flush(ctx)
+			cancel()
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+// drainSender keeps trying while the proxy's drain lasts, since no later run can send these records.
+func (b *backend) drainSender() error {
+	if b.calls.sender == nil {
+		return nil
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	defer time.AfterFunc(leastDrain, func() {
+		if b.draining != nil && b.draining.Err() == nil {
+			b.Logger.Warn().Msg("the last records have not been sent, and are tried until the drain timeout; signal again to give them up")
+			select {
+			case <-b.draining.Done():
+			case <-ctx.Done():
+			}
+		}
+		cancel()
+	}).Stop()
+	return b.calls.sender.Drain(ctx)
+}

@@ -1,0 +1,124 @@
+package store
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stopscope/stopscope/internal/call"
+	"github.com/stopscope/stopscope/internal/catalog"
+)
+
+func refusedCall(job string, at time.Time, labels ...call.Label) *call.Record {
+	model := call.Model{Name: "claude-opus-5", Listed: true}
+	return &call.Record{
+		Time: at, Duration: 3 * time.Second, Caller: call.Caller{Job: job, Labels: labels}, Provider: call.ProviderAnthropic, Operation: call.OpMessages,
+		Model: model, ServedModel: model, Outcome: call.Completed, StopReason: call.StopRefusal,
+		Attempts: []call.Attempt{{Model: model, Kind: call.KindRefused, Billed: call.Free, Category: "cyber", Decline: call.Decline{Phase: call.BeforeOutput, Result: "returned"}}},
+	}
+}
+
+func TestACallCountsInItsOwnSecondHoweverLateItComes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		wait(48 * time.Hour)
+		f, random := start(t, Config{Labels: []string{"team"}}, rareUpkeep), rand.New(rand.NewPCG(5, 6))
+		var ledger []*call.Record
+		for range 100 {
+			wait(time.Duration(random.Int64N(int64([]time.Duration{time.Second, 5 * time.Minute}[random.IntN(2)]))))
+			for range 4 {
+				late := []time.Duration{time.Millisecond, 3 * time.Second, 10 * time.Minute, 30 * time.Hour}[random.IntN(4)]
+				r := refusedCall("app", time.Now().Add(-time.Duration(random.Int64N(int64(late)))))
+				if len(ledger) > 0 && random.IntN(4) == 0 {
+					r.Time = ledger[random.IntN(len(ledger))].Time
+				} else if random.IntN(8) == 0 {
+					r.Time = r.Time.Truncate(5 * time.Minute)
+				}
+				if team := random.IntN(3); team > 0 {
+					r.Labels = []call.Label{{Name: "team", Value: fmt.Sprint(team)}}
+				}
+				ledger = append(ledger, r)
+				f.Count(r)
+			}
+			if random.IntN(30) == 0 {
+				f.restart()
+			}
+		}
+		wait(time.Second)
+		snapshot := t.TempDir()
+		check(t, f.Snapshot(t.Context(), filepath.Join(snapshot, "tsdb")))
+		check(t, os.WriteFile(filepath.Join(snapshot, "summed"), nil, 0o600))
+
+		for _, f := range []*fixture{f, start(t, Config{Path: snapshot}, rareUpkeep)} {
+			for range 20 {
+				a, b := ledger[random.IntN(len(ledger))].Time.Unix(), ledger[random.IntN(len(ledger))].Time.Unix()
+				from, to := min(a, b), max(a, b)+1+random.Int64N(2)
+				var all, ofTeam float64
+				for _, r := range ledger {
+					if r.Time.Unix() >= from && r.Time.Unix() < to {
+						if all++; r.Label("team") == "1" {
+							ofTeam++
+						}
+					}
+				}
+				window := fmt.Sprintf("[%ds] @ %d)", to-from, to)
+				f.want("sum_over_time("+refusals+window, all)
+				f.want("sum by (team) (sum_over_time("+refusals+window+")", all)
+				f.want("sum_over_time("+refusals+`{team="1"}`+window, ofTeam)
+			}
+			f.want("claude_refusals_total", float64(len(ledger)))
+			f.want(`gen_ai_client_operation_duration_seconds_bucket{le=~"2|4"}`, float64(len(ledger)))
+			f.want("gen_ai_client_operation_duration_seconds_sum", 3*float64(len(ledger)))
+			f.wantNoTrouble()
+		}
+	})
+}
+
+func TestAFirstEventShowsInTheRateOfATotal(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t, Config{})
+		wait(time.Hour)
+		f.Count(refusedCall("app", time.Now()))
+		wait(time.Minute)
+		f.want("round(increase(claude_refusals_total[5m]))", 1)
+		f.want("increase(claude_refusals_total[30s])", 0)
+		equal(t, "the jobs", f.ask("label/job/values", "match[]", "claude_refusals_total").Body.String(), `{"status":"success","data":["app"]}`+"\n")
+	})
+}
+
+func TestTheCountersOfASenderOfRecordsAreLeftOutEvenIfTheyComeFirst(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t, Config{})
+		both, metricsAlone := newSender("app", 0), newSender("app", 1)
+		for i := range 4 {
+			ended := time.Now()
+			for _, s := range []*sender{both, metricsAlone} {
+				s.add(catalog.Refusals, 1, "team", "a")
+				f.send(s.export())
+			}
+			wait(10 * time.Second)
+			f.RecordsFrom(both.instance)
+			f.Count(refusedCall("app", ended))
+			f.wantRefusals(2 * float64(i+1))
+			if i == 1 {
+				f.restart()
+			}
+		}
+	})
+}
+
+func TestALabelThatAlertsNameIsNeverGivenUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t, Config{Labels: []string{"team", "customer"}})
+		f.AlertOn([]string{"customer"})
+		for i := range 4000 {
+			f.Count(refusedCall("app", time.Now(), call.Label{Name: "team", Value: fmt.Sprint(i % 11)}, call.Label{Name: "customer", Value: fmt.Sprint(i % 400)}))
+		}
+		f.wantRefusals(4000)
+		f.want(`sum_over_time(`+refusals+`:by_job{customer="399"}[1h])`, 10)
+		f.want(`stopscope_label_overflow_total{label="customer"} > bool 0`, 1)
+	})
+}
