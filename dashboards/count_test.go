@@ -353,3 +353,16 @@ func TestADeclaredLabelThatOverflowsIsNamedAndIsNoFault(t *testing.T) {
 		map[string]float64{"team had too many values, so some calls count under other here. The call log keeps them all.": 7})
 	db.expectFigure(boards["overview"], "Limits reached", 2)
 }
+
+func TestAStalledModelIsNamedOnTheOverview(t *testing.T) {
+	db := load(t, history{
+		"claude_stalls_total{" + pushed + ", " + call + "}":                       grows(30),
+		"claude_requests_total{" + pushed + ", " + call + `, outcome="canceled"}`: grows(32),
+		firingAlert("app", "ClaudeCallsStalled"):                                  steady(1000, 1200, 1),
+	})
+	b := generate(t, dashboards.Config{})["overview"]
+	db.expect(b, "Stalled calls by job and model", nil, map[string]float64{"▲ app · claude-opus-4-5": 30})
+	if got := db.lit(b, nil); !slices.Equal(got, []string{"Stalled calls"}) {
+		t.Errorf("%v are lit", got)
+	}
+}

@@ -35,9 +35,15 @@ func spendFigure(q queries) panel {
 		"Calls turned away because a spend limit or the credit balance ran out. One is enough to act on.", raiseTheLimit)
 }
 
+func stalledFigure(q queries) panel {
+	return q.judgedFigure("Stalled calls", unitCount, infrastructureColour, q.live(catalog.Stalls), stallAlerts).says(
+		"Calls that the caller gave up on while it waited for the model. A stream that someone stops midway is not one.",
+		"See which model hangs, and move calls to another. If all do, check the network path and the provider's status.")
+}
+
 func cancelledFigure(q queries) panel {
-	return q.judgedFigure("Cancelled calls", unitCount, clientColour, q.cancelled(), stallAlerts).says(
-		"Messages calls that the caller gave up on. Through the proxy, a client's timeout counts here, as when the upstream hangs.",
+	return figure("Cancelled calls", unitCount, neutralColour, orZero(q.cancelled().total())).says(
+		"Messages calls that the caller gave up on, stalled or not. Through the proxy, a client's timeout counts here.",
 		"Compare the callers' timeouts with the call duration.")
 }
 
@@ -63,7 +69,7 @@ func errorsBoard(q queries) board {
 				"429s and throttling that are not spend limits.", slowDown),
 			q.judgedFigure("Auth errors", unitCount, clientColour, q.failed("auth"), authAlerts).says("401s and 403s.", fixKey),
 			q.judgedFigure("Bad requests", unitCount, clientColour, q.failed("request"), badRequestAlerts).says("Every other 4xx.", fixCall),
-			cancelledFigure(q),
+			stalledFigure(q),
 		)),
 		titled("Infrastructure",
 			line(

@@ -24,9 +24,10 @@ func overviewBoard(q queries) board {
 				refusedBatchFigure(q).opens("refusals").halved(),
 			),
 			line(
-				cancelledFigure(q).opens("errors"),
+				stalledFigure(q).opens("errors"),
 				wastedFigure(q).opens("cost"),
-				mistakesFigure(q).opens("refusals"),
+				cancelledFigure(q).opens("errors").halved(),
+				mistakesFigure(q).opens("refusals").halved(),
 				truncationFigure(q).opens("refusals").halved(),
 				unusableFigure(q).opens("refusals").halved(),
 			),
@@ -46,7 +47,8 @@ func overviewBoard(q queries) board {
 				q.whoIsHit("Refusals", modelColour, q.live(catalog.Refusals), refusalAlerts),
 			),
 		),
-		titled("Truncation", line(
+		titled("Stalls and truncation", line(
+			q.whoIsHit("Stalled calls", infrastructureColour, q.live(catalog.Stalls), stallAlerts),
 			lines("Truncation rate", unitShare, modelColour,
 				target{"truncated", share(q.truncated().perStep(), q.answered().perStep())}).whenEmpty(noAnswers).says(
 				"The share of answers cut off by max_tokens or the context window.",
