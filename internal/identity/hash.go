@@ -20,7 +20,7 @@ type valueHash struct {
 	length  int
 	start   [len(billingBlock)]byte
 	// room gathers the text between escapes, since the digest is quick only on long pieces.
-	room [512]byte
+	room [1024]byte
 }
 
 func (h *valueHash) write(raw []byte) {

@@ -43,13 +43,12 @@ func (u *Unescaper) Next(room, raw []byte) (text, rest []byte) {
 func (u *Unescaper) inEscape() bool { return u.afterMark || u.missing > 0 }
 
 // stride is more than one round of unescapeWords reads or writes.
-const stride = 16
+const stride = 24
 
 // unescapeWords is the quick way through nearly all of a text. Source code has an escape every
-// ten bytes, too close for a call to IndexByte to pay, so it looks for them eight bytes at a time.
+// ten bytes, too close for a call to IndexByte to pay, so it first looks for one in the next two words.
 // It stops at a surrogate, and short of either end.
 func unescapeWords(room, raw []byte) (written, used int) {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	for used+stride < len(raw) && written+stride <= len(room) {
 		from, to := (*[stride]byte)(raw[used:]), (*[stride]byte)(room[written:])
 		if from[0] == '\\' && from[1] == 'u' {
@@ -66,21 +65,32 @@ func unescapeWords(room, raw []byte) (written, used int) {
 			used += 6
 			continue
 		}
-		word := binary.LittleEndian.Uint64(from[:])
-		binary.LittleEndian.PutUint64(to[:], word)
-		word ^= '\\' * ones
-		marks := (word - ones) &^ word & highs
-		if marks == 0 {
-			written, used = written+8, used+8
+		plain := plainInWord(from[:])
+		if plain == 8 {
+			plain += plainInWord(from[8:])
+		}
+		if plain == 16 {
+			run := raw[used:min(len(raw)-1, used+len(room)-written)]
+			if end := bytes.IndexByte(run, '\\'); end >= 0 {
+				run = run[:end]
+			}
+			written, used = written+copy(room[written:], run), used+len(run)
 			continue
 		}
-		plain := bits.TrailingZeros64(marks) / 8 & 7
+		*(*[16]byte)(to[:]) = [16]byte(from[:])
 		if written, used = written+plain, used+plain; from[plain+1] != 'u' {
 			to[plain] = shortEscapes[from[plain+1]]
 			written, used = written+1, used+2
 		}
 	}
 	return written, used
+}
+
+// plainInWord counts the bytes before a backslash, among the first eight.
+func plainInWord(p []byte) int {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	word := binary.LittleEndian.Uint64(p) ^ '\\'*ones
+	return bits.TrailingZeros64((word-ones)&^word&highs) / 8
 }
 
 // step takes one byte, and returns how many it wrote.

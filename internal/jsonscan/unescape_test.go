@@ -15,15 +15,7 @@ func TestUnescaperAgreesWithEncodingJSON(t *testing.T) {
 		t.Fatal(err)
 	}
 	for size := 1; size <= len(raw); size++ {
-		var u Unescaper
-		var got, text []byte
-		for piece := range slices.Chunk([]byte(raw), size) {
-			for len(piece) > 0 {
-				text, piece = u.Next(make([]byte, 32), piece)
-				got = append(got, text...)
-			}
-		}
-		if string(got) != want {
+		if got := unescapeInPieces([]byte(raw), size); got != want {
 			t.Fatalf("in pieces of %d: got %q", size, got)
 		}
 	}
@@ -46,4 +38,27 @@ func TestRawValuesLoseOnlyTheSpaceBetweenTokens(t *testing.T) {
 			t.Fatalf("in pieces of %d: got %s", size, got)
 		}
 	}
+}
+
+func FuzzUnescaper(f *testing.F) {
+	f.Add("a<\n\"é中🙂\\"+strings.Repeat("long ", 30)+"\t\x01", uint8(70))
+	f.Fuzz(func(t *testing.T, text string, size uint8) {
+		want := strings.ToValidUTF8(text, "")
+		quoted, _ := json.Marshal(want)
+		if got := unescapeInPieces(quoted[1:len(quoted)-1], 1+int(size)); got != want {
+			t.Errorf("%s reads as %q", quoted, got)
+		}
+	})
+}
+
+func unescapeInPieces(raw []byte, size int) string {
+	var u Unescaper
+	var all, text []byte
+	for piece := range slices.Chunk(raw, size) {
+		for len(piece) > 0 {
+			text, piece = u.Next(make([]byte, 64), piece)
+			all = append(all, text...)
+		}
+	}
+	return string(all)
 }

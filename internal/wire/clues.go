@@ -39,12 +39,13 @@ func (o *Opening) Write(raw []byte) {
 		piece := raw[:min(len(raw), len(room))]
 		text, rest := o.escapes.Next(room[:], piece)
 		raw = raw[len(piece)-len(rest):]
+		sum, length := o.Sum, o.length
 		for _, c := range text {
-			if c > ' ' && !o.full() {
-				o.Sum = (o.Sum ^ uint64(c)) * 0x100000001b3 // FNV-1a
-				o.length++
+			if c > ' ' && length < openingLength {
+				sum, length = (sum^uint64(c))*0x100000001b3, length+1 // FNV-1a
 			}
 		}
+		o.Sum, o.length = sum, length
 	}
 }
 
