@@ -32,6 +32,9 @@ func (b *backend) openIntake(mux *http.ServeMux, rules assess.Rules) {
 	if b.calls.log != nil {
 		config.Log = b.calls.log
 	}
+	if b.store != nil || b.calls.log != nil {
+		config.Stages = append(config.Stages, b.linking(mux, rules))
+	}
 	if b.intake = intake.New(config); b.store != nil || b.calls.log != nil {
 		receiver.Intake = b.intake
 	}

@@ -83,19 +83,23 @@ func (s *Set) Provider() *sdkmetric.MeterProvider { return s.own.provider }
 func (s *Set) Reserve(names []string) { s.reserved.Store(&names) }
 
 // Monitor returns what counts a job's calls. A job that there is no room for counts as "other".
-func (s *Set) Monitor(name string) call.Monitor {
+func (s *Set) Monitor(name string) call.Monitor { return s.counting(name).monitor }
+
+// CountTurn counts what linking found in a record, and nothing else of it.
+func (s *Set) CountTurn(ctx context.Context, r *call.Record) {
+	s.counting(r.Job).recorder.CountTurn(ctx, r, s.config.Labels)
+}
+
+func (s *Set) counting(name string) *job {
 	if name == "" || name == s.config.Own {
-		return s.own.monitor
+		return s.own
 	}
 	j := s.find(name)
 	if j == nil {
 		s.own.recorder.Overflowed("job")
 		j = s.find(catalog.Other)
 	}
-	if j == nil {
-		return s.own.monitor
-	}
-	return j.monitor
+	return cmp.Or(j, s.own)
 }
 
 func (s *Set) find(name string) *job {

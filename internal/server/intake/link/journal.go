@@ -27,6 +27,7 @@ const retryAfter = time.Minute
 // afresh once most of it has been forgotten. A nil journal keeps nothing.
 type journal struct {
 	path   string
+	held   func() bool
 	logger zerolog.Logger
 	// file is nil after a failure, until retryAt.
 	file    *os.File
@@ -36,10 +37,13 @@ type journal struct {
 	scratch []byte
 }
 
-func openJournal(path string, x *index, logger zerolog.Logger) *journal {
-	j := &journal{path: path, logger: logger}
+func openJournal(config Config, x *index) *journal {
+	j := &journal{path: config.Path, held: config.Held, logger: config.Logger}
+	if !j.held() {
+		return j
+	}
 	if err := j.load(x); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		logger.Warn().Err(err).Str("file", path).Msg("some calls from before the restart cannot be linked to")
+		j.logger.Warn().Err(err).Str("file", j.path).Msg("some calls from before the restart cannot be linked to")
 	}
 	j.flush(x)
 	return j
@@ -136,7 +140,7 @@ func (j *journal) write(e, parent *entry) {
 
 // flush hands the calls to the operating system, which is enough to outlast the process.
 func (j *journal) flush(x *index) {
-	if j == nil || j.file == nil && time.Now().Before(j.retryAt) {
+	if j == nil || j.file == nil && (time.Now().Before(j.retryAt) || !j.held()) {
 		return
 	}
 	var err error

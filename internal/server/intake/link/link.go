@@ -31,6 +31,10 @@ type Config struct {
 	Next func(*call.Record)
 	// Path is the file in which open conversations outlast a restart. With none, they do not.
 	Path string
+	// Held, if set, says whether this process may use that file.
+	Held func() bool
+	// OnFault, if set, is shown each record in which this Linker is the first to find a mistake or a cache miss.
+	OnFault func(*call.Record)
 	// Prices returns the table in force.
 	Prices func() *pricing.Table
 	Logger zerolog.Logger
@@ -57,9 +61,12 @@ func New(config Config) *Linker {
 	if config.Prices == nil {
 		config.Prices = pricing.Default
 	}
+	if config.Held == nil {
+		config.Held = func() bool { return true }
+	}
 	l := &Linker{config: config, index: newIndex(), stop: make(chan struct{}), stopped: make(chan struct{})}
 	if config.Path != "" {
-		l.journal = openJournal(config.Path, &l.index, config.Logger)
+		l.journal = openJournal(config, &l.index)
 	}
 	go l.run()
 	return l
@@ -113,7 +120,6 @@ func (l *Linker) release(now time.Time) {
 		}
 		heap.Pop(&l.held)
 		l.settle(h.record, h.entry, kin)
-		h.record.Clues = nil
 		l.config.Next(h.record)
 	}
 }
@@ -125,9 +131,14 @@ func (l *Linker) settle(r *call.Record, e *entry, k kin) {
 		e.conversation = parent.conversation
 		l.index.markFollowed(parent)
 	}
+	// A sender that keeps a log of its own has linked the call too, but may not have seen the whole conversation.
+	known := r.Mistake != "" || r.CacheMiss != ""
 	r.Turn = call.Turn{Conversation: e.conversation}
 	k.describe(r, e)
 	l.judgeCache(r, e, k)
+	if l.config.OnFault != nil && !known && (r.Mistake != "" || r.CacheMiss != "") {
+		l.config.OnFault(r)
+	}
 	l.journal.write(e, parent)
 	l.index.keep(e)
 }
@@ -149,24 +160,15 @@ func (l *Linker) run() {
 	}
 }
 
-// Flush passes on every waiting record, linked as well as it now can be.
-func (l *Linker) Flush() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.release(time.Now().Add(2 * patience))
-	l.journal.flush(&l.index)
-}
-
-// Close flushes, and closes the file. Later records do not wait.
+// Close passes on every waiting record, linked as well as it now can be. Later ones do not wait.
 func (l *Linker) Close() error {
 	close(l.stop)
 	<-l.stopped
-	l.Flush()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	journal := l.journal
-	l.closed, l.journal = true, nil
-	return journal.close()
+	l.closed = true
+	l.release(time.Now())
+	return l.journal.close()
 }
 
 // A heldCall is a record that has not been passed on. Others can already find it as their parent.

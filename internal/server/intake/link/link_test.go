@@ -51,8 +51,8 @@ func TestAChainIsFoundInAnyOrderOfArrival(t *testing.T) {
 			if r := records[5]; r.Fallback != want || records[4].Fallback.Result != "interrupted" || records[4].ParentModel != sim.Sonnet.Family {
 				t.Errorf("the fallback is %+v, after %+v", r.Fallback, records[4])
 			}
-			if i := slices.IndexFunc(records, func(r *call.Record) bool { return r.CacheMiss+r.Mistake != "" || r.Clues != nil }); i >= 0 {
-				t.Errorf("call %d is accused, or keeps its clues: %+v", i, records[i].Turn)
+			if i := slices.IndexFunc(records, func(r *call.Record) bool { return r.CacheMiss+r.Mistake != "" }); i >= 0 {
+				t.Errorf("call %d is accused: %+v", i, records[i].Turn)
 			}
 		})
 	}
@@ -142,6 +142,22 @@ func TestWasteIsAtTheSendersPrices(t *testing.T) {
 	linkAll(t, "", first, second)
 	if want := 6300 * (2.50 - 0.10) / 2 / 1e6; math.Abs(second.WastedUSD-want) > 1e-9 {
 		t.Errorf("wasted %v, want %v", second.WastedUSD, want)
+	}
+}
+
+func TestAFaultIsReportedByTheFirstToFindIt(t *testing.T) {
+	s, p := newSource(t), opening("Hi")
+	_, first := s.send(p, answer(sim.Sonnet, "refusal"))
+	_, second := s.send(p, answer(sim.Sonnet, "refusal"))
+	var reported []*call.Record
+	for range 2 {
+		l := New(Config{Next: func(*call.Record) {}, OnFault: func(r *call.Record) { reported = append(reported, r) }})
+		l.Add(first)
+		l.Add(second)
+		_ = l.Close()
+	}
+	if len(reported) != 1 || reported[0] != second || second.Mistake == "" {
+		t.Errorf("reported %v", reported)
 	}
 }
 
