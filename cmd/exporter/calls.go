@@ -46,16 +46,19 @@ func (f *questionFlags) selection() (calllog.Selection, error) {
 }
 
 func (f *questionFlags) open() (*calllog.Log, error) {
-	config := calllog.Config{User: f.User.policy()}
+	folder := storageFlags{Path: f.Path}.config().Path
+	config := calllog.Config{User: f.User.policy(), Folder: folder}
 	if f.URL != "" {
 		store, err := victoria.Open(f.URL)
 		if err != nil {
 			return nil, fmt.Errorf("--calls.url: %w", err)
 		}
-		config.Store = store
+		// The default folder may be that of an exporter with another log.
+		if config.Store = store; f.Path == "" {
+			config.Folder = ""
+		}
 		return calllog.New(config), nil
 	}
-	folder := storageFlags{Path: f.Path}.config().Path
 	path := filepath.Join(folder, sqlite.FileName)
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("there is no call log in %s; give the exporter's --storage.path or --calls.url", folder)
@@ -65,7 +68,7 @@ func (f *questionFlags) open() (*calllog.Log, error) {
 }
 
 // ask prints an answer. What keeps it from being whole goes to standard error, where a pipe does not hide it.
-func (f *questionFlags) ask(question func(calllog.Reader, calllog.Selection) (calllog.Answer, calllog.Coverage, error)) error {
+func (f *questionFlags) ask(question func(*calllog.Log, calllog.Selection) (calllog.Answer, calllog.Coverage, error)) error {
 	selection, err := f.selection()
 	if err != nil {
 		return err
@@ -103,7 +106,7 @@ func (c *callsCommand) Run(ctx context.Context) error {
 		return errors.New("--limit cannot be negative")
 	}
 	var all calllog.Page
-	err := c.Question.ask(func(log calllog.Reader, selection calllog.Selection) (calllog.Answer, calllog.Coverage, error) {
+	err := c.Question.ask(func(log *calllog.Log, selection calllog.Selection) (calllog.Answer, calllog.Coverage, error) {
 		for left := cmp.Or(c.Limit, math.MaxInt); ; {
 			page, err := log.List(ctx, selection, min(left, calllog.MaxLimit), all.Next)
 			all = calllog.Page{Calls: append(all.Calls, page.Calls...), Next: page.Next, Coverage: page.Coverage}
@@ -116,28 +119,4 @@ func (c *callsCommand) Run(ctx context.Context) error {
 		note(fmt.Sprintf("These are the newest %d calls; --limit=0 prints all.", len(all.Calls)))
 	}
 	return err
-}
-
-type reportCommand struct {
-	Question questionFlags `embed:""`
-	Month    string        `env:"-" placeholder:"YYYY-MM" help:"A month of UTC. The default is this one, unless --from or --to is given."`
-	By       []string      `env:"-" default:"job" placeholder:"FIELD" help:"Fields to group by, such as label.team,key or day. The default is ${default}."`
-}
-
-func (c *reportCommand) Run(ctx context.Context) error {
-	q := &c.Question
-	if q.From == "" && q.To == "" {
-		month, err := time.Parse("2006-01", cmp.Or(c.Month, time.Now().UTC().Format("2006-01")))
-		if err != nil {
-			return fmt.Errorf("--month is %q: want a year and a month, such as 2026-11", c.Month)
-		}
-		q.From, q.To = month.Format(time.DateOnly), month.AddDate(0, 1, 0).Format(time.DateOnly)
-	} else if c.Month != "" {
-		return errors.New("give --month, or --from and --to, but not both")
-	}
-	return q.ask(func(log calllog.Reader, selection calllog.Selection) (calllog.Answer, calllog.Coverage, error) {
-		table, err := log.Totals(ctx, selection, calllog.SplitBy(c.By))
-		table.Arrange(0)
-		return &table, table.Coverage, err
-	})
 }

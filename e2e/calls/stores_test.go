@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stopscope/stopscope/e2e/internal/rig"
 	"github.com/stopscope/stopscope/internal/call"
@@ -112,4 +113,50 @@ func TestAnErrorOfVictoriaLogsGivesItsCauseAndNotTheQuery(t *testing.T) {
 			t.Errorf("%s: the error is %v", flag, err)
 		}
 	}
+}
+
+func TestErasingFromVictoriaLogsKeepsTheMoney(t *testing.T) {
+	const user = "ann@example.com"
+	calls := logtest.NewFleet(1).Calls(1500, time.Now().Add(-72*time.Hour), time.Now().Add(-time.Minute))
+	for i, r := range calls {
+		if i%2 == 0 {
+			r.User, r.Session = user, fmt.Sprint("of-ann-", i/4)
+		} else if i%100 == 1 {
+			r.Session = calls[i-1].Session
+		}
+	}
+	_, base := rig.StartVictoriaLogs(t)
+	if _, err := open(t, base).Erase(t.Context(), []string{user}, func([]string) {}); err == nil || !strings.Contains(err.Error(), "not erased") {
+		t.Errorf("with deletion off, the error is %v", err)
+	}
+	_, base = rig.StartVictoriaLogs(t, "-delete.enable")
+	store := open(t, base)
+	throughCollector(t, base, "grpc")(call.Batch{Calls: append(calls[:10:10], calls...)})
+	other := calls[101].User
+	logtest.CheckErasure(t, store, calls, user)
+	if n := stored(t, base); n != len(calls)+10 {
+		t.Errorf("%d rows are left of %d", n, len(calls)+10)
+	}
+	// This one's call has been copied once already.
+	calls[101].Session = ""
+	if erased, err := store.Erase(t.Context(), []string{other}, func([]string) {}); err != nil || erased.Calls == 0 || stored(t, base) != len(calls)+10 {
+		t.Errorf("a second erasure: %+v, %v", erased, err)
+	}
+}
+
+func TestOneOldRecordDoesNotBackdateANewVictoriaLogs(t *testing.T) {
+	_, base := rig.StartVictoriaLogs(t)
+	store, fleet := open(t, base), logtest.NewFleet(1)
+	store.Begin()
+	defer func() { rig.Check(t, store.Close()) }()
+	rig.Check(t, store.Write(t.Context(), call.Batch{Calls: []*call.Record{fleet.Call(time.Now().Add(-120 * time.Hour)), fleet.Call(time.Now().Add(-24 * time.Hour))}}))
+	rig.Eventually(t, rig.Patience, func() error {
+		for hours, short := range map[time.Duration]bool{100: true, 23: false} {
+			table, err := store.Totals(t.Context(), calllog.Selection{From: time.Now().Add(-hours * time.Hour)}, nil)
+			if err != nil || stored(t, base) != 3 || table.Coverage.Short != short {
+				return fmt.Errorf("%d hours have %+v (%w)", hours, table.Coverage, err)
+			}
+		}
+		return nil
+	})
 }

@@ -27,6 +27,8 @@ type Store interface {
 	Scan(ctx context.Context, s Selection, fields []string, do func(*call.Record) error) (Coverage, error)
 	// LabelNames has those of the selected calls, and may have others of the same days.
 	LabelNames(context.Context, Selection) (map[string]bool, error)
+	// Erase takes users and their sessions out of all that it keeps. It calls found with the sessions before it changes anything.
+	Erase(ctx context.Context, users []string, found func(sessions []string)) (Erasure, error)
 	Close() error
 }
 

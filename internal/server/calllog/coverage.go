@@ -30,6 +30,9 @@ type Coverage struct {
 	Folded bool `json:"folded"`
 	// CoarseBefore is set if the answer asks more of an earlier release's daily totals than they kept.
 	CoarseBefore time.Time `json:"coarse_before,omitzero"`
+
+	// counted has the calls of each drop in Dropped, since a drop may be told of both before and after it is stored.
+	counted map[string]int64
 }
 
 // A Gap runs from the last moment known to be written until the log was kept again.
@@ -53,7 +56,16 @@ func (c *Coverage) Lose(s Selection, d call.Drop) {
 		return
 	}
 	c.Partial = true
-	if c.Dropped += d.Calls; d.Calls > 0 {
+	if more := d.Calls - c.counted[d.ID]; d.Calls > 0 {
+		if c.counted == nil {
+			c.counted = map[string]int64{}
+		}
+		if more > 0 {
+			c.Dropped, c.counted[d.ID] = c.Dropped+more, c.counted[d.ID]+more
+		}
+		if d.ID == "" {
+			delete(c.counted, "")
+		}
 		return
 	}
 	gaps := append(c.Gaps, Gap{d.First.UTC(), d.Last.UTC()})

@@ -60,7 +60,7 @@ func (p *Page) sheet() sheet {
 	}}
 }
 
-// write keeps text from being run as a formula. No number here is negative.
+// write makes every cell inert, since no number here is negative.
 // For a spreadsheet it also says that the file is UTF-8, and keeps text from being read as a number or a date.
 func (s sheet) write(w io.Writer, spreadsheet bool) error {
 	if spreadsheet {
@@ -80,8 +80,8 @@ func (s sheet) write(w io.Writer, spreadsheet bool) error {
 		for i, cell := range cells {
 			if spreadsheet && isText[i] && convertible.MatchString(cell) {
 				cells[i] = `="` + cell + `"`
-			} else if strings.ContainsAny(cell, "-=+@＝＋－＠") {
-				cells[i] = formulaStart.ReplaceAllString(cell, "$1'$2")
+			} else {
+				cells[i] = Inert(cell)
 			}
 		}
 		_ = out.Write(cells)
@@ -93,6 +93,14 @@ func (s sheet) write(w io.Writer, spreadsheet bool) error {
 // formulaStart finds where a spreadsheet could begin a formula: at the start of a cell, or after
 // a semicolon, at which it splits cells in the countries that write decimals with a comma.
 var formulaStart = regexp.MustCompile(`(^|;)([\s\p{Z}"]*[-=+@＝＋－＠])`)
+
+// Inert keeps text from being run as a formula.
+func Inert(cell string) string {
+	if !strings.ContainsAny(cell, "-=+@＝＋－＠") {
+		return cell
+	}
+	return formulaStart.ReplaceAllString(cell, "$1'$2")
+}
 
 // convertible finds text that a spreadsheet would take for a number, a date or a truth value, such as 1234e56, 007 or Mar-1.
 // None of it has a quote or a semicolon, so as a formula it is only that text.

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -23,12 +25,17 @@ const (
 	writeInterval = 250 * time.Millisecond
 	batchSize     = 2000
 	closeTimeout  = 5 * time.Second
+	// settleTimeout is how long a query waits for the queue, before it says that calls are waiting.
+	settleTimeout = 2 * time.Second
 )
 
 // Config describes a [Log].
 type Config struct {
 	Store Store
 	User  call.UserPolicy
+	// Folder, if set, has the [StateFile]. Held says whether this process may write there, and is nil if it only reads the log.
+	Folder string
+	Held   func() bool
 	// Capacity is the queue's, and has a default.
 	Capacity int
 	// Missing gives the calls that may still come, which answers count as dropped meanwhile. It and OnDrop may be nil.
@@ -41,6 +48,11 @@ type Config struct {
 type Log struct {
 	config Config
 	queue  *queue.Queue
+	stop   context.CancelFunc
+	kept   sync.WaitGroup
+
+	unwritten unwritten
+	erased    erasures
 
 	// refusal is why the last Write failed, if it did.
 	refusal atomic.Pointer[error]
@@ -48,19 +60,35 @@ type Log struct {
 
 // New starts a log, which closes the store when it is closed.
 func New(config Config) *Log {
-	l := &Log{config: config}
+	ctx, stop := context.WithCancel(context.Background())
+	l := &Log{config: config, stop: stop}
+	l.unwritten.since = time.Now().Add(-inTransit)
+	l.unwritten.earliest.Store(math.MaxInt64)
 	l.queue = queue.New(queue.Config{
-		Write: config.Store.Write, Interval: writeInterval, BatchSize: batchSize, Capacity: config.Capacity, User: config.User,
+		Write: l.write, Interval: writeInterval, BatchSize: batchSize, Capacity: config.Capacity, User: config.User,
 		Name: "the call log", OnDrop: config.OnDrop, Warn: func(sentence string) { config.Logger.Warn().Msg(sentence) },
 	})
+	if config.Held != nil {
+		l.saveState(false, true)
+		l.kept.Go(func() { l.keepState(ctx) })
+	}
 	return l
 }
 
 // Record implements [call.Sink].
-func (l *Log) Record(ctx context.Context, r *call.Record) { l.queue.Record(ctx, r) }
+func (l *Log) Record(ctx context.Context, r *call.Record) {
+	l.queue.Record(ctx, r)
+	l.unwritten.note(r.Time)
+}
 
 // Blocking returns a sink that waits for room instead of dropping.
-func (l *Log) Blocking() call.Sink { return l.queue.Blocking() }
+func (l *Log) Blocking() call.Sink {
+	blocking := l.queue.Blocking()
+	return call.SinkFunc(func(ctx context.Context, r *call.Record) {
+		blocking.Record(ctx, r)
+		l.unwritten.note(r.Time)
+	})
+}
 
 // Flush waits until the records that have come are written, or a write has failed.
 func (l *Log) Flush(ctx context.Context) error { return l.queue.Flush(ctx) }
@@ -70,7 +98,7 @@ func (l *Log) Write(ctx context.Context, batch call.Batch) error {
 	for _, r := range batch.Calls {
 		r.User = l.config.User.Apply(r.User)
 	}
-	err := l.config.Store.Write(ctx, batch)
+	err := l.write(ctx, batch)
 	if err == nil {
 		l.refusal.Store(nil)
 	} else if ctx.Err() == nil {
@@ -84,68 +112,90 @@ func (l *Log) Known(ctx context.Context, records []*call.Record) (map[string]boo
 	return l.config.Store.Known(ctx, records)
 }
 
-// Close writes what is waiting.
+// Close writes what is waiting, and leaves a note of what it could not.
 func (l *Log) Close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
-	return errors.Join(l.queue.Close(ctx), l.config.Store.Close())
+	err := l.queue.Close(ctx)
+	l.stop()
+	l.kept.Wait()
+	if l.saveState(true, false); l.unwritten.lock != nil {
+		err = errors.Join(err, l.unwritten.lock.Unlock())
+	}
+	return errors.Join(err, l.config.Store.Close())
 }
 
 // List implements [Reader].
-func (l *Log) List(ctx context.Context, s Selection, limit int, cursor string) (Page, error) {
+func (l *Log) List(ctx context.Context, s Selection, limit int, cursor string) (page Page, err error) {
 	if limit < 1 || limit > MaxLimit {
-		return Page{}, badRequest("limit must be from 1 to %d", MaxLimit)
+		return page, badRequest("limit must be from 1 to %d", MaxLimit)
 	}
-	ctx, cancel := l.begin(ctx, &s)
+	ctx, cancel := context.WithTimeout(ctx, QueryTimeout)
 	defer cancel()
-	page, err := l.config.Store.List(ctx, s, limit, cursor)
-	return page, l.end(ctx, s, &page.Coverage, err)
+	err = l.ask(ctx, s, &page.Coverage, func(s Selection) (err error) {
+		page, err = l.config.Store.List(ctx, s, limit, cursor)
+		return err
+	})
+	return page, err
 }
 
 // Totals implements [Reader].
-func (l *Log) Totals(ctx context.Context, s Selection, by []string) (Table, error) {
+func (l *Log) Totals(ctx context.Context, s Selection, by []string) (table Table, err error) {
 	if err := cmp.Or(checkBy(by), s.Order.check(by)); err != nil {
-		return Table{}, err
+		return table, err
 	}
 	s.Latency = s.Latency || s.Order.needsLatency()
-	ctx, cancel := l.begin(ctx, &s)
+	ctx, cancel := context.WithTimeout(ctx, QueryTimeout)
 	defer cancel()
-	table, err := l.config.Store.Totals(ctx, s, by)
-	return table, l.end(ctx, s, &table.Coverage, err)
+	err = l.ask(ctx, s, &table.Coverage, func(s Selection) (err error) {
+		table, err = l.config.Store.Totals(ctx, s, by)
+		return err
+	})
+	return table, err
 }
 
 // Scan shows each selected call to do, in any order and with no limit on time.
 // A record has its time, its attempts and the fields named, and is valid until do returns.
-func (l *Log) Scan(ctx context.Context, s Selection, fields []string, do func(*call.Record) error) (Coverage, error) {
+func (l *Log) Scan(ctx context.Context, s Selection, fields []string, do func(*call.Record) error) (coverage Coverage, err error) {
 	for _, name := range fields {
 		if _, known := call.FieldNamed(name); !known && name != EveryLabel && name != "attempts" {
-			return Coverage{}, unknownField(name)
+			return coverage, unknownField(name)
 		}
 	}
-	_, cancel := l.begin(ctx, &s)
-	cancel()
 	// The usual call's one attempt is kept as these fields.
 	fields = slices.Concat(fields, call.TokenFields[:], []string{"attempts", "served_model", "cost_usd", "unpriced_tokens"})
 	slices.Sort(fields)
-	coverage, err := l.config.Store.Scan(ctx, s, slices.Compact(fields), do)
-	return coverage, l.end(ctx, s, &coverage, err)
+	err = l.ask(ctx, s, &coverage, func(s Selection) (err error) {
+		coverage, err = l.config.Store.Scan(ctx, s, slices.Compact(fields), do)
+		return err
+	})
+	return coverage, err
 }
 
-func (l *Log) labelNames(ctx context.Context, s Selection) (map[string]bool, error) {
-	ctx, cancel := l.begin(ctx, &s)
+func (l *Log) labelNames(ctx context.Context, s Selection) (names map[string]bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, QueryTimeout)
 	defer cancel()
-	return l.config.Store.LabelNames(ctx, s)
+	err = l.ask(ctx, s, &Coverage{}, func(s Selection) (err error) {
+		names, err = l.config.Store.LabelNames(ctx, s)
+		return err
+	})
+	return names, err
 }
 
-// begin lets the answer include the call that has just ended, and a hashed user be asked for by name.
-func (l *Log) begin(ctx context.Context, s *Selection) (context.Context, context.CancelFunc) {
-	brief, cancel := context.WithTimeout(ctx, writeInterval)
-	defer cancel()
-	_ = l.Flush(brief)
+// ask lets an answer include the call that has just ended, and a hashed user be asked for by name.
+// Then it adds to the answer's coverage what only the log knows.
+func (l *Log) ask(ctx context.Context, s Selection, c *Coverage, query func(Selection) error) error {
+	stuck := !l.settle(ctx)
 	if l.config.User.Mode == call.HashUser {
 		s.Filters, s.Except = l.withHashes(s.Filters), l.withHashes(s.Except)
 	}
-	return context.WithTimeout(ctx, QueryTimeout)
+	lacking := l.lacking(stuck)
+	err := query(s)
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return fmt.Errorf("the call log took too long; ask for a shorter range: %w", ctx.Err())
+	}
+	lacking.addTo(c, s)
+	return err
 }
 
 func (l *Log) withHashes(filters map[string][]string) map[string][]string {
@@ -159,22 +209,6 @@ func (l *Log) withHashes(filters map[string][]string) map[string][]string {
 		filters["user"] = append(filters["user"], user, l.config.User.Apply(call.CleanText(user)))
 	}
 	return filters
-}
-
-// end adds what only the queue knows.
-func (l *Log) end(ctx context.Context, s Selection, c *Coverage, err error) error {
-	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return fmt.Errorf("the call log took too long; ask for a shorter range: %w", ctx.Err())
-	}
-	drops, heldUp := l.queue.Unwritten()
-	if l.config.Missing != nil {
-		drops = append(drops, l.config.Missing()...)
-	}
-	for _, d := range drops {
-		c.Lose(s, d)
-	}
-	c.Waiting, c.Partial = heldUp, c.Partial || heldUp > 0
-	return err
 }
 
 // Trouble returns sentences for the UI's banner.

@@ -33,7 +33,7 @@ func (p *Page) WriteText(w io.Writer) error {
 			money(4).format(usage.CostUSD, usage.UnpricedTokens), r.Duration.Round(time.Millisecond).String(), cmp.Or(r.RequestID, r.CustomID),
 		})
 	}
-	return writeColumns(w, rows, 5, 10)
+	return WriteColumns(w, rows, 5, 10)
 }
 
 // WriteText writes the rows and their total for a terminal.
@@ -72,7 +72,7 @@ func (t *Table) WriteText(w io.Writer) error {
 		rows = append(rows, cells(t.Rows[i].Values, &t.Rows[i]))
 	}
 	rows = append(rows, cells(append([]string{"total"}, slices.Repeat([]string{" "}, len(names)-1)...), &total))
-	if err := writeColumns(w, rows, len(names), len(rows[0])); err != nil {
+	if err := WriteColumns(w, rows, len(names), len(rows[0])); err != nil {
 		return err
 	}
 	_, err := fmt.Fprintf(w, "\n%s\n", strings.Join(t.footnotes(&total, m), "\n"))
@@ -158,8 +158,8 @@ func (m money) format(usd float64, unpricedTokens int64) string {
 	return text
 }
 
-// writeColumns aligns the columns from firstNumber up to endNumbers on the right.
-func writeColumns(w io.Writer, rows [][]string, firstNumber, endNumbers int) error {
+// WriteColumns writes a table for a terminal. It aligns the columns from firstNumber up to endNumbers on the right.
+func WriteColumns(w io.Writer, rows [][]string, firstNumber, endNumbers int) error {
 	widths := make([]int, len(rows[0]))
 	for _, row := range rows {
 		for i := firstNumber; i < endNumbers; i++ {

@@ -4,12 +4,12 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
-	"reflect"
 	"slices"
 	"testing"
 	"time"
 
 	gocmp "github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/server/calllog"
@@ -180,6 +180,7 @@ func Suite(t *testing.T, write func(call.Batch), reader Reader) {
 		}
 	})
 	t.Run("coverage", func(t *testing.T) {
+		same := func(a, b calllog.Coverage) bool { return gocmp.Equal(a, b, cmpopts.IgnoreUnexported(a)) }
 		at := func(hours time.Duration) time.Time { return start.Add(hours * time.Hour) }
 		for _, c := range []struct {
 			from, to time.Time
@@ -194,7 +195,7 @@ func Suite(t *testing.T, write func(call.Batch), reader Reader) {
 		} {
 			s := calllog.Selection{From: c.from, To: c.to}
 			page, err := reader.List(t.Context(), s, 1, "")
-			if table := CheckTotals(t, reader, calls, s); err != nil || !reflect.DeepEqual(page.Coverage, c.want) || !reflect.DeepEqual(table.Coverage, c.want) {
+			if table := CheckTotals(t, reader, calls, s); err != nil || !same(page.Coverage, c.want) || !same(table.Coverage, c.want) {
 				t.Errorf("%v to %v: the list has %+v (%v) and the totals %+v, want %+v", c.from, c.to, page.Coverage, err, table.Coverage, c.want)
 			}
 		}

@@ -21,6 +21,8 @@ import (
 	"github.com/stopscope/stopscope/internal/server/host/folder"
 )
 
+const reading = "mode=ro&_pragma=busy_timeout(2000)"
+
 type file struct {
 	writer, readers, lookups *sql.DB
 	identity                 fs.FileInfo
@@ -63,7 +65,6 @@ func (s *Store) open(ctx context.Context) (*file, error) {
 	if err != nil {
 		return nil, err
 	}
-	const reading = "mode=ro&_pragma=busy_timeout(2000)"
 	f := &file{identity: identity, readers: s.connect(maxReaders, reading), lookups: s.connect(1, reading)}
 	// secure_delete overwrites what has expired, which may name a person.
 	f.writer = s.connect(1, "mode=rw&_txlock=immediate&_pragma=busy_timeout(1000)&_pragma=synchronous(normal)&_pragma=secure_delete(on)"+

@@ -12,9 +12,6 @@ import (
 // Format 2 gives the totals more fields and sums. Those of the days whose calls are still there are worked out
 // again, in the background. The earlier days keep what they had.
 
-// wasIncomplete is [call.Record.UsageIncomplete], for the calls that were stored without it.
-const wasIncomplete = "(anomaly = 'no_usage' OR operation = 'messages' AND iif(outcome = 'error', status = 200 OR error_type = 'timeout', outcome <> 'completed'))"
-
 // detailedFrom is the first day of which a file of format 1 has every call.
 func detailedFrom(m marks) int64 {
 	if m[markBegan] >= m[calls.table] {
@@ -68,12 +65,8 @@ func (s *Store) backfill(tx *sql.Tx, m marks) (more bool, err error) {
 		return false, nil
 	}
 	ctx, below := context.Background(), max(0, m[markBackfill]-trimRows)
-	const rows = " WHERE rowid > ? AND rowid <= ?"
-	if _, err := tx.Exec("UPDATE calls SET incomplete_usage = 1"+rows+" AND "+wasIncomplete, below, m[markBackfill]); err != nil {
-		return false, err
-	}
 	var records []*call.Record
-	err = eachRecord(ctx, tx, callColumns, " FROM calls"+rows+" AND +time >= ?", []any{below, m[markBackfill], m[markDetailed]}, func(r *call.Record, _ int) error {
+	err = eachRecord(ctx, tx, callColumns, " FROM calls WHERE rowid > ? AND rowid <= ? AND +time >= ?", []any{below, m[markBackfill], m[markDetailed]}, func(r *call.Record, _ int) error {
 		records = append(records, r)
 		return nil
 	})

@@ -47,6 +47,9 @@ var (
 
 const isCompleted = "outcome = '" + call.Completed + "'"
 
+// isIncomplete is [call.Record.UsageIncomplete], which earlier releases did not store.
+const isIncomplete = "(anomaly = 'no_usage' OR operation = 'messages' AND iif(outcome = 'error', status = 200 OR error_type = 'timeout', outcome <> 'completed'))"
+
 // callSums works out one call's part of each of [calllog.Sums] that is not a column of the calls. It follows [calllog.RowOf].
 var callSums = map[string]string{
 	"calls":                 "1",
@@ -55,7 +58,7 @@ var callSums = map[string]string{
 	"errors":                "outcome = '" + call.Errored + "'",
 	"refusals":              "refused",
 	"model_refusals":        "declines",
-	"incomplete":            "incomplete_usage",
+	"incomplete":            isIncomplete,
 	"subscription_cost_usd": "iif(billing = '" + call.BillingSubscription + "', cost_usd, 0.0)",
 }
 

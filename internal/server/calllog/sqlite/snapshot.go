@@ -76,11 +76,7 @@ func (snap snapshot) matching(s source, from, to int64, conditions []calllog.Con
 func (snap snapshot) callsBy(conditions []calllog.Condition) string {
 	var columns strings.Builder
 	for _, f := range snap.missing {
-		value := zeroOf(f)
-		if f.Name == "incomplete_usage" {
-			value = wasIncomplete
-		}
-		fmt.Fprintf(&columns, ", %s AS %s", value, f.Name)
+		fmt.Fprintf(&columns, ", %s AS %s", zeroOf(f), f.Name)
 	}
 	by := "by_time"
 	if i := slices.IndexFunc(indexes, func(x index) bool {
@@ -124,15 +120,19 @@ func valueOf(name string) (expression string, args []any) {
 	if label, ok := strings.CutPrefix(name, call.LabelPrefix); ok {
 		return "coalesce(labels ->> ?, '')", []any{`$."` + label + `"`}
 	}
+	if name == "incomplete_usage" {
+		return isIncomplete, nil
+	}
 	return name, nil
 }
 
 func (s *Store) cover(ctx context.Context, snap snapshot, sel calllog.Selection, first, end int64) (calllog.Coverage, error) {
 	c := sel.Cover(max(first, snap.marks[markBegan]), end, s.Now())
 	from, to := sel.Bounds()
+	var id string
 	var calls int64
-	err := each(ctx, snap.Tx, "SELECT first, last, calls FROM drops WHERE last >= ? AND first < ?", []any{from, to}, []any{&first, &end, &calls}, func() error {
-		c.Lose(sel, call.Drop{First: timeOf(first), Last: timeOf(end), Calls: calls})
+	err := each(ctx, snap.Tx, "SELECT id, first, last, calls FROM drops WHERE last >= ? AND first < ?", []any{from, to}, []any{&id, &first, &end, &calls}, func() error {
+		c.Lose(sel, call.Drop{ID: id, First: timeOf(first), Last: timeOf(end), Calls: calls})
 		return nil
 	})
 	return c, err

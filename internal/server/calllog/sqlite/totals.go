@@ -77,7 +77,7 @@ func keyOf(fields []string) (expression string, args []any) {
 		case name == calllog.EveryLabel:
 			value, path = "labels", nil
 		case f.Kind == call.Boolean:
-			value = "iif(" + name + ", 'true', 'false')"
+			value = "iif(" + value + ", 'true', 'false')"
 		}
 		expression, args = expression+", '"+calllog.Separator+"', "+value, append(args, path...)
 	}

@@ -54,8 +54,7 @@ func (s *Store) trim(ctx context.Context) error {
 		// What was deleted stays in the file until a checkpoint, and queries that overlap without end
 		// would keep the write-ahead log from ever starting again.
 		if wal, err := os.Stat(s.Path + "-wal"); err == nil && (s.unerased || wal.Size() > min(maxWALBytes, cmp.Or(s.MaxBytes, math.MaxInt64)/10)) {
-			var blocked bool // A query that holds it up is no error, but the first column of its answer.
-			err = db.QueryRowContext(ctx, "PRAGMA wal_checkpoint(truncate)").Scan(&blocked, new(int64), new(int64))
+			blocked, err := checkpoint(ctx, db)
 			s.unerased = s.unerased && (blocked || err != nil)
 			return err
 		}
