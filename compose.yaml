@@ -67,7 +67,7 @@ services:
     <<: *service
     image: victoriametrics/victoria-logs:v1.52.0
     # It keeps no totals apart from the calls, so this is also how far back a report can go.
-    command: [-storageDataPath=/victorialogs, -retentionPeriod=400d]
+    command: [-storageDataPath=/victorialogs, -retentionPeriod=400d, -search.maxQueryDuration=60s, -delete.enable]
     volumes:
       - victorialogs:/victorialogs
 

@@ -41,7 +41,11 @@ func (b *backend) openCalls(ctx context.Context, mux *http.ServeMux, mayExport b
 		return err
 	}
 	if store != nil {
-		c.log = calllog.New(calllog.Config{Store: store, User: b.Calls.User, OnDrop: b.countDropped("log"), Logger: b.Logger})
+		config := calllog.Config{Store: store, User: b.Calls.User, OnDrop: b.countDropped("log"), Logger: b.Logger}
+		if b.store != nil {
+			config.Folder, config.Held = b.store.Folder().Path(), b.store.Folder().Intact
+		}
+		c.log = calllog.New(config)
 		c.reader = c.log
 		b.closers = append(b.closers, c.log.Close)
 		calllog.Mount(mux, c.log)
@@ -61,6 +65,7 @@ func (b *backend) openCallStore() (calllog.Store, error) {
 		if err != nil {
 			return nil, fmt.Errorf("--calls.url: %w", err)
 		}
+		store.Begin()
 		return store, nil
 	}
 	if b.store == nil || b.Calls.Disabled {
