@@ -3,11 +3,9 @@ package demo
 import (
 	"context"
 	"fmt"
-	"io"
 	"math"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/sim"
@@ -24,11 +22,12 @@ const (
 type caller struct {
 	feature, user string
 	release       int
+	prompt        sim.Prompt
 }
 
 // newCaller draws a user, of whom a few make most of the calls.
-func (s *service) newCaller(feature string) caller {
-	c := caller{feature: feature, user: fmt.Sprintf("customer-%03d", int(math.Pow(users, s.random.Float64()))), release: usualRelease}
+func (s *service) newCaller(w workload) caller {
+	c := caller{feature: w.feature, user: fmt.Sprintf("customer-%03d", int(math.Pow(users, s.random.Float64()))), release: usualRelease}
 	for _, e := range s.episodes {
 		if e.job == s.job && e.canary > 0 && e.covers(s.now()) && s.random.Float64() < e.canary {
 			if !slices.Contains(s.releases, e) {
@@ -38,6 +37,7 @@ func (s *service) newCaller(feature string) caller {
 			break
 		}
 	}
+	c.prompt = s.opening(w, c.release)
 	return c
 }
 
@@ -51,14 +51,5 @@ func (s *service) request(script sim.Call, by caller) (*http.Request, error) {
 	}
 	req.Header.Set("X-Api-Key", "simulated-key-of-"+s.job+"-"+by.feature)
 	req.Header.Set("User-Agent", s.client)
-	if script.Route != sim.Messages {
-		return req, nil
-	}
-	body, err := io.ReadAll(req.Body)
-	if err != nil {
-		return nil, err
-	}
-	text := fmt.Sprintf(`{"system":"The instructions of %s, as of release %d.",%s`, s.job, by.release, body[1:])
-	req.Body, req.GetBody, req.ContentLength = io.NopCloser(strings.NewReader(text)), nil, int64(len(text))
 	return req, nil
 }

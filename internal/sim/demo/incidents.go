@@ -37,10 +37,12 @@ var cycle = []cue{
 	{overload, headStart + 2*time.Minute},
 	{spendLimit, headStart + 5*time.Minute},
 	{refusedBatch, headStart + 7*time.Minute},
+	{cacheBreak, headStart + 10*time.Minute},
 }
 
 // past fills the panels that a healthy hour leaves empty. Each is over and its alert clear by the start.
 var past = []cue{
+	{&incident{job: reviewJob, lasts: 4 * time.Minute, alter: loop}, -95 * time.Minute},
 	{&incident{job: researchJob, lasts: 90 * time.Second, alter: failWith(sim.WorkspaceLimit, 1)}, -54 * time.Minute},
 	{&incident{job: supportJob, lasts: 2 * time.Minute, alter: overloadBy(0.1)}, -46 * time.Minute},
 	{&incident{job: documentsJob, lasts: 3 * time.Minute, alter: exhaustRateLimit}, -33 * time.Minute},
@@ -62,6 +64,11 @@ var (
 	spendLimit = &incident{
 		name: "spend-limit", title: "Spend limit", job: researchJob, lasts: 2 * time.Minute, alter: failWith(sim.TierCap, 1),
 		description: "The research account reaches its monthly cap. The 429s look like a rate limit, but no retry can succeed.",
+	}
+	cacheBreak = &incident{
+		name: "cache-break", title: "Cache break", job: supportJob, lasts: 15 * time.Minute, canary: 1,
+		description: "A release puts the time in the system prompt. Every call succeeds, and none reads the cache.",
+		alter:       func(w *workload) { w.stamped = true },
 	}
 	refusedBatch = &incident{
 		name: "refused-batch", title: "Refused batch", job: documentsJob, lasts: time.Minute,
@@ -88,4 +95,10 @@ func overloadBy(share float64) func(*workload) {
 func exhaustRateLimit(w *workload) {
 	failWith(sim.RateLimited, 0.15)(w)
 	w.headroom = 0.02
+}
+
+func loop(w *workload) {
+	if w.turns > 0 {
+		w.looping, w.Mix = true, usingTools(1, w.Mix)
+	}
 }

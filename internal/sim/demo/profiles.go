@@ -27,6 +27,7 @@ type profile struct {
 // A workload is the traffic of one feature.
 type workload struct {
 	sim.Mix
+	dialogue
 	feature   string
 	perMinute float64
 	// firstChunk is the usual wait for the first bytes of an answer.
@@ -42,7 +43,8 @@ type workload struct {
 var profiles = []profile{
 	{job: supportJob, team: "support", workspace: "wrkspc_demo_support", client: "Anthropic/JS 0.90.0", workloads: []workload{
 		{feature: "chat", perMinute: 50, firstChunk: 600 * time.Millisecond, headroom: 0.6, retryOn: &sim.Opus,
-			Mix: ordinary(sim.Mix{Model: sim.Sonnet, Prompt: 6000, Answer: 250, Streamed: 1, Cached: 0.9, EmptyAnswer: 0.004})},
+			dialogue: dialogue{replies: 0.7, turns: 4},
+			Mix:      ordinary(sim.Mix{Model: sim.Sonnet, Prompt: 6000, Answer: 250, Streamed: 1, EmptyAnswer: 0.004})},
 		{feature: "triage", perMinute: 20, firstChunk: 300 * time.Millisecond, headroom: 0.8,
 			Mix: ordinary(sim.Mix{Model: sim.Haiku, Prompt: 900, Answer: 40})},
 	}},
@@ -53,7 +55,8 @@ var profiles = []profile{
 				RefusedAgain: 0.15, Sticky: 0.005, Compacted: 0.005,
 			})},
 		{feature: "autofix", perMinute: 15, firstChunk: 900 * time.Millisecond, headroom: 0.7,
-			Mix: ordinary(sim.Mix{Model: sim.Sonnet, Prompt: 7000, Answer: 500, Streamed: 1, Cached: 0.8, Advised: 0.05})},
+			dialogue: dialogue{turns: 6, shuffles: 0.4},
+			Mix:      usingTools(0.85, ordinary(sim.Mix{Model: sim.Sonnet, Prompt: 7000, Answer: 500, Streamed: 1, Advised: 0.05}))},
 	}},
 	{job: researchJob, team: "research", workspace: "wrkspc_demo_research", client: "Anthropic/Python 0.96.0", workloads: []workload{
 		{feature: "search", perMinute: 18, firstChunk: 1200 * time.Millisecond, headroom: 0.7,
@@ -62,7 +65,7 @@ var profiles = []profile{
 			Mix: sim.Mix{Model: sim.Preview, Prompt: 2000, Answer: 600}},
 	}},
 	{job: documentsJob, team: "data", workspace: documentsWorkspace, client: "Anthropic/Python 0.94.1", workloads: []workload{
-		{feature: "extraction", perMinute: 25, firstChunk: 400 * time.Millisecond, headroom: 0.4,
+		{feature: "extraction", perMinute: 25, firstChunk: 400 * time.Millisecond, headroom: 0.4, retryOn: &sim.Haiku,
 			Mix: ordinary(sim.Mix{Model: sim.Haiku, Prompt: 5000, Answer: 300, Cached: 0.3})},
 	}, batch: &sim.Mix{
 		Model: sim.Sonnet, Workspace: documentsWorkspace, Prompt: 2500, Answer: 300, Refused: 0.015, Categories: usualCategories,

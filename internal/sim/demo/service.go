@@ -33,6 +33,7 @@ type service struct {
 	meters    *meters
 	transport http.RoundTripper
 	random    *rand.Rand
+	cache     sim.Cache
 	born      time.Time
 	phase     float64
 	episodes  []episode
@@ -84,10 +85,10 @@ func (s *service) swell() float64 {
 }
 
 func (s *service) keepCalling(w workload) {
-	minutes := s.random.ExpFloat64() / (w.perMinute * (1 + 0.2*s.swell()))
+	minutes := s.random.ExpFloat64() * max(1, w.turns) / (w.perMinute * (1 + 0.2*s.swell()))
 	s.after(time.Duration(minutes*float64(time.Minute)), func() {
 		if !w.past || time.Since(s.now()) > 10*time.Minute {
-			s.call(w, s.newCaller(w.feature), 0, false)
+			s.call(w, s.newCaller(w), 0, false)
 			s.keepCalling(w)
 		}
 	})
@@ -118,7 +119,8 @@ func (s *service) call(usual workload, by caller, retry int, afterRefusal bool) 
 		w.Model, w.Refused = *w.retryOn, w.RefusedAgain
 	}
 	c := w.Draw(s.random)
-	c.Retry, c.Redeems, c.Limits = retry, afterRefusal, s.limits(w)
+	c.Retry, c.Redeems, c.Limits = retry, afterRefusal && w.Model != usual.Model, s.limits(w)
+	s.compose(&c, w, by)
 
 	body := s.send(c, by)
 	if body == nil || c.Rejected() {
@@ -143,6 +145,11 @@ func (s *service) call(usual workload, by caller, retry int, afterRefusal bool) 
 		drain(body)
 		if c.Refused() && w.retryOn != nil && !afterRefusal {
 			s.call(usual, by, 0, true)
+		} else if w.turns > 0 && c.Failure == nil && c.Break == sim.Unbroken {
+			if afterRefusal {
+				usual.Model = w.Model // The conversation stays with the model that answered.
+			}
+			s.goOn(usual, w, by, c)
 		}
 	})
 }

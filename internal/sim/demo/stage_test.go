@@ -16,6 +16,7 @@ import (
 	"github.com/stopscope/stopscope/alerts"
 	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/server/alerting"
+	"github.com/stopscope/stopscope/internal/server/intake/link"
 	"github.com/stopscope/stopscope/internal/server/series/store"
 )
 
@@ -51,11 +52,13 @@ func newStage(tb testing.TB, cfg Config) stage {
 	api.Handle("/", db.Handler())
 	alerter.Register(api)
 	also := cfg.Sink
-	cfg.Sink = call.SinkFunc(func(ctx context.Context, r *call.Record) {
+	linker := link.New(link.Config{Next: func(r *call.Record) {
 		if db.Count(r); also != nil {
-			also.Record(ctx, r)
+			also.Record(tb.Context(), r)
 		}
-	})
+	}})
+	tb.Cleanup(func() { check(tb, linker.Close()) })
+	cfg.Sink = call.SinkFunc(func(_ context.Context, r *call.Record) { linker.Add(r.Clone()) })
 	cfg.Exporters = func(ctx context.Context) ([]sdkmetric.Exporter, error) {
 		exporter, err := db.Exporter(ctx)
 		return []sdkmetric.Exporter{exporter}, err

@@ -17,12 +17,13 @@ import (
 
 var length = flag.Duration("length", 8*time.Minute, "how much simulated time TestTheStory plays")
 
-// Each incident has a job of its own, so an alert's job says which incident it is from.
+// No two incidents share a job and a layer, so those say which incident an alert is from.
 var alertOf = map[*incident]alert{
 	refusalSpike: {"ClaudeRefusalSpike", reviewJob, "model"},
 	overload:     {"ClaudeInfrastructureErrors", supportJob, "infrastructure"},
 	spendLimit:   {"ClaudeSpendLimitReached", researchJob, "spend"},
 	refusedBatch: {"ClaudeBatchRefusals", documentsJob, "model"},
+	cacheBreak:   {"ClaudeCacheBroken", supportJob, "spend"},
 }
 
 func TestTheStory(t *testing.T) {
@@ -36,6 +37,8 @@ func TestTheStory(t *testing.T) {
 			}
 			kinds.Store(r.StopReason+r.Error.Class, true)
 			kinds.Store(r.Version, true)
+			kinds.Store(r.CacheMiss, true)
+			kinds.Store(r.Mistake, true)
 		})})
 		start := time.Now()
 		play(t, s.Demo, History)
@@ -48,7 +51,7 @@ func TestTheStory(t *testing.T) {
 		if len(errorRate) < 30 || slices.Max(errorRate) > 0.02 {
 			t.Errorf("the error rate should be flat up to and through the spike: %.3f", errorRate)
 		}
-		for _, kind := range []string{"refusal", "spend_limit", "v41", "v42"} {
+		for _, kind := range []string{"refusal", "spend_limit", "v41", "v42", call.MissToolsChanged, call.MistakeToolLoop, call.MistakeRefusalResent} {
 			if _, ok := kinds.Load(kind); !ok {
 				t.Errorf("the history has no call of %s", kind)
 			}
@@ -79,7 +82,9 @@ func TestIncidentsStartByHand(t *testing.T) {
 				t.Errorf("before it is started, %+v", s.Incidents()[i])
 			} else if !running {
 				check(t, s.Start(c.name))
-				due = append(due, episode{incident: c.incident, from: time.Now()})
+				if c.incident != cacheBreak { // Its alert needs an hour of history.
+					due = append(due, episode{incident: c.incident, from: time.Now()})
+				}
 			}
 			if err := s.Start(c.name); err == nil || !s.Incidents()[i].Active {
 				t.Errorf("%s should be active, and not start twice", c.name)
