@@ -3,8 +3,8 @@ package catalog
 // MaxBudgets stays below the number of series at which the OpenTelemetry SDK folds a metric.
 const MaxBudgets = 1000
 
-// Budget is the one label of the claude.budget.* gauges.
-var Budget = &Label{Name: "budget", Open: true, Help: "The budget's name in the configuration file."}
+// Budget is the label that every claude.budget.* gauge has. The others are what the budget matches.
+var Budget = &Label{Name: "budget", Open: true, Help: "The budget's name in the configuration file. What it matches is in further labels: label.team as team, and job as match_job."}
 
 // The values of [BudgetPartial] other than 0. It is always sent, since a pushed series that stops stays on show for minutes.
 const (

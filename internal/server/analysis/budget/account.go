@@ -45,7 +45,9 @@ type day struct {
 	// From and To are the part of the day that the log could answer for.
 	From time.Time `json:"from"`
 	To   time.Time `json:"to"`
-	Gaps gaps      `json:"gaps,omitempty"`
+	// First is the time of its first call that cost anything, or zero.
+	First time.Time `json:"first,omitzero"`
+	Gaps  gaps      `json:"gaps,omitempty"`
 }
 
 func (d *day) total() (usd float64) {
@@ -53,6 +55,12 @@ func (d *day) total() (usd float64) {
 		usd += slot
 	}
 	return usd
+}
+
+func (d *day) noteFirst(at time.Time) {
+	if d.First.IsZero() || !at.IsZero() && at.Before(d.First) {
+		d.First = at
+	}
 }
 
 func (d *day) whole() bool { return d.To.Sub(d.From) == oneDay }
@@ -72,6 +80,7 @@ func (a *account) note(start time.Time, fresh *day) {
 		for i, usd := range old.USD {
 			fresh.USD[i] = max(fresh.USD[i], usd)
 		}
+		fresh.noteFirst(old.First)
 		if old.whole() && old.Gaps&forgetful == 0 {
 			fresh.From, fresh.To, fresh.Gaps = old.From, old.To, old.Gaps
 		}

@@ -15,6 +15,10 @@ const (
 	fewestToTrim = 2
 	// habit is the share of a usual day that is weighed against today's pace so far.
 	habit = 0.5
+	// shortestPace is how long a new spender must have been at it, for its pace to be carried to the end of the day.
+	shortestPace = time.Hour
+	// outlierFactor caps the most expensive day at this many times the next.
+	outlierFactor = 1.25
 )
 
 // expected is the spending that a span of time should bring.
@@ -25,18 +29,19 @@ type expected struct {
 
 // expect fills the rest of the period, once the log has covered 24 hours.
 func (p period) expect(history []dated, now time.Time) (slots []expected, ok bool) {
-	var covered time.Duration
-	for _, d := range history {
-		covered += d.To.Sub(d.From)
-	}
-	if covered < oneDay {
+	if covered(history) < oneDay {
 		return nil, false
 	}
 	var usual func(slot time.Time) float64
-	if p == config.Daily {
+	switch history = p.sinceFirstSpend(history); {
+	case covered(history) >= oneDay && p == config.Daily:
 		usual = usualHours(history, now)
-	} else {
+	case covered(history) >= oneDay:
 		usual = usualDays(history, now)
+	case covered(history) >= shortestPace && p == config.Daily:
+		usual = presentPace(history, now)
+	default: // A few hours say too little about a month.
+		return nil, false
 	}
 	_, end := p.around(now)
 	_, length := p.slot()
@@ -48,6 +53,42 @@ func (p period) expect(history []dated, now time.Time) (slots []expected, ok boo
 		slots = append(slots, slot)
 	}
 	return slots, true
+}
+
+func covered(history []dated) (span time.Duration) {
+	for _, d := range history {
+		span += d.To.Sub(d.From)
+	}
+	return span
+}
+
+// sinceFirstSpend leaves out the time before a spender existed, which says nothing of what is usual for it.
+func (p period) sinceFirstSpend(history []dated) []dated {
+	i := slices.IndexFunc(history, func(d dated) bool { return d.total() > 0 })
+	// One that spent on the oldest day that is read may have existed for long.
+	if i < 0 || i == 0 && len(history) > p.daysBack() {
+		return history
+	}
+	first := *history[i].day
+	if first.First.After(first.From) && !first.First.After(first.To) {
+		first.From = first.First
+	}
+	return append([]dated{{&first, history[i].start}}, history[i+1:]...)
+}
+
+// presentPace expects of each hour what a new spender's hours have cost so far, unless it has slowed down since.
+func presentPace(history []dated, now time.Time) func(time.Time) float64 {
+	lately := now.Truncate(time.Hour).Add(-time.Hour)
+	var usd, usdLately float64
+	for _, d := range history {
+		for hour, spent := range d.USD {
+			if usd += spent; !d.start.Add(time.Duration(hour) * time.Hour).Before(lately) {
+				usdLately += spent
+			}
+		}
+	}
+	pace := min(usd/covered(history).Hours(), usdLately/min(now.Sub(lately), covered(history)).Hours())
+	return func(time.Time) float64 { return pace }
 }
 
 func isWeekend(t time.Time) bool { return t.Weekday() == time.Saturday || t.Weekday() == time.Sunday }
@@ -93,7 +134,7 @@ func usualDays(history []dated, now time.Time) func(time.Time) float64 {
 		// What happened once, such as a runaway or a large batch, is spent and not expected again.
 		ceiling := math.Inf(1)
 		if len(costs) >= fewestToTrim {
-			ceiling = 1.25 * slices.Sorted(slices.Values(costs))[len(costs)-2]
+			ceiling = outlierFactor * slices.Sorted(slices.Values(costs))[len(costs)-2]
 		}
 		var m mean
 		for i, d := range like {

@@ -19,6 +19,8 @@ type question struct {
 	// filters takes in the calls of every member, and by has the fields that tell them apart.
 	filters map[string][]string
 	by      []string
+	// except leaves out the calls that a subscription paid for, unless the members match on billing.
+	except  map[string][]string
 	members []member
 	values  int
 
@@ -58,6 +60,9 @@ func questionsFor(members []member, users call.UserPolicy) (questions []*questio
 		q := open[shape]
 		if q == nil || q.values+b.Values() > config.MaxMatchValues {
 			q = &question{period: period(b.Period), filters: shared, by: by, due: map[int64]time.Time{}, fault: errNotYet}
+			if b.Match["billing"] == nil {
+				q.except = map[string][]string{"billing": {call.BillingSubscription}}
+			}
 			open[shape], questions = q, append(questions, q)
 		}
 		for _, name := range by {
@@ -71,7 +76,7 @@ func questionsFor(members []member, users call.UserPolicy) (questions []*questio
 // read notes one day's spending in each member's account.
 func (q *question) read(ctx context.Context, log calllog.Reader, start time.Time) error {
 	slotField, slotLength := q.period.slot()
-	table, err := log.Totals(ctx, calllog.Selection{From: start, To: start.Add(oneDay), Filters: q.filters}, append(slices.Clip(q.by), slotField))
+	table, err := log.Totals(ctx, calllog.Selection{From: start, To: start.Add(oneDay), Filters: q.filters, Except: q.except}, append(slices.Clip(q.by), slotField))
 	if err != nil {
 		return err
 	}
@@ -82,6 +87,9 @@ func (q *question) read(ctx context.Context, log calllog.Reader, start time.Time
 		for i := range table.Rows {
 			if row := &table.Rows[i]; m.wants(row.Values) {
 				d.USD[row.First.Sub(start)/slotLength] += row.CostUSD
+				if row.CostUSD > 0 {
+					d.noteFirst(row.First)
+				}
 				d.Gaps |= when(row.UnpricedTokens > 0, unpriced)
 			}
 		}

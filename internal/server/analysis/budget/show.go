@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"net/http"
 
-	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 
 	"github.com/stopscope/stopscope/internal/catalog"
@@ -31,9 +30,10 @@ func (t *Tracker) Observe(meter metric.Meter) error {
 	}
 	_, err := meter.RegisterCallback(func(_ context.Context, o metric.Observer) error {
 		for _, s := range t.Statuses() {
+			labels := metric.WithAttributeSet(s.labels())
 			show := func(m *catalog.Metric, value *float64) {
 				if value != nil {
-					o.ObserveFloat64(gauges[m], *value, metric.WithAttributes(attribute.String(catalog.Budget.Name, s.Name)))
+					o.ObserveFloat64(gauges[m], *value, labels)
 				}
 			}
 			show(catalog.BudgetLimit, &s.LimitUSD)

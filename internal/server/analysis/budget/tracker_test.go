@@ -2,6 +2,7 @@ package budget
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
@@ -248,6 +249,67 @@ func TestADayStartsAfreshAndSaysWhatItLacks(t *testing.T) {
 		check(b, b.store.Write(b.Context(), call.Batch{Drops: []call.Drop{{ID: "d", First: time.Now(), Last: time.Now(), Calls: 1}}}))
 		b.want("spent 0, forecast 61, out Mar 2 09h, dropped")
 	})
+}
+
+func TestANewSpenderIsForecastAtItsOwnPace(t *testing.T) {
+	for name, c := range map[string]struct {
+		period         string
+		began, stopped time.Duration
+		want           string
+	}{
+		"a day":                {config.Daily, -3 * time.Hour, 0, "spent 60, forecast 480, out Mar 10 05h"},
+		"a day, since evening": {config.Daily, -7 * time.Hour, 0, "spent 60, forecast 480, out Mar 10 05h"},
+		"a day, for two days":  {config.Daily, -50 * time.Hour, 0, "spent 60, forecast 480, out Mar 10 05h"},
+		"a burst that is over": {config.Daily, -3 * time.Hour, -2 * time.Hour, "spent 20, forecast 20"},
+		"its first minutes":    {config.Daily, -30 * time.Minute, 0, "spent 10, forecast unknown"},
+		"a month, for hours":   {config.Monthly, -3 * time.Hour, 0, "spent 60, forecast unknown"},
+		"a month, for days":    {config.Monthly, -50 * time.Hour, 0, "spent 1000, forecast 11500"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			now := march.Add(9*oneDay + 3*time.Hour)
+			onBench(t, now.Add(-pastInterval), func(b *bench) {
+				var calls []*call.Record
+				for day := range 20 { // Others' calls, which cost this budget nothing.
+					calls = append(calls, b.spend(now.AddDate(0, 0, -1-day), 0))
+				}
+				for at := now.Add(c.began); at.Before(now.Add(c.stopped)); at = at.Add(3 * time.Minute) {
+					calls = append(calls, b.spend(at, 1))
+				}
+				b.write(calls...)
+				b.Set([]config.Budget{{USD: 110, Period: c.period}})
+				b.want(c.want)
+			})
+		})
+	}
+}
+
+func TestASubscriptionsCallsCountOnlyWhereABudgetAsksForThem(t *testing.T) {
+	onBench(t, march.Add(time.Hour), func(b *bench) {
+		plan := b.spend(march, 5)
+		plan.Subscription = true
+		b.write(b.spend(march, 2), plan)
+		for want, billing := range map[int][]string{2: nil, 5: {"subscription"}, 7: {"api", "subscription"}} {
+			for _, period := range []string{config.Daily, config.Monthly} {
+				budget := config.Budget{USD: 100, Period: period}
+				if billing != nil {
+					budget.Match = map[string][]string{"billing": billing}
+				}
+				b.Set([]config.Budget{budget})
+				b.want(fmt.Sprintf("spent %d, forecast unknown", want))
+			}
+		}
+	})
+}
+
+func TestABudgetCarriesWhatItMatches(t *testing.T) {
+	s := Status{Name: "b", Match: map[string][]string{
+		"label.team": {"search"}, "job": {"web", "api"}, "user": {"ann"}, "label.severity": {"none"}, "label.budget": {"x"}, "label.tier": {""},
+	}}
+	const want = `{"budget":"b","match_job":"api,web","match_label_budget":"x","match_label_severity":"none","team":"search"}`
+	set := s.labels()
+	if got, err := json.Marshal(set.MarshalLog()); string(got) != want {
+		t.Errorf("got %s (%v), want %s", got, err, want)
+	}
 }
 
 func TestASlowLogIsAskedRarely(t *testing.T) {
