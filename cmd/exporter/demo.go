@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/stopscope/stopscope/alerts"
+	"github.com/stopscope/stopscope/internal/server/alerting/notify"
 	"github.com/stopscope/stopscope/internal/server/app"
 )
 
@@ -24,6 +25,7 @@ type demoReceiverFlags struct {
 func (c *demoCommand) Run(ctx context.Context) error {
 	logger, flush := c.Log.open()
 	defer flush()
-	config := app.Config{Web: c.Web.config(), Alerts: alerts.DefaultConfig(), Notify: receiverFlags(c.Receivers).config(), Logger: logger}
+	receivers := notify.Config{WebhookURL: c.Receivers.WebhookURL, SlackURL: c.Receivers.SlackURL, AlertmanagerURL: c.Receivers.AlertmanagerURL}
+	config := app.Config{Web: c.Web.config(), Alerts: alerts.DefaultConfig(), Notify: receivers, Logger: logger}
 	return app.Demo(ctx, config, c.OTLP)
 }

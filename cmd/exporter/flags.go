@@ -96,10 +96,11 @@ type receiverFlags struct {
 	WebhookURL      string `name:"alert.webhook-url" placeholder:"URL" help:"Send notifications here, in Alertmanager's webhook format."`
 	SlackURL        string `name:"alert.slack-url" placeholder:"URL" help:"Send notifications to this Slack incoming webhook."`
 	AlertmanagerURL string `name:"alertmanager.url" placeholder:"URL" help:"Send alerts to this Alertmanager."`
+	HeartbeatURL    string `name:"alert.heartbeat-url" placeholder:"URL" help:"Post here once a minute while alerts are being evaluated, for a service that notices when that stops."`
 }
 
 func (f receiverFlags) config() notify.Config {
-	return notify.Config{WebhookURL: f.WebhookURL, SlackURL: f.SlackURL, AlertmanagerURL: f.AlertmanagerURL}
+	return notify.Config{WebhookURL: f.WebhookURL, SlackURL: f.SlackURL, AlertmanagerURL: f.AlertmanagerURL, HeartbeatURL: f.HeartbeatURL}
 }
 
 type logFlags struct {

@@ -80,10 +80,7 @@ func (c *serveCommand) Run(ctx context.Context, hurry secondSignal) error {
 	if err := checkAlertFlags(c.Alerts, c.Labels); err != nil {
 		return err
 	}
-	switch {
-	case c.Storage.Disabled && c.Receivers != (receiverFlags{}):
-		return errors.New("--storage.disabled turns alerts off, so no notification would reach the receiver that is set")
-	case c.Storage.Retention == 0:
+	if c.Storage.Retention == 0 {
 		return errors.New("--storage.retention must be above 0; --storage.disabled keeps no history")
 	}
 	logger, flush := c.Log.open()

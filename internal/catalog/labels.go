@@ -122,7 +122,7 @@ var (
 	UnreadReason = &Label{Name: "reason", Help: "A POST to a route that Stopscope does not read, another vendor's model, or a request that is no POST and so runs no model.",
 		Values: []string{"route", "model", "method"}}
 	Receiver = &Label{Name: "receiver", Help: "Where the notification was going.",
-		Values: []string{"webhook", "slack", "alertmanager"}}
+		Values: []string{"webhook", "slack", "alertmanager", "heartbeat"}}
 	RecordSink   = &Label{Name: "sink", Help: "Where the record was going.", Values: []string{"log", "otlp"}}
 	StorageFault = &Label{Name: "reason", Help: "What went wrong in the embedded store.",
 		Values: []string{"open", "write", "disk_full", "series_limit", "rejected", "rules"}}

@@ -1,4 +1,4 @@
-// Package alerting evaluates the rules on the history, keeps the state of alerts, and gives the notifier those that fire.
+// Package alerting evaluates the rules on the series, follows each alert from its start to its end, and has it announced.
 package alerting
 
 import (
@@ -17,9 +17,10 @@ import (
 	"github.com/prometheus/prometheus/storage"
 	"github.com/rs/zerolog"
 
+	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/server/alerting/notify"
 	"github.com/stopscope/stopscope/internal/server/alerting/silence"
-	"github.com/stopscope/stopscope/internal/server/analysis/explain"
+	"github.com/stopscope/stopscope/internal/server/calllog"
 	"github.com/stopscope/stopscope/internal/server/host/fault"
 	"github.com/stopscope/stopscope/internal/server/host/folder"
 	"github.com/stopscope/stopscope/internal/server/host/limits"
@@ -54,11 +55,16 @@ type Config struct {
 	// Interval is the time between evaluations of a group that sets none of its own: 10 seconds if zero.
 	Interval time.Duration
 	DB       Database
-	// Notifier may be nil. The caller closes it, after the Alerter.
-	Notifier *notify.Notifier
-	// Causes may be nil.
-	Causes *explain.Watcher
-	Logger zerolog.Logger
+	Notify   notify.Config
+	// UIURL is where a reader of a notification finds the UI.
+	UIURL string
+	// Log may be nil, and alerts then have no cause and no count of their calls.
+	Log calllog.Reader
+	// User says how a cause may name a user.
+	User call.UserPolicy
+	// GroupBy lists the labels that tell alerts apart, beside the job.
+	GroupBy []string
+	Logger  zerolog.Logger
 }
 
 // An Alerter evaluates the rules and passes on what fires. It runs Prometheus's rule groups
@@ -66,8 +72,12 @@ type Config struct {
 type Alerter struct {
 	cfg      Config
 	silences *silence.Book
-	stop     context.CancelFunc
-	running  sync.WaitGroup
+	notifier *notify.Notifier
+	tracker  *tracker
+	// announcing is held from when notifications are composed until the notifier has them.
+	announcing sync.Mutex
+	stop       context.CancelFunc
+	running    sync.WaitGroup
 	// engine is not the API's, so that no dashboard can hold up an alert.
 	engine *promql.Engine
 	// tick is the shortest of the groups' intervals.
@@ -80,7 +90,6 @@ type Alerter struct {
 	// The rest belongs to the goroutine that runs.
 	read      storage.Queryable
 	write     func(context.Context) storage.AppenderV2
-	told      []notify.Alert
 	lastRun   time.Time
 	settledAt time.Time
 	restored  bool
@@ -88,12 +97,16 @@ type Alerter struct {
 	downSince time.Time
 }
 
-// Start evaluates the rules until [Alerter.Close]. It fails if they are not valid.
+// Start evaluates the rules until [Alerter.Close]. It fails if they, or the URL of a receiver, are not valid.
 func Start(cfg Config) (*Alerter, error) {
 	cfg.Interval = cmp.Or(cfg.Interval, defaultInterval)
 	a := &Alerter{cfg: cfg, silences: silence.NewBook(cfg.DB.Folder()), engine: query.NewEngine(cfg.Logger)}
+	a.tracker = newTracker(&a.cfg)
 	var err error
 	if a.ruleSet, err = a.load(cfg.Rules); err != nil {
+		return nil, fmt.Errorf("alert rules: %w", err)
+	}
+	if a.notifier, err = notify.New(cfg.Notify); err != nil {
 		return nil, err
 	}
 	for _, group := range a.groups {
@@ -111,12 +124,15 @@ func Start(cfg Config) (*Alerter, error) {
 func (a *Alerter) Close() error {
 	a.stop()
 	a.running.Wait()
-	return nil
+	a.tracker.working.Wait()
+	err := a.notifier.Close()
+	a.tracker.flush(a.notifier)
+	return err
 }
 
-// Faults describes in a sentence each reason why a notification or a silence may not have its effect.
+// Faults describes in a sentence each reason why a notification, a silence or an episode may be lost.
 func (a *Alerter) Faults() []string {
-	return slices.Concat(a.cfg.Notifier.Trouble(), a.silences.Trouble())
+	return slices.Concat(a.notifier.Faults(), a.silences.Faults(), a.tracker.faults())
 }
 
 // AppenderV2 takes the rules' results.
@@ -150,6 +166,9 @@ func (a *Alerter) run(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
+		case <-a.notifier.HasDeliveries():
+			a.tracker.flush(a.notifier)
+			continue
 		case <-tick.C:
 		}
 		a.restore()
@@ -164,8 +183,8 @@ func (a *Alerter) run(ctx context.Context) {
 			return
 		}
 		a.save()
-		a.seekCauses(ctx)
-		a.announce(err)
+		a.announce(ctx, err)
+		a.tracker.flush(a.notifier)
 	}
 }
 
@@ -216,7 +235,7 @@ func (a *Alerter) active() []*rules.Alert {
 	for _, rule := range a.rules {
 		all = append(all, activeOf(rule)...)
 	}
-	return a.withSilences(a.withCauses(all))
+	return all
 }
 
 func activeOf(rule *rules.AlertingRule) []*rules.Alert {

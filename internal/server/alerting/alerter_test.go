@@ -45,13 +45,13 @@ func TestAnAlertIsAnnouncedOnceAndResolvedOnce(t *testing.T) {
 func TestNewRulesKeepTheAlertsThatStillHold(t *testing.T) {
 	withRules(t, testRules, func(t *testing.T, a *fixture) {
 		use := func(condition string) {
-			apply, err := a.Prepare([]byte(strings.Replace(testRules, "job:level == 1", condition, 1)))
+			apply, err := a.Prepare([]byte(strings.Replace(testRules, "job:level == 1", condition, 1)), nil)
 			check(t, err)
 			apply()
 		}
 		a.hold(1, 2*time.Minute)
 		a.wantNotifications("firing Slow")
-		if _, err := a.Prepare([]byte("groups: 1")); err == nil {
+		if _, err := a.Prepare([]byte("groups: 1"), nil); err == nil {
 			t.Error("bad rules were taken")
 		}
 		use("job:level > 0")

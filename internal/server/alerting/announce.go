@@ -1,36 +1,64 @@
 package alerting
 
 import (
+	"context"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/prometheus/common/model"
 	"github.com/prometheus/prometheus/rules"
 
+	"github.com/stopscope/stopscope/internal/alertdef"
+	"github.com/stopscope/stopscope/internal/server/alerting/episode"
 	"github.com/stopscope/stopscope/internal/server/alerting/notify"
 )
 
-// announce gives the notifier all that fires. While the store is down no rule can say so, so it does.
-func (a *Alerter) announce(down error) {
-	var firing []notify.Alert
+func sightingOf(alert *rules.Alert) sighting {
+	s := sighting{
+		labels: alert.Labels.Map(), annotations: alert.Annotations.Map(), value: alert.Value,
+		since: alert.ActiveAt, recovering: !alert.KeepFiringSince.IsZero(),
+	}
+	if alert.State == rules.StateFiring {
+		s.firedAt = alert.FiredAt
+	}
+	return s
+}
+
+// announce passes on what an evaluation left. down is why there could be none, if so.
+func (a *Alerter) announce(ctx context.Context, down error) {
+	var sightings []sighting
 	for _, alert := range a.active() {
-		// The watchdog vouches for the evaluation of rules.
-		if alert.State == rules.StateFiring && (down == nil || alert.Labels.Get("severity") != "none") {
-			firing = append(firing, notify.Alert{Labels: alert.Labels.Map(), Annotations: alert.Annotations.Map(), StartsAt: alert.FiredAt})
-		}
+		sightings = append(sightings, sightingOf(alert))
 	}
 	if down == nil {
 		a.downSince = time.Time{}
-		a.tell(firing)
-		return
+	} else {
+		if a.downSince.IsZero() {
+			a.downSince = time.Now()
+		}
+		if time.Since(a.downSince) < outageIntervals*a.tick {
+			return
+		}
+		// The watchdog vouches for the evaluation of rules, so it stops. No rule can say why, so this does.
+		sightings = append(slices.DeleteFunc(sightings, func(s sighting) bool { return isWatchdog(s.labels) }), sighting{
+			labels:      map[string]string{model.AlertNameLabel: "StopscopeBlind", "severity": string(alertdef.Warning), "layer": string(alertdef.Self)},
+			annotations: map[string]string{episode.SummaryAnnotation: "No alert can start or end, because " + down.Error() + "."},
+			since:       a.downSince, firedAt: a.downSince,
+		})
 	}
-	if a.downSince.IsZero() {
-		a.downSince = time.Now()
+
+	a.announcing.Lock()
+	defer a.announcing.Unlock()
+	silenceOn := a.silences.Covering()
+	for i := range sightings {
+		sightings[i].silence = silenceOn(sightings[i].labels)
 	}
-	if time.Since(a.downSince) >= outageIntervals*a.tick {
-		a.tell(append(firing, notify.Alert{
-			Labels:      map[string]string{model.AlertNameLabel: "StopscopeBlind", "severity": "warning", "layer": "self"},
-			Annotations: map[string]string{"summary": "No alert can start or end, because " + down.Error() + "."},
-			StartsAt:    a.downSince,
-		}))
-	}
+	// The wait is so that an alert's first notification has its cause, and its last one its cost.
+	a.tracker.await(ctx, a.tracker.observe(ctx, sightings, time.Now()))
+	a.notifier.Update(a.tracker.notifications(silenceOn))
+}
+
+func byName(x, y notify.Alert) int {
+	return strings.Compare(x.Labels[model.AlertNameLabel], y.Labels[model.AlertNameLabel])
 }

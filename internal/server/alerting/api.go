@@ -13,6 +13,7 @@ import (
 func (a *Alerter) Register(mux *http.ServeMux) {
 	mux.HandleFunc("GET /api/v1/alerts", a.serveActive)
 	mux.HandleFunc("POST /api/v1/alerts", a.serveActive)
+	mux.HandleFunc("GET /api/v1/alerts/history", a.serveHistory)
 	a.silences.Register(mux)
 }
 
@@ -29,9 +30,15 @@ type activeAlert struct {
 // serveActive needs no database, so that what fires stays on show while the store is down.
 func (a *Alerter) serveActive(w http.ResponseWriter, _ *http.Request) {
 	list := []activeAlert{}
+	silenceOn := a.silences.Covering()
 	for _, alert := range a.active() {
+		s := sightingOf(alert)
+		annotations := labels.NewBuilder(labels.FromMap(a.tracker.annotations(s)))
+		if by := silenceOn(s.labels); by != nil {
+			annotations.Set("silence_id", by.ID).Set("silence_reason", by.Reason).Set("silenced_by", by.Author).Set("silenced_until", by.Until.Format(time.RFC3339))
+		}
 		list = append(list, activeAlert{
-			alert.Labels, alert.Annotations, alert.State.String(), alert.ActiveAt.UTC(), alert.KeepFiringSince.UTC(),
+			alert.Labels, annotations.Labels(), alert.State.String(), alert.ActiveAt.UTC(), alert.KeepFiringSince.UTC(),
 			strconv.FormatFloat(alert.Value, 'e', -1, 64),
 		})
 	}

@@ -97,12 +97,19 @@ type webhook struct {
 	url           string
 	mu            sync.Mutex
 	notifications []string
-	summary       string
+	annotations   map[string]string
+	// status, if not 0, is its answer to everything.
+	status atomic.Int32
 }
 
 func newWebhook(t *testing.T) *webhook {
 	hook := &webhook{}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Connection", "close") // An open connection would stop the bubble's clock.
+		if status := hook.status.Load(); status != 0 {
+			w.WriteHeader(int(status))
+			return
+		}
 		var notification struct {
 			Status                          string
 			CommonLabels, CommonAnnotations map[string]string
@@ -113,19 +120,18 @@ func newWebhook(t *testing.T) *webhook {
 		hook.mu.Lock()
 		defer hook.mu.Unlock()
 		hook.notifications = append(hook.notifications, notification.Status+" "+notification.CommonLabels["alertname"])
-		hook.summary = notification.CommonAnnotations["summary"]
-		w.Header().Set("Connection", "close") // An open connection would stop the bubble's clock.
+		hook.annotations = notification.CommonAnnotations
 	}))
 	t.Cleanup(server.Close)
 	hook.url = server.URL
 	return hook
 }
 
-func (h *webhook) notifier(t testing.TB) *notify.Notifier {
-	n, err := notify.New(notify.Config{WebhookURL: h.url})
-	check(t, err)
-	t.Cleanup(func() { _ = n.Close() })
-	return n
+// last is an annotation of the latest notification.
+func (h *webhook) last(name string) string {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.annotations[name]
 }
 
 // take returns the notifications since the last call.
@@ -158,7 +164,7 @@ func withRules(t *testing.T, rules string, run func(t *testing.T, a *fixture)) {
 
 func (a *fixture) open() {
 	a.db.faults, a.api = fault.NewBoard(zerolog.Nop(), nil), http.NewServeMux()
-	a.config.DB, a.config.Notifier = a.db, a.hook.notifier(a.t)
+	a.config.DB, a.config.Notify = a.db, notify.Config{WebhookURL: a.hook.url}
 	var err error
 	a.Alerter, err = Start(a.config)
 	check(a.t, err)
@@ -167,7 +173,6 @@ func (a *fixture) open() {
 
 func (a *fixture) close() {
 	check(a.t, a.Close())
-	check(a.t, a.config.Notifier.Close())
 }
 
 func (a *fixture) stopFor(span time.Duration) {
@@ -205,9 +210,11 @@ func (a *fixture) want(query string, want float64) {
 	equal(a.t, query, sum, want)
 }
 
-func (a *fixture) get(target string) string {
+func (a *fixture) get(target string) string { return a.serve(http.MethodGet, target, "") }
+
+func (a *fixture) serve(method, target, body string) string {
 	w := httptest.NewRecorder()
-	a.api.ServeHTTP(w, httptest.NewRequest(http.MethodGet, target, nil))
+	a.api.ServeHTTP(w, httptest.NewRequest(method, target, strings.NewReader(body)))
 	return w.Body.String()
 }
 

@@ -68,9 +68,15 @@ func (a *Alerter) load(text []byte) (*ruleSet, error) {
 
 // Prepare checks another rules file, and returns what puts it in force from the next evaluation.
 // Active alerts carry over. The pace of evaluation stays that of the first file.
-func (a *Alerter) Prepare(text []byte) (apply func(), err error) {
+// apart holds, by label, the values to which the file gives alerts of their own.
+func (a *Alerter) Prepare(text []byte, apart map[string][]string) (apply func(), err error) {
 	set, err := a.load(text)
-	return func() { a.next.Store(set) }, err
+	return func() {
+		a.tracker.mu.Lock()
+		defer a.tracker.mu.Unlock()
+		a.tracker.apart = apart
+		a.next.Store(set)
+	}, err
 }
 
 func (a *Alerter) switchRules() {

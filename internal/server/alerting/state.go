@@ -79,13 +79,17 @@ func (a *Alerter) save() {
 	a.saved = digest.String()
 }
 
-// restore brings back the firing alerts and the record of notifications, once the folder is ours.
+// restore brings back the firing alerts, their episodes and the record of notifications, once the folder is ours.
 func (a *Alerter) restore() {
 	if a.restored || !a.cfg.DB.Folder().Held() {
 		return
 	}
 	a.restored = true
-	a.cfg.Notifier.Resume(a.cfg.DB.Folder().Path())
+	a.notifier.Resume(a.cfg.DB.Folder().Path())
+	a.tracker.restore(time.Now())
+	if err := a.applyUserPolicy(); err != nil {
+		a.cfg.Logger.Warn().Err(err).Msg("earlier alerts may still name users, against --calls.user")
+	}
 	var state map[string][]savedAlert
 	data, err := os.ReadFile(a.cfg.DB.Folder().Join(alertsFile))
 	if err == nil {

@@ -16,7 +16,6 @@ import (
 	"github.com/stopscope/stopscope/internal/pricing"
 	"github.com/stopscope/stopscope/internal/server/alerting"
 	"github.com/stopscope/stopscope/internal/server/alerting/notify"
-	"github.com/stopscope/stopscope/internal/server/analysis/explain"
 	"github.com/stopscope/stopscope/internal/server/config"
 	"github.com/stopscope/stopscope/internal/server/intake"
 	"github.com/stopscope/stopscope/internal/server/series/store"
@@ -61,7 +60,6 @@ type backend struct {
 	store   *store.Store
 	alerter *alerting.Alerter
 	calls   calls
-	causes  *explain.Watcher
 	intake  *intake.Intake
 	// draining is set when the proxy begins to stop, and is done when its time is up.
 	draining context.Context

@@ -42,15 +42,12 @@ func TestTheFirstNotificationHasTheCauseAndItsCalls(t *testing.T) {
 	notifications := make(chan string, 16)
 	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { notifications <- string(must(io.ReadAll(r.Body))) }))
 	defer receiver.Close()
-	notifier := must(notify.New(notify.Config{WebhookURL: receiver.URL, SlackURL: receiver.URL, AlertmanagerURL: receiver.URL}))
-	defer notifier.Close()
+	receivers := notify.Config{WebhookURL: receiver.URL, SlackURL: receiver.URL, AlertmanagerURL: receiver.URL}
 
-	causes := new(backend).watchCauses("https://scope.example")
-	causes.Use(log)
-	const rules = "groups: [{name: g, rules: [{alert: ClaudeRefusalSpike, expr: vector(1), labels: {job: checkout}}]}]"
+	const rules = "groups: [{name: g, rules: [{alert: ClaudeRefusalSpike, expr: vector(1), labels: {job: checkout, severity: warning}}]}]"
 	db := must(store.Open(store.Config{Path: t.TempDir()}))
 	defer db.Close()
-	defer must(alerting.Start(alerting.Config{DB: db, Rules: []byte(rules), Interval: 50 * time.Millisecond, Notifier: notifier, Causes: causes})).Close()
+	defer must(alerting.Start(alerting.Config{DB: db, Rules: []byte(rules), Interval: 50 * time.Millisecond, Notify: receivers, Log: log, UIURL: "https://scope.example"})).Close()
 	for range 3 {
 		notification := <-notifications
 		// Slack would read the version as a mention.
@@ -58,7 +55,7 @@ func TestTheFirstNotificationHasTheCauseAndItsCalls(t *testing.T) {
 		if strings.Contains(notification, `"blocks"`) {
 			version = `\u0026lt;!v2\u0026gt;`
 		}
-		for _, want := range []string{"extra refusals come from version " + version, "https://scope.example/calls?from=", "version=%3C%21v2%3E"} {
+		for _, want := range []string{"extra refusals come from version " + version, "https://scope.example/calls?", "version=%3C%21v2%3E"} {
 			if !strings.Contains(notification, want) {
 				t.Errorf("a first notification lacks %s: %s", want, notification)
 			}

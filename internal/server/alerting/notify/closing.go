@@ -5,23 +5,25 @@ import (
 	"maps"
 	"strings"
 	"time"
-
-	"github.com/stopscope/stopscope/internal/phrase"
 )
 
-// closing is the notification that an alert has ended. Its summary is all in the past.
-func closing(a Alert, impact string, now time.Time) Alert {
-	last, past := strings.CutPrefix(a.Annotations["summary"], phrase.Recovering)
-	if !past && last != "" {
-		last = "It last said: " + last
+// closing completes the notification that an alert has ended.
+func closing(a Alert) Alert {
+	return a.withSummary(strings.TrimSpace(fmt.Sprintf("Ended after %s. %s", inWords(a.EndsAt.Sub(a.StartsAt)), a.Annotations["summary"])))
+}
+
+// vanished is the end of an alert that was given no last words.
+func vanished(a Alert, now time.Time) Alert {
+	if a.EndsAt = now; a.Annotations["summary"] == "" {
+		return a
 	}
-	if estimate := strings.LastIndex(last, phrase.InAll); past && impact != "" && estimate >= 0 {
-		last = last[:estimate]
-	}
+	return a.withSummary("It last said: " + a.Annotations["summary"])
+}
+
+func (a Alert) withSummary(summary string) Alert {
 	annotations := map[string]string{}
 	maps.Copy(annotations, a.Annotations)
-	annotations["summary"] = strings.Join(strings.Fields(fmt.Sprintf("Ended after %s. %s %s", inWords(now.Sub(a.StartsAt)), impact, last)), " ")
-	a.Annotations, a.EndsAt = annotations, now
+	annotations["summary"], a.Annotations = summary, annotations
 	return a
 }
 

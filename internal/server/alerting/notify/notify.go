@@ -1,4 +1,4 @@
-// Package notify tells a webhook, Slack or an Alertmanager when alerts start and stop firing.
+// Package notify tells a webhook, Slack or an Alertmanager when alerts start and stop firing, and sends the heartbeat.
 //
 // A receiver's URL is a secret. No error, log line or file from this package holds any part of it.
 package notify
@@ -7,10 +7,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"net/url"
-	"path/filepath"
 	"sync"
 	"time"
 
@@ -24,7 +22,9 @@ type Config struct {
 	SlackURL   string
 	// AlertmanagerURL is the base address, without /api/v2/alerts.
 	AlertmanagerURL string
-	// ExternalURL is where a reader of a notification finds the exporter's page.
+	// HeartbeatURL is sent the watchdog once a minute, and nothing else.
+	HeartbeatURL string
+	// ExternalURL is where a reader of a notification finds the UI.
 	ExternalURL string
 	Logger      zerolog.Logger
 	// OnFailure is called with a value of catalog.Receiver for each attempt that fails.
@@ -37,29 +37,28 @@ type Alert struct {
 	Annotations map[string]string `json:"annotations"`
 	StartsAt    time.Time         `json:"startsAt"`
 	EndsAt      time.Time         `json:"endsAt,omitzero"`
-	// Silenced holds back its notification. A receiver that knew of it before is still told when it ends.
+	// Episode names it in a [Delivery].
+	Episode string `json:"episode,omitempty"`
+	// Silenced holds back its notifications, the one at its end too.
 	Silenced bool `json:"silenced,omitempty"`
-	// Over tells [Notifier.Update] that it has ended, as leaving it out would, with a sentence for the closing notification in Impact.
-	Over   bool   `json:"-"`
-	Impact string `json:"-"`
+	// Explained is set once its cause is known, which is worth a second notification if the first had none.
+	Explained bool `json:"explained,omitempty"`
+	// Recovering is set once its cause has passed. A receiver that has not heard of it by then is not woken.
+	Recovering bool `json:"-"`
 }
+
+// The annotations that only the exporter's own alerts have.
+const (
+	CauseAnnotation = "likely_cause"
+	CallsAnnotation = "calls_url"
+)
 
 func (a Alert) name() string { return a.Labels[model.AlertNameLabel] }
 
-const causeAnnotation = "likely_cause"
+func (a Alert) cause() string { return a.Annotations[CauseAnnotation] }
 
-func (a Alert) cause() string { return a.Annotations[causeAnnotation] }
-
-// continuing keeps the start and the cause, which a restart would lose for a while.
-func (a Alert) continuing(before Alert) Alert {
-	a.StartsAt = before.StartsAt
-	if a.cause() == "" && before.cause() != "" {
-		annotations := map[string]string{causeAnnotation: before.cause()}
-		maps.Copy(annotations, a.Annotations)
-		a.Annotations = annotations
-	}
-	return a
-}
+// isWatchdog picks the alert that always fires, to show that the rules are being evaluated.
+func (a Alert) isWatchdog() bool { return a.Labels["severity"] == "none" }
 
 func (a Alert) resolved() bool { return !a.EndsAt.IsZero() }
 
@@ -74,16 +73,26 @@ func (a Alert) fingerprint() string {
 	return model.Fingerprint(model.LabelsToSignature(a.Labels)).String()
 }
 
-// A Notifier delivers notifications in the background. A nil Notifier has no receivers.
+// A Notifier delivers notifications in the background.
 type Notifier struct {
-	receivers []*receiver
-	stop      context.CancelFunc
-	running   sync.WaitGroup
+	receivers  []*receiver
+	deliveries *deliveries
+	stop       context.CancelFunc
+	running    sync.WaitGroup
 }
 
 // New checks the URLs and starts one sender for each.
 func New(cfg Config) (*Notifier, error) {
 	return newNotifier(cfg, http.DefaultTransport.(*http.Transport).Clone())
+}
+
+func formats(cfg Config) []format {
+	return []format{
+		{name: "webhook", url: cfg.WebhookURL, encode: webhookBody, maxBatch: 1},
+		{name: "slack", url: cfg.SlackURL, encode: slackBody, maxBatch: 10},
+		{name: "alertmanager", url: cfg.AlertmanagerURL, encode: alertmanagerBody, maxBatch: 64, path: "api/v2/alerts", expires: true},
+		{name: "heartbeat", url: cfg.HeartbeatURL, encode: webhookBody, maxBatch: 1, expires: true, heartbeat: true},
+	}
 }
 
 func newNotifier(cfg Config, transport http.RoundTripper) (*Notifier, error) {
@@ -96,12 +105,8 @@ func newNotifier(cfg Config, transport http.RoundTripper) (*Notifier, error) {
 	if cfg.OnFailure == nil {
 		cfg.OnFailure = func(string) {}
 	}
-	n := &Notifier{}
-	for _, kind := range []format{
-		{name: "webhook", url: cfg.WebhookURL, encode: webhookBody, maxBatch: 1},
-		{name: "slack", url: cfg.SlackURL, encode: slackBody, maxBatch: 10},
-		{name: "alertmanager", url: cfg.AlertmanagerURL, encode: alertmanagerBody, maxBatch: 64, path: "api/v2/alerts", expires: true},
-	} {
+	n := &Notifier{deliveries: newDeliveries()}
+	for _, kind := range formats(cfg) {
 		if kind.url == "" {
 			continue
 		}
@@ -112,7 +117,7 @@ func newNotifier(cfg Config, transport http.RoundTripper) (*Notifier, error) {
 		if kind.path != "" {
 			kind.url = u.JoinPath(kind.path).String()
 		}
-		n.receivers = append(n.receivers, newReceiver(kind, client, cfg))
+		n.receivers = append(n.receivers, newReceiver(kind, client, n.deliveries, cfg))
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	n.stop = stop
@@ -122,45 +127,38 @@ func newNotifier(cfg Config, transport http.RoundTripper) (*Notifier, error) {
 	return n, nil
 }
 
-func (n *Notifier) all() []*receiver {
-	if n == nil {
-		return nil
-	}
-	return n.receivers
-}
-
-// Resume reads from dir what each receiver has been told and is still owed, and keeps
+// Resume reads from dir what each receiver has been told and has yet to be told, and keeps
 // that record there from now on. Call it before the first Update.
 func (n *Notifier) Resume(dir string) {
-	for _, r := range n.all() {
-		r.resume(filepath.Join(dir, "notices-"+r.name+".json"))
+	for _, r := range n.receivers {
+		if !r.heartbeat { // A heartbeat from before a restart would vouch for nothing.
+			r.resume(ledgerFile(dir, r.name))
+		}
 	}
 }
 
-// Update takes every alert that is firing now or is just Over, and queues a notification for each one that
-// has started, got its cause or stopped since the last call. It does not wait for a receiver.
+// Update takes every alert that is firing, and queues a notification for each one that has started, got its cause or
+// ended since the last call. One that has ended is given once with its EndsAt and last words, or is just left out.
+// It does not wait for a receiver.
 func (n *Notifier) Update(alerts []Alert) {
-	for _, r := range n.all() {
+	for _, r := range n.receivers {
 		r.update(alerts, time.Now())
 	}
 }
 
-// Trouble has one sentence for each receiver whose latest attempt failed.
-func (n *Notifier) Trouble() []string {
-	var sentences []string
-	for _, r := range n.all() {
-		if err := r.lastError(); err != nil {
-			sentences = append(sentences, fmt.Sprintf("Alert notifications are not reaching the %s receiver: %v.", r.name, err))
-		}
+// Faults says in sentences which receivers are failing, and what they will never get.
+func (n *Notifier) Faults() (sentences []string) {
+	for _, r := range n.receivers {
+		sentences = append(sentences, r.faults()...)
 	}
 	return sentences
 }
 
 // Test sends one notification to every receiver, once, and reports those that did not take it.
 func (n *Notifier) Test(ctx context.Context) error {
-	receivers := n.all()
+	receivers := n.receivers
 	if len(receivers) == 0 {
-		return errors.New("no webhook, Slack or Alertmanager URL is set")
+		return errors.New("no webhook, Slack, Alertmanager or heartbeat URL is set")
 	}
 	notification := []Alert{{
 		Labels:      map[string]string{model.AlertNameLabel: "StopscopeTest", "severity": "warning", "layer": "self"},
@@ -182,9 +180,6 @@ func (n *Notifier) Test(ctx context.Context) error {
 
 // Close gives notifications on their way a moment to arrive. The rest are sent after the next Resume.
 func (n *Notifier) Close() error {
-	if n == nil {
-		return nil
-	}
 	n.stop()
 	n.running.Wait()
 	for _, r := range n.receivers {

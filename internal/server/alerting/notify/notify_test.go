@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -125,7 +126,7 @@ const (
 func firing(names ...string) (alerts []Alert) {
 	for _, name := range names {
 		alerts = append(alerts, Alert{
-			Labels: map[string]string{"alertname": name}, Annotations: map[string]string{"summary": "s"}, StartsAt: time.Now(),
+			Labels: map[string]string{"alertname": name}, Annotations: map[string]string{"summary": "s"}, StartsAt: time.Now(), Episode: name,
 		})
 	}
 	return alerts
@@ -138,7 +139,7 @@ func TestACauseThatIsFoundLateFollowsOnce(t *testing.T) {
 		update := func(cause string) {
 			alerts := firing("A")
 			if cause != "" {
-				alerts[0].Annotations[causeAnnotation] = cause
+				alerts[0].Annotations[CauseAnnotation], alerts[0].Explained = cause, true
 			}
 			n.Update(alerts)
 		}
@@ -198,6 +199,25 @@ func TestAlertmanagerKeepsHearingOfWhatFires(t *testing.T) {
 	})
 }
 
+func TestTheHeartbeatLastsAsLongAsTheWatchdog(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var net network
+		n := net.start(t, Config{HeartbeatURL: hookURL})
+		alerts := firing("Other", "Watchdog")
+		alerts[1].Labels["severity"] = "none"
+		for _, c := range []struct {
+			alerts []Alert
+			want   []string
+		}{{alerts, slices.Repeat([]string{"firing Watchdog"}, 3)}, {alerts[:1], nil}} {
+			for range 18 {
+				n.Update(c.alerts)
+				wait(10 * time.Second)
+			}
+			net.wantNotifications(t, c.want...)
+		}
+	})
+}
+
 func TestNotificationsAreRetriedInOrder(t *testing.T) {
 	for _, code := range []int{302, 401, 404, 429, 500} {
 		synctest.Test(t, func(t *testing.T) {
@@ -210,11 +230,11 @@ func TestNotificationsAreRetriedInOrder(t *testing.T) {
 			if got := failures.Load(); got < 40 || got > 140 || int(got) != net.attempts {
 				t.Errorf("%d: %d failures in %d attempts, want about one a minute", code, got, net.attempts)
 			}
-			equal(t, "trouble", n.Trouble(), []string{fmt.Sprintf("Alert notifications are not reaching the webhook receiver: it answered %d %s.", code, http.StatusText(code))})
+			equal(t, "faults", n.Faults(), []string{fmt.Sprintf("Alert notifications are not reaching the webhook receiver, and are being tried again: it answered %d %s.", code, http.StatusText(code))})
 			net.answerWith(nil)
 			wait(2 * maxRetryDelay)
 			net.wantNotifications(t, "firing A", "firing B", "resolved A")
-			equal(t, "trouble", n.Trouble(), nil)
+			equal(t, "faults", n.Faults(), nil)
 		})
 	}
 }
@@ -241,6 +261,14 @@ func TestARefusedNotificationDoesNotHoldUpTheNext(t *testing.T) {
 		net.answerWith(nil)
 		n.Update(firing("A", "B"))
 		net.wantNotifications(t, "firing B")
+		equal(t, "faults", n.Faults(), []string{
+			"A notification of A was dropped for good at 00:00 UTC, since the webhook receiver refused to take it: it answered 400 Bad Request.",
+		})
+		equal(t, "deliveries", n.Deliveries(), []Delivery{
+			{"A", "webhook", false, Pending}, {"A", "webhook", false, Dropped}, {"B", "webhook", false, Pending}, {"B", "webhook", false, Delivered},
+		})
+		wait(dropShownFor)
+		equal(t, "faults", n.Faults(), nil)
 	})
 }
 
@@ -255,7 +283,7 @@ func TestAHungReceiverDelaysNoOtherNorTheExit(t *testing.T) {
 		n.Update(firing("A"))
 		net.wantNotifications(t, "firing A")
 		wait(attemptTimeout + 2*time.Second)
-		equal(t, "trouble", n.Trouble(), []string{"Alert notifications are not reaching the slack receiver: it did not answer in time."})
+		equal(t, "faults", n.Faults(), []string{"Alert notifications are not reaching the slack receiver, and are being tried again: it did not answer in time."})
 		closing := time.Now()
 		check(t, n.Close())
 		equal(t, "the time to close", time.Since(closing), closeGrace)
@@ -290,14 +318,14 @@ func TestAFullQueueCatchesUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		net := network{answer: status(500, "")}
 		n := net.start(t, Config{WebhookURL: hookURL})
-		for range maxOwed {
+		for range maxQueued {
 			n.Update(firing("Flapping"))
 			n.Update(nil)
 		}
 		n.Update(firing("Lasting"))
 		net.answerWith(nil)
 		wait(2 * maxRetryDelay)
-		equal(t, "the notifications kept", len(net.take("/hook")), maxOwed)
+		equal(t, "the notifications kept", len(net.take("/hook")), maxQueued)
 		n.Update(firing("Lasting"))
 		net.wantNotifications(t, "firing Lasting")
 	})
@@ -355,7 +383,7 @@ func TestURLsStaySecret(t *testing.T) {
 			check(t, n.Close())
 			saved, readErr := os.ReadFile(filepath.Join(dir, "notices-slack.json"))
 			check(t, readErr)
-			fmt.Fprintln(&shown, n.Trouble(), string(saved))
+			fmt.Fprintln(&shown, n.Faults(), string(saved))
 		}
 		fmt.Fprintln(&shown, err)
 		if text := shown.String(); strings.Contains(text, "SECRET") || strings.Contains(text, "127.0.0.1") || !strings.Contains(text, reason) {

@@ -2,18 +2,14 @@ package notify
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"io/fs"
-	"maps"
+	"fmt"
 	"net/http"
-	"os"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
-	"github.com/google/renameio/v2/maybe"
 	"github.com/rs/zerolog"
 )
 
@@ -21,8 +17,10 @@ const (
 	attemptTimeout = 10 * time.Second
 	maxRetryDelay  = time.Minute
 	closeGrace     = 2 * time.Second
-	// maxOwed bounds the queue of a receiver that stays down.
-	maxOwed = 5000
+	// maxQueued bounds the queue of a receiver that stays down.
+	maxQueued = 5000
+	// dropShownFor is how long the UI tells of a notification that was dropped. Its episode tells for good.
+	dropShownFor = time.Hour
 	// An Alertmanager resolves an alert that is not sent again. These are Prometheus's timings.
 	resendEvery = time.Minute
 	validFor    = 4 * resendEvery
@@ -36,14 +34,8 @@ type format struct {
 	maxBatch int
 	// expires marks a receiver that forgets an alert unless it keeps hearing of it.
 	expires bool
-}
-
-// A ledger is what a receiver needs to carry over a restart.
-type ledger struct {
-	// Firing holds, by fingerprint, the alerts whose firing notification is delivered or owed.
-	Firing map[string]Alert `json:"firing"`
-	// Owed holds the notifications to deliver, oldest first.
-	Owed []Alert `json:"owed"`
+	// heartbeat marks one that takes only the watchdog, and is never told of its end.
+	heartbeat bool
 }
 
 // A receiver has its own queue and goroutine, so that a slow one delays no other.
@@ -53,86 +45,35 @@ type receiver struct {
 	externalURL string
 	log         zerolog.Logger
 	onFailure   func(receiver string)
+	deliveries  *deliveries
 	wake        chan struct{}
+	// saving admits one writer of the file.
+	saving sync.Mutex
 
 	mu       sync.Mutex
 	ledger   ledger
 	file     string
 	unsaved  bool
 	resentAt time.Time
-	err      error
+	// failure is why the front of the queue is still there.
+	failure error
+	dropped drops
 }
 
-func newReceiver(kind format, client *http.Client, cfg Config) *receiver {
+// drops describes the notifications that a receiver has lately refused for good, by the last one.
+type drops struct {
+	count int
+	at    time.Time
+	alert string
+	err   error
+}
+
+func newReceiver(kind format, client *http.Client, deliveries *deliveries, cfg Config) *receiver {
 	return &receiver{
-		format: kind, client: client, externalURL: cfg.ExternalURL, onFailure: cfg.OnFailure,
+		format: kind, client: client, deliveries: deliveries, externalURL: cfg.ExternalURL, onFailure: cfg.OnFailure,
 		log:  cfg.Logger.With().Str("receiver", kind.name).Logger(),
-		wake: make(chan struct{}, 1),
+		wake: make(chan struct{}, 1), ledger: ledger{Firing: map[string]told{}},
 	}
-}
-
-func (r *receiver) update(alerts []Alert, now time.Time) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	resend := r.expires && len(r.ledger.Owed) == 0 && now.Sub(r.resentAt) >= resendEvery
-	if resend {
-		r.resentAt = now
-	}
-	firing, impacts := make(map[string]Alert, len(alerts)), map[string]string{}
-	for _, a := range alerts {
-		id := a.fingerprint()
-		if a.Over {
-			impacts[id] = a.Impact
-			continue
-		}
-		// The watchdog always fires: only an Alertmanager can make use of that.
-		if _, twice := firing[id]; twice || (a.Labels["severity"] == "none" && !r.expires) {
-			continue
-		}
-		before, known := r.ledger.Firing[id]
-		if known {
-			a = a.continuing(before)
-		}
-		switch news := !known || before.Silenced; {
-		case a.Silenced && !known:
-		case !a.Silenced && news:
-			// An alert that finds the queue full stays as it was, so a later call offers it again.
-			if r.owe(a) {
-				firing[id] = a
-			} else if known {
-				firing[id] = before
-			}
-		default:
-			// An Alertmanager would take silence for the end of an alert that it knows.
-			// And no notification waits long for its cause, so one that is found later follows it.
-			if resend || !a.Silenced && before.cause() == "" && a.cause() != "" {
-				r.owe(a)
-			}
-			if firing[id] = a; a.Silenced && !news {
-				r.unsaved = true
-				r.nudge()
-			}
-		}
-	}
-	for _, id := range slices.Sorted(maps.Keys(r.ledger.Firing)) {
-		if _, still := firing[id]; still {
-			continue
-		}
-		if !r.owe(closing(r.ledger.Firing[id], impacts[id], now)) {
-			firing[id] = r.ledger.Firing[id]
-		}
-	}
-	r.ledger.Firing = firing
-}
-
-func (r *receiver) owe(notification Alert) bool {
-	if len(r.ledger.Owed) >= maxOwed {
-		return false
-	}
-	r.ledger.Owed = append(r.ledger.Owed, notification)
-	r.unsaved = true
-	r.nudge()
-	return true
 }
 
 func (r *receiver) nudge() {
@@ -146,19 +87,21 @@ func (r *receiver) nudge() {
 func (r *receiver) nextBatch() []Alert {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if !r.expires { // A notification may have been waiting when its silence began.
-		r.ledger.Owed = slices.DeleteFunc(r.ledger.Owed, func(a Alert) bool { return !a.resolved() && r.ledger.Firing[a.fingerprint()].Silenced })
-	}
-	owed := r.ledger.Owed
+	// A notification may have been waiting when its silence began.
+	r.ledger.Queue = slices.DeleteFunc(r.ledger.Queue, func(a Alert) bool { return a.Silenced && !r.expires })
+	queue := r.ledger.Queue
 	n := 0
-	for n < min(len(owed), r.maxBatch) && owed[n].name() == owed[0].name() && owed[n].resolved() == owed[0].resolved() {
+	for n < min(len(queue), r.maxBatch) && queue[n].name() == queue[0].name() && queue[n].resolved() == queue[0].resolved() {
 		n++
 	}
-	return slices.Clone(owed[:n])
+	if n == 0 {
+		r.failure = nil
+	}
+	return slices.Clone(queue[:n])
 }
 
 func (r *receiver) run(ctx context.Context) {
-	defer r.save()
+	defer r.saveOrWarn()
 	// Cutting off a request that has arrived would repeat its notification after the restart.
 	sendCtx, abort := context.WithCancel(context.WithoutCancel(ctx))
 	defer abort()
@@ -167,7 +110,7 @@ func (r *receiver) run(ctx context.Context) {
 	delays := backoff.NewExponentialBackOff()
 	delays.InitialInterval, delays.MaxInterval = time.Second, maxRetryDelay
 	for ctx.Err() == nil {
-		r.save()
+		r.saveOrWarn()
 		batch := r.nextBatch()
 		if len(batch) == 0 {
 			select {
@@ -201,61 +144,42 @@ func (r *receiver) attempt(ctx context.Context, batch []Alert) (retry bool, notB
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.err = err
-	if !retry {
-		r.ledger.Owed = slices.Delete(r.ledger.Owed, 0, len(batch))
-		r.unsaved = true
+	if r.failure = err; retry {
+		return retry, notBefore
 	}
-	return retry, notBefore
+	state := Delivered
+	if err != nil {
+		if time.Since(r.dropped.at) >= dropShownFor {
+			r.dropped.count = 0
+		}
+		state, r.failure, r.dropped = Dropped, nil, drops{r.dropped.count + len(batch), time.Now(), batch[0].name(), err}
+	}
+	for _, a := range batch {
+		r.report(a, state)
+		if known, ok := r.ledger.Firing[a.fingerprint()]; ok && known.StartsAt.Equal(a.StartsAt) {
+			known.Unheard = false
+			r.ledger.Firing[a.fingerprint()] = known
+		}
+	}
+	r.ledger.Queue, r.unsaved = slices.Delete(r.ledger.Queue, 0, len(batch)), true
+	return false, 0
 }
 
-func (r *receiver) lastError() error {
+func (r *receiver) faults() (sentences []string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.err
-}
-
-func (r *receiver) resume(file string) {
-	var saved ledger
-	data, err := os.ReadFile(file)
-	if err == nil {
-		err = json.Unmarshal(data, &saved)
+	if r.failure != nil && len(r.ledger.Queue) > 0 {
+		sentences = append(sentences, fmt.Sprintf("Alert notifications are not reaching the %s receiver, and are being tried again: %v.", r.name, r.failure))
 	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		r.log.Warn().Err(err).Str("file", file).Msg("cannot read which notifications were sent; firing alerts will be sent again")
+	if len(r.ledger.Queue) >= maxQueued {
+		sentences = append(sentences, fmt.Sprintf("The queue of the %s receiver is full, so an alert that ends before it has room is dropped for good.", r.name))
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.file = file
-	if err != nil {
-		return
+	if d := r.dropped; time.Since(d.at) < dropShownFor {
+		what := "A notification of " + d.alert + " was"
+		if d.count > 1 {
+			what = fmt.Sprintf("%d notifications, the last of %s, were", d.count, d.alert)
+		}
+		sentences = append(sentences, fmt.Sprintf("%s dropped for good at %s, since the %s receiver refused to take it: %v.", what, d.at.UTC().Format("15:04 UTC"), r.name, d.err))
 	}
-	// Notifications may have been queued while the folder could not be read.
-	r.ledger.Owed = append(r.ledger.Owed, saved.Owed...)
-	if r.ledger.Firing == nil {
-		r.ledger.Firing = map[string]Alert{}
-	}
-	maps.Copy(r.ledger.Firing, saved.Firing)
-	r.nudge()
-}
-
-func (r *receiver) save() {
-	r.mu.Lock()
-	if !r.unsaved || r.file == "" {
-		r.mu.Unlock()
-		return
-	}
-	r.unsaved = false
-	file := r.file
-	data, err := json.Marshal(r.ledger)
-	r.mu.Unlock()
-	if err == nil {
-		err = maybe.WriteFile(file, data, 0o600)
-	}
-	if err != nil {
-		r.log.Warn().Err(err).Msg("cannot record which notifications were sent; a restart may repeat them")
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.unsaved = true
-	}
+	return sentences
 }

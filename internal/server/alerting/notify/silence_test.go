@@ -16,6 +16,31 @@ func silenced(names ...string) []Alert {
 	return alerts
 }
 
+func ended(alerts []Alert) []Alert {
+	for i := range alerts {
+		alerts[i].EndsAt = time.Now()
+	}
+	return alerts
+}
+
+func TestOnlyAReceiverThatHeardOfAnAlertHearsOfItsEnd(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var net network
+		n := net.start(t, Config{WebhookURL: hookURL})
+		n.Update(firing("Heard"))
+		net.wantNotifications(t, "firing Heard")
+		net.answerWith(status(http.StatusBadGateway, "600"))
+		n.Update(firing("Heard", "Unheard"))
+		wait(time.Second)
+		n.Update(silenced("Heard", "Unheard"))
+		// The silence is lifted just as they end.
+		n.Update(ended(firing("Heard", "Unheard")))
+		net.answerWith(nil)
+		wait(time.Hour)
+		net.wantNotifications(t, "resolved Heard")
+	})
+}
+
 func TestASilenceHoldsBackNotificationsAndEndsNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var net network
@@ -26,8 +51,8 @@ func TestASilenceHoldsBackNotificationsAndEndsNothing(t *testing.T) {
 		net.wantNotifications(t, "firing Known", "firing KnownAndBrief")
 		n.Update(silenced("Known", "KnownAndBrief", "New", "NewAndBrief"))
 		net.wantNotifications(t)
-		n.Update(silenced("Known", "New"))
-		net.wantNotifications(t, "resolved KnownAndBrief")
+		n.Update(append(silenced("Known", "New"), ended(silenced("KnownAndBrief", "NewAndBrief"))...))
+		net.wantNotifications(t)
 
 		check(t, n.Close())
 		n = net.start(t, Config{WebhookURL: hookURL})
@@ -49,6 +74,7 @@ func TestANotificationThatWasWaitingIsSilencedToo(t *testing.T) {
 		net.answerWith(nil)
 		wait(time.Hour)
 		net.wantNotifications(t)
+		equal(t, "faults with nothing left to send", n.Faults(), nil)
 		n.Update(firing("A"))
 		net.wantNotifications(t, "firing A")
 	})

@@ -40,7 +40,7 @@ func slackBody(batch []Alert, _ string) ([]byte, error) {
 	msg := slackMessage{Text: plainText(title + ": " + batch[0].Annotations["summary"]).Text}
 	for _, a := range batch {
 		section := plainText(strings.TrimSpace(title + "\n" + a.Annotations["summary"]))
-		details := slices.Concat([]slackText{plainText(labelLine(a))}, slackLink(a.Annotations["calls_url"], "Calls"),
+		details := slices.Concat([]slackText{plainText(labelLine(a))}, slackLink(a.Annotations[CallsAnnotation], "Calls"),
 			slackLink(a.Annotations["dashboard_url"], "Dashboard"), slackLink(a.Annotations["runbook_url"], "Runbook"))
 		msg.Blocks = append(msg.Blocks, slackBlock{Type: "section", Text: &section})
 		if cause := a.cause(); cause != "" && !a.resolved() {

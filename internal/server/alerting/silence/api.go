@@ -5,6 +5,8 @@ import (
 	"errors"
 	"net/http"
 	"time"
+
+	"github.com/stopscope/stopscope/internal/server/access"
 )
 
 const maxBodyBytes = 8 << 10
@@ -16,17 +18,25 @@ func (b *Book) Register(mux *http.ServeMux) {
 		answer(w, http.StatusOK, map[string][]Silence{"silences": all}, err)
 	})
 	mux.HandleFunc("POST /api/v1/silences", func(w http.ResponseWriter, r *http.Request) {
-		s, err := b.addFrom(json.NewDecoder(http.MaxBytesReader(w, r.Body, maxBodyBytes)))
+		s, err := b.addFrom(json.NewDecoder(http.MaxBytesReader(w, r.Body, maxBodyBytes)), access.Of(r).Name)
+		if err == nil {
+			access.Audit(r, "silence").Str("id", s.ID).Time("until", s.Until).Send()
+		}
 		answer(w, http.StatusCreated, s, err)
 	})
 	mux.HandleFunc("DELETE /api/v1/silences/{id}", func(w http.ResponseWriter, r *http.Request) {
-		answer(w, http.StatusOK, struct{}{}, b.End(r.PathValue("id")))
+		err := b.End(r.PathValue("id"))
+		if err == nil {
+			access.Audit(r, "unsilence").Str("id", r.PathValue("id")).Send()
+		}
+		answer(w, http.StatusOK, struct{}{}, err)
 	})
 }
 
-func (b *Book) addFrom(body *json.Decoder) (Silence, error) {
+func (b *Book) addFrom(body *json.Decoder, author string) (Silence, error) {
 	var asked struct {
 		Match  map[string]string `json:"match"`
+		Exact  bool              `json:"exact"`
 		Reason string            `json:"reason"`
 		Until  time.Time         `json:"until"`
 	}
@@ -34,7 +44,7 @@ func (b *Book) addFrom(body *json.Decoder) (Silence, error) {
 	if err := body.Decode(&asked); err != nil {
 		return Silence{}, invalid(`want JSON such as {"match":{"job":"search"},"reason":"load test","until":"2026-11-30T14:00:00Z"}: ` + err.Error())
 	}
-	return b.Add(asked.Match, asked.Reason, asked.Until)
+	return b.Add(Silence{Match: asked.Match, Exact: asked.Exact, Author: author, Reason: asked.Reason, Until: asked.Until})
 }
 
 func answer[T any](w http.ResponseWriter, code int, body T, err error) {

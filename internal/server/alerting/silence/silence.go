@@ -20,25 +20,35 @@ import (
 )
 
 const (
-	fileName    = "silences.json"
-	maxSilences = 1000
-	maxReason   = 500
+	fileName      = "silences.json"
+	damagedSuffix = ".damaged"
+	maxSilences   = 1000
+	maxReason     = 500
 	// maxLength covers a monthly budget. What should be quiet for longer wants another threshold.
 	maxLength = 92 * 24 * time.Hour
 )
 
 // A Silence holds back the notifications of the alerts that have all of its labels.
 type Silence struct {
-	ID     string            `json:"id"`
-	Match  map[string]string `json:"match"`
-	Reason string            `json:"reason"`
-	Since  time.Time         `json:"since"`
-	Until  time.Time         `json:"until"`
+	ID    string            `json:"id"`
+	Match map[string]string `json:"match"`
+	// Exact leaves out the alerts that have further labels.
+	Exact bool `json:"exact,omitempty"`
+	// Author is empty in a silence of an earlier release.
+	Author string    `json:"author"`
+	Reason string    `json:"reason"`
+	Since  time.Time `json:"since"`
+	Until  time.Time `json:"until"`
 }
 
 func (s *Silence) covers(labels map[string]string) bool {
 	for name, value := range s.Match {
 		if labels[name] != value {
+			return false
+		}
+	}
+	for name, value := range labels {
+		if s.Exact && s.Match[name] != value {
 			return false
 		}
 	}
@@ -116,14 +126,14 @@ func (b *Book) load() error {
 	}
 	if err != nil {
 		b.damage = fmt.Sprintf("The silences were lost, since %s is damaged: %.200v. It is kept as %[1]s.damaged.", fileName, err)
-		return os.Rename(path, path+".damaged")
+		return os.Rename(path, path+damagedSuffix)
 	}
 	b.silences = saved
 	return nil
 }
 
-// Trouble has a sentence for the UI if silences that were made are not in force.
-func (b *Book) Trouble() []string {
+// Faults has a sentence for the UI if silences that were made are not in force.
+func (b *Book) Faults() []string {
 	if _, err := b.current(); err != nil && b.folder.Held() {
 		return []string{fmt.Sprintf("No alert is silenced, since the silences cannot be read: %v.", err)}
 	}
@@ -135,12 +145,9 @@ func (b *Book) Trouble() []string {
 	return []string{b.damage}
 }
 
-// Covering returns a function that finds the longest of the silences now on an alert, or nil. The book may be nil.
+// Covering returns a function that finds the longest of the silences now on an alert, or nil.
 func (b *Book) Covering() func(labels map[string]string) *Silence {
-	var silences []Silence
-	if b != nil {
-		silences, _ = b.current()
-	}
+	silences, _ := b.current()
 	return func(labels map[string]string) (longest *Silence) {
 		for i := range silences {
 			if s := &silences[i]; s.covers(labels) && (longest == nil || s.Until.After(longest.Until)) {
@@ -151,9 +158,9 @@ func (b *Book) Covering() func(labels map[string]string) *Silence {
 	}
 }
 
-// Add starts a silence, once it is in the file.
-func (b *Book) Add(match map[string]string, reason string, until time.Time) (Silence, error) {
-	s := Silence{ID: strings.ToLower(rand.Text()), Match: match, Reason: strings.TrimSpace(reason), Since: time.Now().UTC(), Until: until.UTC()}
+// Add gives a silence its ID and its start, and returns once it is in the file.
+func (b *Book) Add(s Silence) (Silence, error) {
+	s.ID, s.Reason, s.Since, s.Until = strings.ToLower(rand.Text()), strings.TrimSpace(s.Reason), time.Now().UTC(), s.Until.UTC()
 	if err := s.check(); err != nil {
 		return s, err
 	}
@@ -173,6 +180,21 @@ func (b *Book) End(id string) error {
 			return nil, errNoSuch
 		}
 		return slices.Delete(all, i, i+1), nil
+	})
+}
+
+// Redact puts each reason through redact. The file is written again, which also drops the silences that have ended.
+func (b *Book) Redact(redact func(reason string) string) error {
+	if err := os.Remove(b.folder.Join(fileName + damagedSuffix)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return b.change(func(all []Silence) ([]Silence, error) {
+		for i := range all {
+			// A reason that grew past its limit would make the file unreadable.
+			reason := []rune(redact(all[i].Reason))
+			all[i].Reason = string(reason[:min(len(reason), maxReason)])
+		}
+		return all, nil
 	})
 }
 

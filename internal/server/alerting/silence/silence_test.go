@@ -59,6 +59,17 @@ func TestASilenceLastsAcrossRestartsUntilItsEnd(t *testing.T) {
 	})
 }
 
+func TestAnExactSilenceLeavesAlertsWithMoreLabels(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := claim(t)
+		ask(t, NewBook(f), "POST", "", strings.Replace(anHour, `"search"}`, `"search","alertname":"A"},"exact":true`, 1), 201, `"exact":true`)
+		on := NewBook(f).Covering()
+		if on(search) == nil || on(map[string]string{"alertname": "A", "job": "search", "team": "pay"}) != nil || on(map[string]string{"job": "search"}) != nil {
+			t.Error("want it to cover the one alert that has just those labels")
+		}
+	})
+}
+
 func TestBadSilencesAreRefused(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := NewBook(claim(t))
@@ -88,8 +99,8 @@ func TestFaultsOfTheFolderSilenceNothing(t *testing.T) {
 			t.Fatal(err)
 		}
 		b := NewBook(f)
-		if trouble := strings.Join(b.Trouble(), ""); !strings.Contains(trouble, "kept as silences.json.damaged") {
-			t.Errorf("the UI says %q", trouble)
+		if faults := strings.Join(b.Faults(), ""); !strings.Contains(faults, "kept as silences.json.damaged") {
+			t.Errorf("the UI says %q", faults)
 		}
 		if err := os.RemoveAll(f.Path()); err != nil {
 			t.Fatal(err)

@@ -2,60 +2,71 @@ package explain
 
 import "math"
 
-// Evidence is a log-likelihood ratio throughout: one of x or more comes by chance less often than e^-x.
+// Evidence is a log-likelihood ratio throughout: evidence of x or more comes by chance less often than e^-x.
 
-// surprise is the evidence that more of a total fell to one side than its share.
+// tiny stands in for zero where zero would be divided by.
+const tiny = 1e-9
+
+// surprise is the evidence that amount is more than its expected share of total: a one-sided binomial test.
 func surprise(amount, total, share float64) float64 {
 	if amount <= share*total {
 		return 0
 	}
-	return fit(amount, share) + fit(total-amount, 1-share) - fit(total, 1)
+	return logLikelihood(amount, share) + logLikelihood(total-amount, 1-share) - logLikelihood(total, 1)
 }
 
-// fit is the log-likelihood of an amount at its own rate, less a term that is the same however the amount is split.
-func fit(amount, exposure float64) float64 {
+// logLikelihood is that of a Poisson count at its own rate, less a term that cancels in surprise.
+func logLikelihood(amount, exposure float64) float64 {
 	if amount <= 0 {
 		return 0
 	}
-	return amount * math.Log(amount/max(exposure, 1e-12))
+	return amount * math.Log(amount/max(exposure, tiny))
 }
 
-// An alibi is an innocent account of a suspect's amount: the share of each slice that would be its own in an even rise.
-type alibi [timeSlices]float64
+// A nullHypothesis is an account in which a suspect is not the cause. It gives, for each slice of the window,
+// the share of the amount that the suspect would then have.
+type nullHypothesis [timeSlices]float64
 
-// against is the evidence that the suspect took more than the alibi allows. It compares calls only with those of the
-// same slice, so whoever happened to be busy during an outage is not blamed. The odds ratio is Mantel and Haenszel's.
-func (a *alibi) against(suspect, all *history) float64 {
+// largestOddsRatio is used for a suspect that has all of the amount, whose ratio would be infinite.
+const largestOddsRatio = 1e6
+
+// rejection is the evidence that the suspect has more than the hypothesis allows. It compares calls only with those of
+// the same slice, so whoever happened to be busy during an outage is not blamed. The odds ratio is Mantel and Haenszel's.
+func (h *nullHypothesis) rejection(suspect, all *history) float64 {
 	var above, below float64
-	for i, share := range a {
+	for i, share := range h {
 		above += suspect.slices[i].amount * (1 - share)
 		below += (all.slices[i].amount - suspect.slices[i].amount) * share
 	}
 	if above <= below {
 		return 0
 	}
-	odds, evidence := above/max(below, above*1e-6), 0.0
-	for i, share := range a {
+	odds, evidence := above/max(below, above/largestOddsRatio), 0.0
+	for i, share := range h {
 		evidence += suspect.slices[i].amount*math.Log(odds) - all.slices[i].amount*math.Log1p((odds-1)*share)
 	}
 	return evidence
 }
 
-// share is the part of the window's amount that the alibi accounts for.
-func (a *alibi) share(all *history) (share float64) {
-	for i := range a {
-		share += a[i] * ratio(all.slices[i].amount, all.now.amount)
+// share is the part of the whole window's amount that the hypothesis expects of the suspect.
+func (h *nullHypothesis) share(all *history) (share float64) {
+	for i := range h {
+		share += h[i] * ratio(all.slices[i].amount, all.now.amount)
 	}
 	return share
 }
 
-// newcomerShare is the share of the spend that anyone may have without surprise, even one who had none before.
-const newcomerShare = 0.01
+const (
+	// newcomerShare is the share of the spend that anyone may have without surprise, even one who had none before.
+	newcomerShare = 0.01
+	// busier is the growth in a suspect's share of the calls from which it clearly calls more.
+	busier = 2
+)
 
-// alibis lists the ways in which a suspect could have much of the amount and be no cause.
-func (s *search) alibis(one *suspect) []alibi {
+// nullHypotheses lists the ways in which a suspect could have much of the amount and be no cause.
+func (s *search) nullHypotheses(one *suspect) []nullHypothesis {
 	all := &s.all
-	var volume, habit, inheritance alibi
+	var volume, habit, inheritance nullHypothesis
 	callsNow, callsBefore := ratio(one.now.calls, all.now.calls), ratio(one.before.calls, all.before.calls)
 	shareBefore := ratio(one.before.amount, all.before.amount)
 	for i := range volume {
@@ -63,21 +74,21 @@ func (s *search) alibis(one *suspect) []alibi {
 		volume[i] = min(1, ratio(one.slices[i].calls, all.slices[i].calls))
 		// It has always had that share.
 		if habit[i] = min(1, volume[i]*ratio(shareBefore, max(callsNow, callsBefore))); s.of == Cost {
-			// One more clump might as well have fallen to it.
-			habit[i] = min(1, max(newcomerShare, shareBefore+ratio(s.earlier.usual, all.before.amount)))
+			// Spend comes in large sessions, so its share before could as well have been one typical session larger.
+			habit[i] = min(1, max(newcomerShare, shareBefore+ratio(s.earlier.typical, all.before.amount)))
 		}
 		// It took over traffic that has always had that share.
 		inheritance[i] = min(1, ratio(one.slices[i].usual, all.slices[i].usual))
 	}
-	alibis := []alibi{volume, habit}
-	if s.of == Cost { // More calls do account for more cost.
-		alibis = alibis[1:]
+	hypotheses := []nullHypothesis{volume, habit}
+	if s.of == Cost { // Making more calls is a true cause of more cost.
+		hypotheses = hypotheses[1:]
 	}
-	// One that calls no more than before can only have paid more for each call, as all may have.
-	if one.replaceable() || s.of == Cost && callsNow < 2*callsBefore {
-		alibis = append(alibis, inheritance)
+	// A suspect that is no busier can only have paid more for each call. That is no cause if everyone did.
+	if one.replaceable() || s.of == Cost && callsNow < busier*callsBefore {
+		hypotheses = append(hypotheses, inheritance)
 	}
-	return alibis
+	return hypotheses
 }
 
-func odds(share float64) float64 { return share / max(1-share, 1e-9) }
+func odds(share float64) float64 { return share / max(1-share, tiny) }

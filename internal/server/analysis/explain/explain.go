@@ -1,5 +1,5 @@
-// Package explain finds the release, user or other value that accounts for a rise in refusals, errors, truncation
-// or cost. It shows what goes with the rise, which is no proof.
+// Package explain finds the release, user or other value that accounts for a rise in refusals, errors, cost,
+// latency or the like. It shows what goes with the rise, which is no proof.
 package explain
 
 import (
@@ -16,12 +16,19 @@ type Question struct {
 	calllog.Selection
 	// Narrow cuts the window down to the stretch in which the measure is up.
 	Narrow bool
+	// Incident, if set, lies before the window and is left out of what is usual. Or else whoever
+	// caused it would seem to have always had all the hits. It does not apply to cost.
+	Incident Span
 }
+
+// A Span is a range of time.
+type Span struct{ From, To time.Time }
 
 // The verdicts.
 const (
 	Explained = "explained"
 	Even      = "even"
+	TooFew    = "too_few"
 	NoRise    = "no_rise"
 	NoCalls   = "no_calls"
 )
@@ -30,8 +37,10 @@ const (
 type Answer struct {
 	Of      Measure `json:"of"`
 	Verdict string  `json:"verdict"`
-	Summary string  `json:"summary"`
-	Causes  []Cause `json:"causes"`
+	// Upstream is set on an even rise where there is evidence that the API changed, and not its callers.
+	Upstream bool    `json:"upstream"`
+	Summary  string  `json:"summary"`
+	Causes   []Cause `json:"causes"`
 	// The time before lasts from BeforeFrom to From.
 	BeforeFrom time.Time `json:"before_from"`
 	From       time.Time `json:"from"`
@@ -41,6 +50,9 @@ type Answer struct {
 	Sampled bool `json:"sampled"`
 	// Partial is set when the log lacks some of the calls.
 	Partial bool `json:"partial"`
+
+	// narrowed is set when From and To are those of the rise, and not of the question.
+	narrowed bool
 }
 
 // Figures describe some calls in the window and before it. A rate is null where there were no calls.
@@ -68,7 +80,9 @@ type Cause struct {
 	// Share is its part of the excess, to two places.
 	Share float64 `json:"share"`
 	Figures
-	RateWithout *float64 `json:"rate_without"`
+	// The rates of all other calls, in the window and before it.
+	RateWithout       *float64 `json:"rate_without"`
+	RateWithoutBefore *float64 `json:"rate_without_before"`
 	// FirstSeen looks no further back than the time before. New marks a release, prompt or the like that came with the rise.
 	FirstSeen time.Time `json:"first_seen"`
 	New       bool      `json:"new"`
@@ -89,15 +103,14 @@ const (
 func Explain(ctx context.Context, log calllog.Reader, q Question) (*Answer, error) {
 	r := &reading{log: log, Question: q, answer: &Answer{Of: q.Of, Verdict: NoCalls, Causes: []Cause{}}}
 	a := r.answer
-	a.From = q.From
 	t, all, err := r.table(ctx)
 	if err != nil {
 		return nil, err
 	}
 	// With no calls before the window, its own calm part is all that there is to compare with.
-	narrowed := all.now.calls > 0 && (q.Narrow || all.before.calls == 0) && t.narrow()
+	a.narrowed = all.now.calls > 0 && (q.Narrow || all.before.calls == 0) && t.narrow()
 	a.BeforeFrom, a.From, a.To = t.start.UTC(), t.from.UTC(), t.to.UTC()
-	if narrowed {
+	if a.narrowed {
 		if all, err = r.tallies(ctx, nil); err != nil {
 			return nil, err
 		}
@@ -109,7 +122,7 @@ func Explain(ctx context.Context, log calllog.Reader, q Question) (*Answer, erro
 	case len(findings) > 0:
 		a.Verdict = Explained
 	case rose:
-		a.Verdict = Even
+		a.Verdict, a.Upstream = t.verdictWithoutCause()
 	case a.Calls > 0:
 		a.Verdict = NoRise
 	}
@@ -120,8 +133,33 @@ func Explain(ctx context.Context, log calllog.Reader, q Question) (*Answer, erro
 		}
 		a.Causes = append(a.Causes, cause)
 	}
-	a.Summary = a.sentence()
+	a.compose()
 	return a, nil
+}
+
+// Rose reports whether the measure was clearly up.
+func (a *Answer) Rose() bool { return a.Verdict != NoRise && a.Verdict != NoCalls }
+
+const (
+	// recentWindow is what counts as now, and recentRise how long ago a rise that still goes on may have begun.
+	recentWindow = 15 * time.Minute
+	recentRise   = 3 * time.Hour
+)
+
+// explainRecent answers a question with no start. A fixed window would soon hold nothing but a lasting incident, and
+// have it in the time before too. So it takes the rise that still goes on, or else the last one.
+func explainRecent(ctx context.Context, log calllog.Reader, q Question) (*Answer, error) {
+	wide := q
+	wide.From, wide.Narrow, q.From = q.To.Add(-recentRise), true, q.To.Add(-recentWindow)
+	rise, err := Explain(ctx, log, wide)
+	if err != nil || rise.narrowed && rise.Rose() && rise.To.After(q.From) {
+		return rise, err
+	}
+	now, err := Explain(ctx, log, q)
+	if err == nil && !now.Rose() && rise.Rose() {
+		return rise, nil
+	}
+	return now, err
 }
 
 // describe takes a finding's figures from the whole log, and not from the sample.
@@ -139,11 +177,10 @@ func (r *reading) describe(ctx context.Context, f finding, all tallies) (Cause, 
 	if err != nil {
 		return c, err
 	}
-	c.Figures, c.Filters = r.figures(own), merged(r.hits().Filters, filters)
-	c.RateWithout = r.rate(all.now.without(own.now))
+	c.Figures, c.Filters = r.figures(own), merged(r.Hits().Filters, filters)
+	c.RateWithout, c.RateWithoutBefore = r.rate(all.now.without(own.now)), r.rate(all.before.without(own.before))
 	if c.FirstSeen = own.now.first.UTC(); !own.before.first.IsZero() {
 		c.FirstSeen = own.before.first.UTC()
 	}
-	c.Summary = c.sentence(r.Of, r.answer.RateBefore, r.rate(all.before.without(own.before)))
 	return c, nil
 }

@@ -31,9 +31,9 @@ type fleet struct {
 	calls      int
 	// hidesSessions leaves them out of the record, as most callers do.
 	hidesSessions bool
-	// onset is when the incident begins, and trouble what it does to a call.
+	// onset is when the incident begins, and affects picks the calls that it hits.
 	onset   time.Time
-	trouble func(c *brief) (hit bool)
+	affects func(c *brief) (hit bool)
 	// severity is the extra chance of a hit, or the factor on cost.
 	severity float64
 	// edit may change who makes a call, and with what.
@@ -123,8 +123,8 @@ func (f *fleet) addCalls(n float64, by func() *user) {
 	}
 }
 
-// troubled is about how many calls the fleet makes from the onset on.
-func (f *fleet) troubled() float64 { return float64(f.calls) * windowTo.Sub(f.onset).Hours() }
+// callsSinceOnset is about how many calls the fleet makes from the onset on.
+func (f *fleet) callsSinceOnset() float64 { return float64(f.calls) * windowTo.Sub(f.onset).Hours() }
 
 func (f *fleet) log() *memory {
 	sessions := f.extra
@@ -170,9 +170,14 @@ func (f *fleet) play(calls []brief, s session, number int) []brief {
 		}
 		chance := j.rate * s.habit
 		turn.CostUSD = j.price * s.habit * size * math.Exp(0.6*f.NormFloat64())
-		if !at.Before(f.onset) && f.trouble != nil && f.trouble(turn) {
+		if f.of == Latency { // Longer answers take longer.
+			turn.Duration = time.Duration(float64(5*time.Second) * math.Sqrt(turn.CostUSD/j.price))
+		}
+		if !at.Before(f.onset) && f.affects != nil && f.affects(turn) {
 			if f.of == Cost {
 				turn.CostUSD *= f.severity
+			} else if f.of == Latency {
+				turn.Duration = time.Duration(float64(turn.Duration) * f.severity)
 			} else if f.severity > 1 {
 				chance *= f.severity
 			} else {
@@ -196,6 +201,6 @@ func hit(c *brief, of Measure) {
 		c.Outcome, c.Error.Class = call.Errored, call.Infrastructure
 	case Truncation:
 		c.StopReason = call.StopMaxTokens
-	case Cost:
+	default:
 	}
 }

@@ -69,7 +69,10 @@ func (m *memory) Totals(_ context.Context, s calllog.Selection, by []string) (ca
 			}
 			table.Rows = append(table.Rows, row)
 		}
-		c.addTo(&table.Rows[len(table.Rows)-1])
+		row := &table.Rows[len(table.Rows)-1]
+		if c.addTo(row); s.Latency && c.Outcome == call.Completed {
+			row.Latency.Observe(float64(c.Duration.Milliseconds()))
+		}
 	}
 	return table, nil
 }

@@ -1,15 +1,19 @@
 package explain
 
-import (
-	"time"
-)
+import "time"
 
-const timelineParts = 240
+const (
+	timelineParts = 240
+	// stretchEvidence is needed to narrow a window. It is more than riseEvidence, since the best of many stretches is taken.
+	stretchEvidence = 3 * riseEvidence
+	// The best of many stretches fits a little too well, so a release may fit worse by this much evidence and this share.
+	overfitEvidence, overfitShare = 3, 0.03
+)
 
 // A timeline has the running sums at the start of the window, and at the end of each of its parts.
 type timeline [timelineParts + 1]struct{ amount, exposure float64 }
 
-// timeline measures exposure by the usual amount, or by time if it is the spend itself that may have risen.
+// timeline holds the amount against what is usual for the calls made. Spend is held against time instead, since more calls are a rise too.
 func (t *table) timeline(byTime bool) *timeline {
 	var line timeline
 	for i := range t.points {
@@ -54,7 +58,7 @@ func (line *timeline) worst() (begins, ends int, evidence float64) {
 func (t *table) narrow() bool {
 	t.predict()
 	begins, ends, evidence := t.timeline(t.of == Cost).worst()
-	found := evidence > 3*riseEvidence*t.clumpsBefore().usual
+	found := evidence > stretchEvidence*t.overdispersionBefore().typical
 	if found {
 		t.cut(t.edge(begins), t.edge(ends))
 	}
@@ -62,13 +66,12 @@ func (t *table) narrow() bool {
 }
 
 // tookOver is the evidence against a release that replaced nearly all the traffic, and so left few calls to compare with.
-// It has to fit the rise as well as any stretch of time does: one that ran calmly at first is cleared.
-func (s *search) tookOver(suspect *suspect, clump float64) float64 {
+// Its calls must match the rise as well as any stretch of time does, which clears a release that was healthy at first.
+func (s *search) tookOver(suspect *suspect, overdispersion float64) float64 {
 	amount, total := suspect.before.amount+suspect.now.amount, s.all.before.amount+s.all.now.amount
 	byValue := surprise(amount, total, ratio(suspect.before.usual+suspect.now.usual, s.all.before.usual+s.all.now.usual))
 	_, _, byTime := s.timeline(false).worst()
-	// The best of many stretches fits a little too well.
-	if byValue < byTime-3*clump-0.03*byTime {
+	if byValue < byTime-overfitEvidence*overdispersion-overfitShare*byTime {
 		return 0
 	}
 	return byValue

@@ -20,13 +20,13 @@ type plot struct {
 	plant func(f *fleet) []Value
 }
 
-// strike troubles the calls that have all these values, which are about this share of the calls.
-// That adds up to 4 to 12 points to the rate of all calls, or 2 to 6 times the cost.
+// strike hits the calls that have all these values, which are about this share of the calls.
+// That adds up to 4 to 12 points to the rate of all calls, or 2 to 6 times the cost or latency.
 func (f *fleet) strike(share float64, values ...Value) []Value {
-	f.trouble = func(c *brief) bool {
+	f.affects = func(c *brief) bool {
 		return !slices.ContainsFunc(values, func(v Value) bool { return c.Text(v.Field) != v.Value })
 	}
-	if f.severity = min(0.9, f.between(0.04, 0.12)/share); f.of == Cost {
+	if f.severity = min(0.9, f.between(0.04, 0.12)/share); !f.of.countsHits() {
 		f.severity = 1 + f.between(2, 6)/share
 	}
 	return values
@@ -57,7 +57,7 @@ var guilty = []plot{
 	{"a small user beside a huge one", func(f *fleet) []Value {
 		f.makeHuge(0.5)
 		u, share := &f.users[20+f.IntN(100)], f.between(0.04, 0.08)
-		f.addCalls(share*f.troubled(), func() *user { return u })
+		f.addCalls(share*f.callsSinceOnset(), func() *user { return u })
 		return f.strike(share, Value{"user", u.name})
 	}},
 	{"a canary release", func(f *fleet) []Value {
@@ -86,11 +86,14 @@ var guilty = []plot{
 	}},
 	{"a user who only calls more", func(f *fleet) []Value {
 		u := &f.users[20+f.IntN(100)]
-		if u.habit = 0.4 / u.job.rate; f.of == Cost {
+		if u.habit = 0.4 / u.job.rate; f.of == Latency {
+			u.habit = 1000
+			f.addCalls(f.between(0.12, 0.3)*f.callsSinceOnset(), func() *user { return u })
+		} else if f.of == Cost {
 			u.habit = 0.03 / u.job.price
-			f.addCalls(f.between(1, 3)*f.troubled(), func() *user { return u })
+			f.addCalls(f.between(1, 3)*f.callsSinceOnset(), func() *user { return u })
 		} else {
-			f.addCalls(f.between(0.12, 0.3)*f.troubled(), func() *user { return u })
+			f.addCalls(f.between(0.12, 0.3)*f.callsSinceOnset(), func() *user { return u })
 		}
 		return []Value{{"user", u.name}}
 	}},
@@ -101,10 +104,13 @@ func everyone(*brief) bool { return true }
 // riseEvenly adds the same chance to every call, or for cost has everyone call more.
 func riseEvenly(f *fleet) []Value {
 	if f.of == Cost {
-		f.addCalls(f.between(1, 3)*f.troubled(), f.anyone)
+		f.addCalls(f.between(1, 3)*f.callsSinceOnset(), f.anyone)
 		return nil
 	}
-	f.trouble, f.severity = everyone, f.between(0.03, 0.3)
+	f.affects, f.severity = everyone, f.between(0.03, 0.3)
+	if f.of == Latency {
+		f.severity = f.between(1.5, 4)
+	}
 	return nil
 }
 
@@ -113,7 +119,7 @@ var innocent = []plot{
 	{"a quiet window with a huge user", func(f *fleet) []Value { f.makeHuge(0.5); return nil }},
 	{"an even rise", riseEvenly},
 	{"an even rise with a huge user", func(f *fleet) []Value { f.makeHuge(0.5); return riseEvenly(f) }},
-	{"every rate multiplied", func(f *fleet) []Value { f.trouble, f.severity = everyone, f.between(2, 8); return nil }},
+	{"every rate multiplied", func(f *fleet) []Value { f.affects, f.severity = everyone, f.between(2, 8); return nil }},
 	{"an even rise soon after a release", func(f *fleet) []Value {
 		for _, j := range f.jobs {
 			j.rollout, j.ramp = f.onset.Add(-time.Duration(f.between(2, 6)*float64(time.Minute))), time.Second
@@ -121,8 +127,8 @@ var innocent = []plot{
 		return riseEvenly(f)
 	}},
 	{"a short outage", func(f *fleet) []Value {
-		f.trouble = func(c *brief) bool { return c.Time.Before(f.onset.Add(90 * time.Second)) }
-		if f.severity = 0.8; f.of == Cost {
+		f.affects = func(c *brief) bool { return c.Time.Before(f.onset.Add(90 * time.Second)) }
+		if f.severity = 0.8; !f.of.countsHits() {
 			f.severity = 10
 		}
 		return nil
@@ -146,10 +152,10 @@ func (c *Cause) names(planted []Value) bool {
 func wrongShare(t *testing.T, plots []plot) float64 {
 	wrong := 0
 	for i := range *incidents {
-		seed, p, of := *firstSeed+uint64(i), plots[i%len(plots)], []Measure{Refusals, Errors, Truncation, Cost}[i%4]
+		seed, p, of := *firstSeed+uint64(i), plots[i%len(plots)], []Measure{Refusals, Errors, Truncation, Cost, Latency}[i%5]
 		f := newFleet(seed, of)
 		planted := p.plant(f)
-		q := Question{Of: of, Selection: calllog.Selection{From: windowFrom, To: windowTo}, Narrow: i/4%2 == 1}
+		q := Question{Of: of, Selection: calllog.Selection{From: windowFrom, To: windowTo}, Narrow: i/5%2 == 1}
 		answer, err := Explain(t.Context(), f.log(), q)
 		if err != nil {
 			t.Fatal(err)

@@ -18,10 +18,14 @@ type reading struct {
 }
 
 func (r *reading) table(ctx context.Context) (t *table, all tallies, err error) {
-	t = newTable(r.Of, r.From, r.To)
 	if all.now, err = r.tally(ctx, r.From, r.To, nil); err != nil || all.now.calls == 0 {
-		return t, all, err
+		return newTable(r.Of, r.From, r.To), all, err
 	}
+	// A window that begins before the log does is cut to what the log has, and the answer gives that start.
+	if begins := earlier(all.now.coveredFrom, all.now.first.Truncate(time.Millisecond)); begins.After(r.From) {
+		r.From, all.now.span = begins, r.To.Sub(begins)
+	}
+	t = newTable(r.Of, r.From, r.To)
 	window := r.To.Sub(r.From)
 	enough := time.Duration(min(float64(longestBefore), float64(window)*enoughBefore/float64(all.now.calls)))
 	if all.before, err = r.tally(ctx, r.From.Add(-max(window, enough)), r.From, nil); err != nil {
@@ -35,21 +39,27 @@ func (r *reading) table(ctx context.Context) (t *table, all tallies, err error) 
 	if err = r.sample(ctx, t, r.From, r.To, all.now); err == nil {
 		err = r.sample(ctx, t, t.start, r.From, all.before)
 	}
+	for i, p := range t.points {
+		if r.Of != Cost && !p.at.Before(r.Incident.From) && p.at.Before(r.Incident.To) {
+			t.points[i] = point{at: p.at}
+		}
+	}
 	t.cut(r.From, r.To)
 	return t, all, err
 }
 
-// perCall groups by the id, so that each row is one call and has its time.
-var perCall = slices.Concat([]string{"id", "retry"}, askedFields(), []string{calllog.EveryLabel})
-
-func askedFields() (names []string) {
+// causeFields say who asked for what, as against what came of it.
+var causeFields = func() (names []string) {
 	for _, f := range call.TextFields {
-		if f.Asked {
+		if f.Asked || f.Name == "conversation" {
 			names = append(names, f.Name)
 		}
 	}
 	return names
-}
+}()
+
+// perCall groups by the id, so that each row is one call and has its time.
+var perCall = slices.Concat([]string{"id", "retry", "error_class", "mistake", "cache_miss"}, causeFields, []string{calllog.EveryLabel})
 
 // sample adds a span's calls to the table. Hits are sampled apart, since they are rare.
 func (r *reading) sample(ctx context.Context, t *table, from, to time.Time, total tally) error {
@@ -63,13 +73,15 @@ func (r *reading) sample(ctx context.Context, t *table, from, to time.Time, tota
 		t.add(rows, float64(s.OneIn), weigh)
 		return err
 	}
-	if r.Of == Cost {
-		return read(r.scope(), float64(total.calls), func(row calllog.Row) (float64, float64) { return float64(row.Calls), row.CostUSD })
+	if !r.Of.countsHits() {
+		return read(r.scope(), float64(total.logged), func(row calllog.Row) (float64, float64) {
+			return float64(r.Of.callsOf(row)), measures[r.Of].amount(row)
+		})
 	}
 	if err := read(r.scope(), float64(total.logged), func(row calllog.Row) (float64, float64) { return float64(r.Of.callsOf(row)), 0 }); err != nil {
 		return err
 	}
-	return read(r.hits(), total.amount, func(row calllog.Row) (float64, float64) { return 0, float64(row.Calls) })
+	return read(r.Hits(), total.amount, func(row calllog.Row) (float64, float64) { return 0, float64(row.Calls) })
 }
 
 // A tally is the exact count of some calls in a span of time.
@@ -78,7 +90,8 @@ type tally struct {
 	calls, logged int64
 	amount        float64
 	span          time.Duration
-	first         time.Time
+	// first is the time of the earliest call, and coveredFrom the start of what the log can answer for.
+	first, coveredFrom time.Time
 }
 
 func (t tally) without(part tally) tally {
@@ -96,6 +109,29 @@ func (r *reading) tallies(ctx context.Context, filters map[string][]string) (bot
 }
 
 func (r *reading) tally(ctx context.Context, from, to time.Time, filters map[string][]string) (tally, error) {
+	whole, err := r.tallySpan(ctx, from, to, filters)
+	if err != nil || r.Of == Cost || r.Incident.To.IsZero() {
+		return whole, err
+	}
+	incident, err := r.tallySpan(ctx, later(from, r.Incident.From), earlier(to, r.Incident.To), filters)
+	return whole.without(incident), err
+}
+
+func earlier(a, b time.Time) time.Time {
+	if a.Before(b) {
+		return a
+	}
+	return b
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
+
+func (r *reading) tallySpan(ctx context.Context, from, to time.Time, filters map[string][]string) (tally, error) {
 	t, scope := tally{span: to.Sub(from)}, r.scope()
 	if t.span <= 0 {
 		return t, nil
@@ -106,17 +142,26 @@ func (r *reading) tally(ctx context.Context, from, to time.Time, filters map[str
 		if len(table.Rows) > 0 {
 			row = table.Rows[0]
 		}
-		c := table.Coverage
-		r.answer.Partial = r.answer.Partial || c.Dropped > 0 || c.Waiting > 0 || c.Folded || c.Partial && from.Equal(r.answer.From)
+		t.coveredFrom, r.answer.Partial = table.Coverage.From, r.answer.Partial || LacksCalls(table.Coverage)
 		return row, err
 	}
 	row, err := total(scope)
 	t.calls, t.logged, t.first = r.Of.callsOf(row), row.Calls, row.First
-	if err == nil && len(scope.Filters)+len(scope.Except) < len(r.Filters)+len(r.Except) {
-		row, err = total(r.Selection)
+	amount, onlySomeHits := measures[r.Of].amount, len(scope.Filters)+len(scope.Except) < len(r.Filters)+len(r.Except)
+	switch {
+	case err != nil:
+	case !r.Of.countsHits() || amount != nil && !onlySomeHits:
+		t.amount = amount(row)
+	default:
+		row, err = total(r.Hits())
+		t.amount = float64(row.Calls)
 	}
-	t.amount = r.Of.amountOf(row)
 	return t, err
+}
+
+// LacksCalls reports whether calls are missing from the time that the log covers. That it covers no earlier time loses none.
+func LacksCalls(c calllog.Coverage) bool {
+	return c.Dropped > 0 || c.Waiting > 0 || len(c.Gaps) > 0 || c.Folded
 }
 
 func (r *reading) figures(t tallies) Figures {

@@ -8,19 +8,27 @@ import (
 
 const (
 	mostCauses = 3
+	// mostTrials bounds how many suspects are tested for each cause.
 	mostTrials = 8
 	// leastRise is the factor by which the window must exceed the time before, with riseEvidence behind it.
 	leastRise    = 1.2
 	riseEvidence = 4
-	// leastShare is of the excess, and leastOdds says how much more of it than its due a cause must have.
+	// leastShare is the part of the excess that a cause must have.
 	leastShare = 0.25
-	leastOdds  = 3
+	// leastOdds is the odds ratio by which that part must exceed what any null hypothesis expects.
+	leastOdds = 3
 	// leastEvidence is needed against a cause, however few values its field has.
 	leastEvidence = 6
-	// pairEvidence is what a pair must have beyond its halves.
+	// A pair has more ways to fit by chance, and is harder to act on. So its fit is divided by pairHandicap,
+	// and must then beat its halves' by pairEvidence.
+	pairHandicap = 1.1
 	pairEvidence = 3
 	// together is the overlap from which two values are one finding.
 	together = 0.9
+	// A release with takeoverShare of the excess may be blamed on its timing alone. That is weaker proof
+	// than a comparison, so it takes timingFactor times the evidence.
+	takeoverShare = 0.8
+	timingFactor  = 2
 )
 
 // A finding is a cause, and the values that name the same calls.
@@ -38,13 +46,13 @@ type search struct {
 	all  history
 	// excess is that of the whole window.
 	excess  float64
-	earlier clumps
+	earlier overdispersion
 }
 
 // find reports whether there is a clear rise, and what accounts for it.
 func (t *table) find() (rose bool, findings []finding) {
 	t.predict()
-	s := &search{table: t, left: t.everyPoint(), earlier: t.clumpsBefore()}
+	s := &search{table: t, left: t.everyPoint(), earlier: t.overdispersionBefore()}
 	s.addUp()
 	s.excess = s.all.now.amount - s.usual()
 	rose = s.isUp() && s.isClearlyUp()
@@ -53,8 +61,14 @@ func (t *table) find() (rose bool, findings []finding) {
 		if !ok {
 			break
 		}
-		findings, s.left = append(findings, f), slices.DeleteFunc(s.left, f.holds)
+		findings, s.left = append(findings, s.withSymptom(f)), slices.DeleteFunc(s.left, f.holds)
 		s.addUp()
+	}
+	if len(findings) == 0 && s.isUp() {
+		// Repeats of one call are one event, which is no clear rise, and still the cause of what the reader sees.
+		if one := s.symptom(s.left); one != nil && (rose || s.of.countsHits() && one.now.amount >= riseEvidence) {
+			findings = append(findings, finding{suspect: one, job: s.jobOf(one)})
+		}
 	}
 	slices.SortStableFunc(findings, func(a, b finding) int { return cmp.Compare(b.share, a.share) })
 	return rose, findings
@@ -78,33 +92,34 @@ func (s *search) stretch() float64 {
 // usual is the amount that the window would have had without a rise.
 func (s *search) usual() float64 { return s.all.before.amount * s.stretch() }
 
-// isUp takes all the hits for news if no call came before, but not all the cost.
+// isUp reports whether enough of the excess is left to have a cause. With no earlier calls every hit counts as
+// excess, but cost and latency are never zero and so cannot be judged.
 func (s *search) isUp() bool {
 	now := s.all.now.amount
-	return (s.of != Cost || s.all.before.calls > 0) && now > leastRise*s.usual() && now-s.usual() >= leastShare*s.excess
+	return (s.of.countsHits() || s.all.before.calls > 0) && now > leastRise*s.usual() && now-s.usual() >= leastShare*s.excess
 }
 
 func (s *search) isClearlyUp() bool {
 	now, stretch := s.all.now.amount, s.stretch()
 	if s.all.before.calls == 0 {
-		return now > riseEvidence*s.earlier.usual
+		return now > riseEvidence*s.earlier.typical
 	}
-	return surprise(now, now+s.all.before.amount, stretch/(1+stretch)) > riseEvidence*s.earlier.usual
+	return surprise(now, now+s.all.before.amount, stretch/(1+stretch)) > riseEvidence*s.earlier.typical
 }
 
-// weigh tries a suspect's alibis.
+// weigh tests a suspect against each null hypothesis, and keeps the result that favours it most.
 func (s *search) weigh(one *suspect) {
-	alibis, due := s.alibis(one), 0.0
+	hypotheses, expected := s.nullHypotheses(one), 0.0
 	one.evidence = math.Inf(1)
-	for _, a := range alibis {
-		due, one.evidence = max(due, a.share(&s.all)), min(one.evidence, a.against(&one.history, &s.all))
+	for _, h := range hypotheses {
+		expected, one.evidence = max(expected, h.share(&s.all)), min(one.evidence, h.rejection(&one.history, &s.all))
 	}
 	own := one.now.amount - s.usualShare(one)*s.usual()
 	one.share = min(1, own/s.excess)
-	one.standsOut = one.share >= leastShare && odds(own/(s.all.now.amount-s.usual())) >= leastOdds*odds(due)
-	// By evidence alone, whoever had the one dearest session would come first.
+	one.standsOut = one.share >= leastShare && odds(own/(s.all.now.amount-s.usual())) >= leastOdds*odds(expected)
+	// Ranked by evidence alone, cost would blame whoever had the most expensive session.
 	if one.fit = one.evidence * one.share; s.of != Cost {
-		one.fit = alibis[0].against(&one.history, &s.all)
+		one.fit = hypotheses[0].rejection(&one.history, &s.all)
 	}
 }
 
@@ -122,23 +137,22 @@ func (s *search) best() (finding, bool) {
 	suspects := slices.DeleteFunc(slices.Concat(singles, s.pairs(singles)), func(one *suspect) bool { return !one.standsOut })
 	slices.SortStableFunc(suspects, func(a, b *suspect) int { return cmp.Compare(b.fit, a.fit) })
 	for _, one := range suspects[:min(len(suspects), mostTrials)] {
-		if one.evidence > s.needed(one)*s.clumpFor(one, singles) {
+		if one.evidence > s.needed(one)*s.overdispersionFor(one, singles) {
 			return s.finding(s.changeBehind(one, singles), singles), true
 		}
 	}
-	// Timing alone is weaker proof than a comparison, so it takes twice the evidence.
 	for _, one := range singles {
-		if one.share < 0.8 || !one.changed(&s.all) {
+		if one.share < takeoverShare || !one.changed(&s.all) {
 			continue
 		}
-		if clump := s.clumpFor(one, singles); s.tookOver(one, clump) > 2*s.needed(one)*clump {
+		if d := s.overdispersionFor(one, singles); s.tookOver(one, d) > timingFactor*s.needed(one)*d {
 			return s.finding(one, singles), true
 		}
 	}
 	return finding{}, false
 }
 
-// needed allows for the values tried: among n of them, one is bound to have an evidence of about ln n.
+// needed is the evidence that a cause must have. Among n innocent values one will reach about ln n by chance.
 // As in Tarone's test, a value counts only if it had calls enough to be a suspect.
 func (s *search) needed(one *suspect) float64 {
 	tried := float64(len(s.columns))
@@ -149,7 +163,7 @@ func (s *search) needed(one *suspect) float64 {
 				calls[c.of[i]] += p.calls
 			}
 		}
-		tried *= float64(1 + len(slices.DeleteFunc(calls, func(n float64) bool { return n == 0 || s.of != Cost && n < leastShare*s.excess })))
+		tried *= float64(1 + len(slices.DeleteFunc(calls, func(n float64) bool { return n == 0 || s.of.countsHits() && n < leastShare*s.excess })))
 	}
 	return max(leastEvidence, math.Log(tried))
 }
@@ -158,17 +172,17 @@ func (s *search) needed(one *suspect) float64 {
 func (s *search) changeBehind(culprit *suspect, singles []*suspect) *suspect {
 	for _, one := range singles {
 		if one.standsOut && one.changed(&s.all) && !culprit.changed(&s.all) && one.share >= together*culprit.share &&
-			one.now.calls <= culprit.now.calls && one.evidence > pairEvidence*s.clumpFor(one, singles) {
+			one.now.calls <= culprit.now.calls && one.evidence > pairEvidence*s.overdispersionFor(one, singles) {
 			return one
 		}
 	}
 	return culprit
 }
 
-// pairs joins values that each have some evidence against them.
+// pairs tries two values together, such as one client on one model, where each has some evidence against it.
 func (s *search) pairs(singles []*suspect) (pairs []*suspect) {
 	halves := slices.DeleteFunc(slices.Clone(singles), func(one *suspect) bool {
-		return one.share < leastShare || one.fit < s.earlier.usual || s.of == Cost && one.fit < pairEvidence*s.earlier.usual
+		return one.share < leastShare || one.fit < s.earlier.typical || s.of == Cost && one.fit < pairEvidence*s.earlier.typical
 	})
 	slices.SortStableFunc(halves, func(a, b *suspect) int { return cmp.Compare(len(a.members), len(b.members)) })
 	for i, few := range halves {
@@ -178,8 +192,7 @@ func (s *search) pairs(singles []*suspect) (pairs []*suspect) {
 			}
 			pair := s.suspect(few.members, few.conditions[0], many.conditions[0])
 			s.weigh(pair)
-			// A pair has more ways to fit by chance, and is harder to act on.
-			pair.fit = pair.fit/1.1 - pairEvidence*s.earlier.usual
+			pair.fit = pair.fit/pairHandicap - pairEvidence*s.earlier.typical
 			if pair.fit > max(few.fit, many.fit) && pair.share >= together*min(few.share, many.share) {
 				pairs = append(pairs, pair)
 			}
@@ -191,6 +204,7 @@ func (s *search) pairs(singles []*suspect) (pairs []*suspect) {
 // finding names the best suspect by the value that says most, among those that pick the same calls.
 func (s *search) finding(best *suspect, singles []*suspect) finding {
 	alike := slices.DeleteFunc(slices.Clone(singles), func(one *suspect) bool { return one != best && s.overlap(best, one) < together })
+	// First comes what changed, then the other fields in their order, then old releases, and last "no value".
 	rank := func(one *suspect) int {
 		c := one.conditions[0]
 		switch {

@@ -22,9 +22,9 @@ type suspect struct {
 	history
 	// share is its part of the excess.
 	share float64
-	// standsOut is set when the share is large, and well beyond what any alibi accounts for.
+	// standsOut is set when the share is large, and well beyond what any null hypothesis expects.
 	standsOut bool
-	// evidence is against its best alibi. fit ranks suspects: it says how sharply one parts the hits from the other calls.
+	// evidence rejects the null hypothesis that suits it best. fit ranks suspects, by how sharply each separates hits from other calls.
 	evidence, fit float64
 }
 
@@ -36,7 +36,7 @@ func (s *suspect) replaceable() bool {
 	return slices.ContainsFunc(s.conditions, func(c condition) bool { return c.replaceable() })
 }
 
-// newShare is the most of the time before that a value can have had, and still be a change that came with the window.
+// A value is new if its share of the calls before the window was under newShare times its share in the window.
 const newShare = 0.2
 
 // changed reports whether the suspect is a release, or the like, that came with the window.
@@ -44,6 +44,7 @@ func (s *suspect) changed(all *history) bool {
 	return s.replaceable() && ratio(s.before.calls, all.before.calls) < newShare*ratio(s.now.calls, all.now.calls)
 }
 
+// mostSuspects bounds the work, since every pair of them is tried.
 const mostSuspects = 48
 
 // singles returns the values that have at least the given amount in the window.
@@ -85,7 +86,7 @@ func (s *search) suspect(points []int32, conditions ...condition) *suspect {
 }
 
 // overlap is the share of the calls, among those of either suspect, that belong to both.
-// A slice counts by its excess, since two values may have had little in common before the rise.
+// Slices of time are weighted by their excess, since the two may have had little in common before the rise.
 func (s *search) overlap(a, b *suspect) float64 {
 	var both history
 	for _, i := range a.members {

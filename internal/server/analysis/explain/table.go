@@ -9,10 +9,10 @@ import (
 	"github.com/stopscope/stopscope/internal/server/calllog"
 )
 
-// A point stands for some calls that are alike. It adds either to the calls or to the amount, or to both.
+// A point is one sampled call. Hits are sampled apart from all calls, so a point may add to only calls or only amount.
 type point struct {
 	at time.Time
-	// calls is above 1 where the log was sampled, and amount is in hits or dollars.
+	// calls is above 1 where the log was sampled, and amount is in hits, dollars or seconds.
 	calls, amount float64
 	// usual is the amount that the time before predicts for such calls.
 	usual float64
@@ -44,8 +44,10 @@ func (c *column) add(value string) {
 	c.of = append(c.of, i)
 }
 
-// byPrecedence orders the fields that go together: a change that can be undone comes first, and a session says least.
-var byPrecedence = []string{"version", "prompt", "model", "provider", "user", "job", "key", "workspace", call.LabelPrefix, "client", "session"}
+// byPrecedence orders the fields that go together: a change that can be undone comes first, and a conversation says least.
+var byPrecedence = []string{
+	"version", "prompt", "tools", "model", "provider", "user", "job", "key", "workspace", call.LabelPrefix, "client", "session", "conversation",
+}
 
 func (c *column) precedence() int {
 	return slices.IndexFunc(byPrecedence, func(field string) bool { return strings.HasPrefix(c.field, field) })
@@ -53,7 +55,7 @@ func (c *column) precedence() int {
 
 // replaceable reports whether the field's values succeed one another, so that a new one inherits the calls of an old one.
 func (c *column) replaceable() bool {
-	return slices.Contains([]string{"version", "prompt", "model", "provider", "client"}, c.field)
+	return slices.Contains([]string{"version", "prompt", "tools", "model", "provider", "client"}, c.field)
 }
 
 const (
@@ -62,7 +64,8 @@ const (
 	maxColumns = 3 * call.MaxLabels
 )
 
-// A caller tells clusters apart. Where no session is named, a user's calls within visitLength stand in for one.
+// A caller tells clusters apart. Where no session is named, a user's calls within visitLength stand in for one,
+// and where no user is, a conversation does.
 type caller struct {
 	user, session string
 	visit         int64
@@ -76,14 +79,19 @@ type table struct {
 	// The time before lasts from start to from, and the window from there to to.
 	start, from, to time.Time
 	points          []point
-	columns         []*column
-	clusters        map[caller]int32
+	// columns hold the fields that can be a cause, and symptoms those of symptom.go.
+	columns, symptoms []*column
+	errorClass        *column
+	clusters          map[caller]int32
 }
 
 func newTable(of Measure, from, to time.Time) *table {
-	t := &table{of: of, start: from, from: from, to: to, clusters: map[caller]int32{{}: 0}}
-	for _, field := range askedFields() {
+	t := &table{of: of, start: from, from: from, to: to, clusters: map[caller]int32{{}: 0}, errorClass: newColumn("error_class", 0)}
+	for _, field := range causeFields {
 		t.columns = append(t.columns, newColumn(field, 0))
+	}
+	for _, field := range of.symptomFields() {
+		t.symptoms = append(t.symptoms, newColumn(field, 0))
 	}
 	return t
 }
@@ -101,19 +109,21 @@ func (t *table) add(rows calllog.Table, weight float64, weigh func(calllog.Row) 
 		}
 		return func(calllog.Row) string { return "" }
 	}
-	for _, c := range t.columns {
+	for _, c := range slices.Concat(t.columns, t.symptoms, []*column{t.errorClass}) {
 		value := reader(c.field)
 		c.of = slices.Grow(c.of, len(rows.Rows))
 		for _, row := range rows.Rows {
 			c.add(value(row))
 		}
 	}
-	user, session, retry := reader("user"), reader("session"), reader("retry")
+	user, session, conversation, retry := reader("user"), reader("session"), reader("conversation"), reader("retry")
 	t.points = slices.Grow(t.points, len(rows.Rows))
 	for _, row := range rows.Rows {
 		who := caller{user: user(row), session: session(row)}
 		if who.user != "" && who.session == "" {
 			who.visit = row.First.Truncate(visitLength).Unix()
+		} else if who.session == "" {
+			who.session = conversation(row)
 		}
 		cluster, known := t.clusters[who]
 		if !known {

@@ -8,19 +8,15 @@ import (
 	"github.com/stopscope/stopscope/internal/call"
 )
 
-// wording holds how each measure is spoken of.
-var wording = map[Measure]struct{ amount, comes, rate string }{
-	Refusals:   {"refusals", "come", "rate"},
-	Errors:     {"errors", "come", "rate"},
-	Truncation: {"cut-off answers", "come", "rate"},
-	Cost:       {"cost", "comes", "spend"},
-}
-
 func (m Measure) format(rate float64) string {
-	if m == Cost {
+	switch m {
+	case Cost:
 		return "$" + rounded(rate, 3) + " an hour"
+	case Latency:
+		return rounded(rate, 2) + " s"
+	default:
+		return rounded(100*rate, 2) + "%"
 	}
-	return rounded(100*rate, 2) + "%"
 }
 
 // rounded keeps that many significant digits, and writes no exponent.
@@ -29,19 +25,34 @@ func rounded(x float64, digits int) string {
 	return strconv.FormatFloat(short, 'f', -1, 64)
 }
 
+// timeLayout has the date, since a cause is read again on later days.
+const timeLayout = "2006-01-02 15:04 UTC"
+
+const missingCalls = " Some calls are missing from the log."
+
+// compose writes the summaries from the figures.
+func (a *Answer) compose() {
+	for i := range a.Causes {
+		a.Causes[i].Summary = a.Causes[i].sentence(a.Of, a.RateBefore)
+	}
+	a.Summary = a.sentence()
+}
+
 func (a *Answer) sentence() string {
-	words := wording[a.Of]
+	words := measures[a.Of]
 	var sentence string
 	switch {
 	case a.Verdict == Explained:
 		sentence = a.Causes[0].Summary
 		for _, other := range a.Causes[1:] {
-			sentence += fmt.Sprintf(" Another %.0f%% %s from %s.", 100*other.Share, words.comes, other.subject())
+			sentence += fmt.Sprintf(" Another %.0f%% %s from %s.", 100*other.Share, words.verb, other.subject())
 		}
-	case a.Verdict == Even && a.Of == Cost:
-		sentence = "No release, prompt, model, key or user stands out in the extra cost."
+	case a.Verdict == TooFew:
+		sentence = "There are too few calls or sessions in this rise to tell its cause."
+	case a.Verdict == Even && a.Of.countsHits():
+		sentence = fmt.Sprintf("No release, prompt, model, key or user stands out among the %s.", words.noun)
 	case a.Verdict == Even:
-		sentence = fmt.Sprintf("No release, prompt, model, key or user stands out among the %s. The change is probably upstream, or common to all these calls.", words.amount)
+		sentence = fmt.Sprintf("No release, prompt, model, key or user stands out in the extra %s.", words.noun)
 	case a.Verdict == NoCalls:
 		sentence = "The log has no such calls in this window."
 	case a.RateBefore == nil:
@@ -49,21 +60,27 @@ func (a *Answer) sentence() string {
 	default:
 		sentence = fmt.Sprintf("There is no clear rise: the %s is %s, against %s before.", words.rate, a.Of.format(*a.Rate), a.Of.format(*a.RateBefore))
 	}
+	if a.Upstream {
+		sentence += " The change is probably upstream."
+	}
 	if a.Partial {
-		sentence += " Some calls are missing from the log."
+		sentence += missingCalls
 	}
 	return sentence
 }
 
-// sentence takes the rates that all calls, and the calls without the cause, had before.
-func (c *Cause) sentence(of Measure, usual, othersBefore *float64) string {
-	words, extra := wording[of], "extra "
+// Two rates within this factor of each other are called the same.
+const sameRate = 1.5
+
+// sentence takes the rate that all calls had before.
+func (c *Cause) sentence(of Measure, usual *float64) string {
+	words, extra, othersBefore := measures[of], "extra ", c.RateWithoutBefore
 	if usual == nil {
 		extra = ""
 	}
-	sentence := fmt.Sprintf("%.0f%% of the %s%s %s from %s", 100*c.Share, extra, words.amount, words.comes, c.subject())
+	sentence := fmt.Sprintf("%.0f%% of the %s%s %s from %s", 100*c.Share, extra, words.noun, words.verb, c.subject())
 	if c.New {
-		sentence += ", first seen at " + c.FirstSeen.Format("15:04 UTC")
+		sentence += ", first seen at " + c.FirstSeen.Format(timeLayout)
 	}
 	if c.Rate != nil {
 		sentence += fmt.Sprintf(". Its %s is %s", words.rate, of.format(*c.Rate))
@@ -77,7 +94,7 @@ func (c *Cause) sentence(of Measure, usual, othersBefore *float64) string {
 			words.rate, of.format(*usual))
 	case without != nil:
 		sentence += fmt.Sprintf(". Without it the %s is %s", words.rate, of.format(*without))
-		if othersBefore != nil && *without <= 1.5**othersBefore && *othersBefore <= 1.5**without {
+		if othersBefore != nil && *without <= *othersBefore*sameRate && *othersBefore <= *without*sameRate {
 			sentence += ", as usual"
 		} else if othersBefore != nil {
 			sentence += ", against " + of.format(*othersBefore) + " before"
@@ -85,6 +102,9 @@ func (c *Cause) sentence(of Measure, usual, othersBefore *float64) string {
 	}
 	return sentence + "."
 }
+
+// mostCompanions bounds the values that a sentence lists as going with the cause.
+const mostCompanions = 2
 
 func (c *Cause) subject() string {
 	subject := c.words()
@@ -96,7 +116,7 @@ func (c *Cause) subject() string {
 	}
 	var others []string
 	for _, other := range c.With {
-		if other.Field != "job" && len(others) < 2 {
+		if other.Field != "job" && len(others) < mostCompanions {
 			others = append(others, other.words())
 		}
 	}
