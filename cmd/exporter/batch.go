@@ -13,6 +13,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
+	"github.com/stopscope/stopscope/internal/apiclient"
 	"github.com/stopscope/stopscope/internal/server/config"
 	"github.com/stopscope/stopscope/internal/source/batch"
 )
@@ -58,7 +59,7 @@ func withFile(name string, use func(batch.Input) error) error {
 	file, in := os.Stdin, batch.Input{Name: "standard input"}
 	if name != standardInput {
 		var err error
-		in.Name = batch.Printable(name)
+		in.Name = apiclient.Printable(name)
 		if file, err = os.Open(name); err != nil {
 			return fmt.Errorf("%s: %w", in.Name, errors.Unwrap(err))
 		}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/stopscope/stopscope/internal/apiclient"
 	"github.com/stopscope/stopscope/internal/source/batch"
 )
 
@@ -69,7 +70,7 @@ func (c *batchReportCommand) read(ctx context.Context, reporter *batch.Reporter)
 	for i, name := range names {
 		file, err := os.Stat(name)
 		if slices.Contains(names[:i], name) || err == nil && slices.ContainsFunc(files, func(f os.FileInfo) bool { return os.SameFile(f, file) }) {
-			note(batch.Printable(name) + " is given twice, and counts once")
+			note(apiclient.Printable(name) + " is given twice, and counts once")
 			continue
 		}
 		if err == nil {

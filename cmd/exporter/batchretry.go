@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/stopscope/stopscope/internal/apiclient"
 	"github.com/stopscope/stopscope/internal/source/batch"
 )
 
@@ -27,7 +28,7 @@ func (c *batchRetryCommand) AfterApply() error {
 	switch {
 	case c.Requests == standardInput && c.Results == standardInput:
 		return errors.New("only one of --requests and --results can be standard input")
-	case c.Model == "" || c.Model != batch.Printable(c.Model) || strings.Contains(c.Model, " "):
+	case c.Model == "" || c.Model != apiclient.Printable(c.Model) || strings.Contains(c.Model, " "):
 		return errors.New("--model takes a model's id, such as claude-opus-4-8")
 	default:
 		return nil

@@ -174,7 +174,7 @@ func TestSubmitSendsOnce(t *testing.T) {
 				}
 				c.answer(w, r)
 			}), env)
-			warm, err := client.get(ctx, "warm")
+			warm, err := client.api.Get(ctx, client.batches.JoinPath("warm"))
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/stopscope/stopscope/internal/apiclient"
 	"github.com/stopscope/stopscope/internal/call"
 )
 
@@ -32,7 +33,7 @@ func (l *List) add(customID string, r *call.Record) {
 func (l *List) WriteLines(w io.Writer) error {
 	out := bufio.NewWriter(w)
 	for _, id := range l.ids {
-		_, _ = out.WriteString(Printable(id) + "\n") // Flush returns the error.
+		_, _ = out.WriteString(apiclient.Printable(id) + "\n") // Flush returns the error.
 	}
 	return out.Flush()
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/stopscope/stopscope/internal/apiclient"
 	"github.com/stopscope/stopscope/internal/catalog"
 )
 
@@ -37,7 +38,7 @@ func (r *Report) WriteTable(w io.Writer) error {
 	for _, category := range r.Refusals.ranked() {
 		refusedCost += r.RefusedTokens[category].CostUSD
 	}
-	fmt.Fprintf(&out, "\nEstimated cost: %s, of which refusals %s (batch prices as of %s)\n", dollars(r.CostUSD), dollars(refusedCost), Printable(r.PricesAsOf))
+	fmt.Fprintf(&out, "\nEstimated cost: %s, of which refusals %s (batch prices as of %s)\n", dollars(r.CostUSD), dollars(refusedCost), apiclient.Printable(r.PricesAsOf))
 	if r.UnpricedTokens > 0 {
 		fmt.Fprintf(&out, "That leaves out %s with no price; --prices adds one.\n", counted(int(r.UnpricedTokens), "token"))
 	}
@@ -53,7 +54,7 @@ func (c Counts) ranked() []string {
 func (r *Report) shares(title string, counts Counts) table {
 	t := table{{title, "COUNT", "SHARE"}}
 	for _, name := range counts.ranked() {
-		t = append(t, []string{Printable(name), humanize.Comma(counts[name]), percent(counts[name], r.Items)})
+		t = append(t, []string{apiclient.Printable(name), humanize.Comma(counts[name]), percent(counts[name], r.Items)})
 	}
 	return t
 }
@@ -71,7 +72,7 @@ func (r *Report) refusalTable() table {
 func (r *Report) modelTable() table {
 	t := table{{"MODEL", "INPUT", "OUTPUT", "CACHE READ", "WRITE 5M", "WRITE 1H", "COST"}}
 	for _, name := range slices.Sorted(maps.Keys(r.Models)) {
-		used, row := r.Models[name], []string{Printable(name)}
+		used, row := r.Models[name], []string{apiclient.Printable(name)}
 		for _, tokenType := range catalog.TokenType.Values[:len(used.Tokens)] {
 			row = append(row, humanize.Comma(used.Tokens[tokenType]))
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/stopscope/stopscope/internal/apiclient"
 	"github.com/stopscope/stopscope/internal/catalog"
 	"github.com/stopscope/stopscope/internal/sim"
 )
@@ -185,7 +186,7 @@ func TestTextStaysText(t *testing.T) {
 	if strings.ContainsAny(all, "\x1b\a\u202e") || !strings.Contains(all, `"\x1b]0;x\a"`) || !strings.Contains(all, `a\u202eb`) {
 		t.Errorf("got %q", all)
 	}
-	if got, want := Printable("é \"q\" C:\\d\n\x9b\u009b"), `é "q" C:\d\n\x9b\u009b`; got != want {
+	if got, want := apiclient.Printable("é \"q\" C:\\d\n\x9b\u009b"), `é "q" C:\d\n\x9b\u009b`; got != want {
 		t.Errorf("Printable gave %s, want %s", got, want)
 	}
 }

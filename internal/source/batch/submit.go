@@ -8,6 +8,8 @@ import (
 	"net/http/httptrace"
 	"sync/atomic"
 	"time"
+
+	"github.com/stopscope/stopscope/internal/apiclient"
 )
 
 // Submit creates a batch and returns its id. The API cannot tell a repeat from a new batch, so
@@ -20,19 +22,19 @@ func (c *Client) Submit(ctx context.Context, body *Body) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	req.Header, req.ContentLength = c.header.Clone(), body.Size()
+	req.Header, req.ContentLength = c.api.Header.Clone(), body.Size()
 	req.Header.Set("Content-Type", "application/json")
 
 	began := time.Now()
-	resp, err := c.do(req)
+	resp, err := c.api.Do(req)
 	if err == nil {
 		var batch batchObject
 		if batch, err = readBatchObject(resp); err == nil {
-			return c.shown(batch.ID), nil
+			return c.api.Shown(batch.ID), nil
 		}
 	}
-	var answer *apiError
-	rejected := errors.As(err, &answer) && answer.status/100 == 4 && !gatewayGaveUp[answer.status]
+	var answer *apiclient.Error
+	rejected := errors.As(err, &answer) && answer.Status/100 == 4 && !gatewayGaveUp[answer.Status]
 	if rejected || !connected.Load() {
 		return "", fmt.Errorf("no batch was created: %w", err)
 	}
