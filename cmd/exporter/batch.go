@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/url"
 	"os"
 	"path/filepath"
 	"time"
@@ -31,11 +32,19 @@ type batchAPIFlags struct {
 }
 
 func (f batchAPIFlags) client() (*batch.Client, error) {
-	base, err := config.ParseBaseURL(cmp.Or(f.Upstream, os.Getenv("ANTHROPIC_BASE_URL"), "https://api.anthropic.com"))
+	base, err := apiBase(f.Upstream)
+	if err != nil {
+		return nil, err
+	}
+	return batch.NewClient(base, os.Getenv)
+}
+
+func apiBase(flag string) (*url.URL, error) {
+	base, err := config.ParseBaseURL(cmp.Or(flag, os.Getenv("ANTHROPIC_BASE_URL"), "https://api.anthropic.com"))
 	if err != nil {
 		return nil, fmt.Errorf("--upstream or ANTHROPIC_BASE_URL: %w", err)
 	}
-	return batch.NewClient(base, os.Getenv)
+	return base, nil
 }
 
 // withResults calls use with a file, standard input or the download of a batch. A file wins over an id of the same name.

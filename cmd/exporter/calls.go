@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"math"
 	"net/url"
@@ -22,16 +23,19 @@ import (
 type questionFlags struct {
 	Filters []string `arg:"" optional:"" help:"FIELD=VALUE or FIELD!=VALUE, such as user=u1 or label.team=search. Repeating a field means or."`
 
-	From   string    `env:"-" placeholder:"TIME" help:"The start, such as now-6h, 2026-11-30 or 2026-11-30T14:00:00Z."`
-	To     string    `env:"-" placeholder:"TIME" help:"The end, which is not included."`
 	Format string    `env:"-" default:"table" enum:"table,csv,json" help:"One of ${enum}."`
 	Path   string    `name:"storage.path" placeholder:"DIR" help:"Data folder. The default is stopscope in your user's data folder."`
 	URL    string    `name:"calls.url" placeholder:"URL" help:"Read from this VictoriaLogs instead."`
 	User   userFlags `embed:""`
 }
 
-func (f *questionFlags) selection() (calllog.Selection, error) {
-	query := url.Values{"from": {f.From}, "to": {f.To}}
+type rangeFlags struct {
+	From string `env:"-" placeholder:"TIME" help:"The start, such as now-6h, 2026-11-30 or 2026-11-30T14:00:00Z."`
+	To   string `env:"-" placeholder:"TIME" help:"The end, which is not included."`
+}
+
+func (f *questionFlags) selection(within rangeFlags) (calllog.Selection, error) {
+	query := url.Values{"from": {within.From}, "to": {within.To}}
 	for _, filter := range f.Filters {
 		name, value, ok := strings.Cut(filter, "=")
 		if !ok {
@@ -67,9 +71,15 @@ func (f *questionFlags) open() (*calllog.Log, error) {
 	return calllog.New(config), nil
 }
 
+type answer interface {
+	WriteText(io.Writer) error
+	WriteCSV(io.Writer) error
+	WriteJSON(io.Writer) error
+}
+
 // ask prints an answer. What keeps it from being whole goes to standard error, where a pipe does not hide it.
-func (f *questionFlags) ask(question func(*calllog.Log, calllog.Selection) (calllog.Answer, calllog.Coverage, error)) error {
-	selection, err := f.selection()
+func (f *questionFlags) ask(within rangeFlags, question func(*calllog.Log, calllog.Selection) (_ answer, caveats []string, _ error)) error {
+	selection, err := f.selection(within)
 	if err != nil {
 		return err
 	}
@@ -78,7 +88,7 @@ func (f *questionFlags) ask(question func(*calllog.Log, calllog.Selection) (call
 		return err
 	}
 	defer func() { _ = log.Close() }()
-	answer, coverage, err := question(log, selection)
+	answer, caveats, err := question(log, selection)
 	if err != nil {
 		return err
 	}
@@ -90,7 +100,7 @@ func (f *questionFlags) ask(question func(*calllog.Log, calllog.Selection) (call
 	default:
 		err = answer.WriteText(os.Stdout)
 	}
-	for _, caveat := range coverage.Caveats() {
+	for _, caveat := range caveats {
 		note(caveat)
 	}
 	return err
@@ -98,6 +108,7 @@ func (f *questionFlags) ask(question func(*calllog.Log, calllog.Selection) (call
 
 type callsCommand struct {
 	Question questionFlags `embed:""`
+	Range    rangeFlags    `embed:""`
 	Limit    int           `env:"-" default:"100" help:"The most calls to print, newest first; 0 for all."`
 }
 
@@ -106,12 +117,12 @@ func (c *callsCommand) Run(ctx context.Context) error {
 		return errors.New("--limit cannot be negative")
 	}
 	var all calllog.Page
-	err := c.Question.ask(func(log *calllog.Log, selection calllog.Selection) (calllog.Answer, calllog.Coverage, error) {
+	err := c.Question.ask(c.Range, func(log *calllog.Log, selection calllog.Selection) (answer, []string, error) {
 		for left := cmp.Or(c.Limit, math.MaxInt); ; {
 			page, err := log.List(ctx, selection, min(left, calllog.MaxLimit), all.Next)
 			all = calllog.Page{Calls: append(all.Calls, page.Calls...), Next: page.Next, Coverage: page.Coverage}
 			if left -= len(page.Calls); err != nil || left == 0 || page.Next == "" {
-				return &all, all.Coverage, err
+				return &all, all.Coverage.Caveats(), err
 			}
 		}
 	})

@@ -17,14 +17,15 @@ import (
 )
 
 type commandLine struct {
-	Serve    serveCommand    `cmd:"" default:"withargs" help:"Run the proxy, with its metrics, dashboards and alerts (the default)."`
-	Demo     demoCommand     `cmd:"" help:"Show the dashboards and alerts on simulated traffic. Needs no key."`
-	Calls    callsCommand    `cmd:"" help:"List calls from the call log."`
-	Report   reportCommand   `cmd:"" help:"Add up the calls and their cost, for a month or any range."`
-	Generate generateCommand `cmd:"" help:"Write the Grafana dashboards and the Prometheus rules."`
-	Batch    batchCommands   `cmd:"" help:"Report on Message Batches, and retry their refusals."`
-	Config   configCommands  `cmd:"" help:"Work with the configuration file."`
-	Alert    struct {
+	Serve     serveCommand     `cmd:"" default:"withargs" help:"Run the proxy, with its metrics, dashboards and alerts (the default)."`
+	Demo      demoCommand      `cmd:"" help:"Show the dashboards and alerts on simulated traffic. Needs no key."`
+	Calls     callsCommand     `cmd:"" help:"List calls from the call log."`
+	Report    reportCommand    `cmd:"" help:"Add up the calls and their cost, for a month or any range."`
+	Reconcile reconcileCommand `cmd:"" help:"Hold a month of the call log against Anthropic's usage and cost reports."`
+	Generate  generateCommand  `cmd:"" help:"Write the Grafana dashboards and the Prometheus rules."`
+	Batch     batchCommands    `cmd:"" help:"Report on Message Batches, and retry their refusals."`
+	Config    configCommands   `cmd:"" help:"Work with the configuration file."`
+	Alert     struct {
 		Test alertTestCommand `cmd:"" help:"Send a test notification to each receiver."`
 	} `cmd:"" help:"Work with alerts."`
 
