@@ -24,7 +24,8 @@ const (
 	// writeInterval leaves most of a second, which is all that a crash may lose, for the write itself.
 	writeInterval = 250 * time.Millisecond
 	batchSize     = 2000
-	closeTimeout  = 5 * time.Second
+	// At the end, a backlog has backlogTimeout while its writes succeed, and closeTimeout more if they fail.
+	backlogTimeout, closeTimeout = 20 * time.Second, 5 * time.Second
 	// settleTimeout is how long a query waits for the queue, before it says that calls are waiting.
 	settleTimeout = 2 * time.Second
 )
@@ -114,7 +115,10 @@ func (l *Log) Known(ctx context.Context, records []*call.Record) (map[string]boo
 
 // Close writes what is waiting, and leaves a note of what it could not.
 func (l *Log) Close() error {
-	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), backlogTimeout)
+	defer cancel()
+	_ = l.Flush(ctx) // The queue's Close reports what is left.
+	ctx, cancel = context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
 	err := l.queue.Close(ctx)
 	l.stop()

@@ -78,6 +78,14 @@ func BenchmarkLargeLog(b *testing.B) {
 		{"month by customer", totals(november, 30*oneDay, "label.customer")},
 		{"week by hour", totals(midday, 7*oneDay, calllog.Hour, "label.team")},
 		{"month by user", totals(november, 30*oneDay, "user")},
+		{"findings over a week", totals(midday.Truncate(time.Hour), 7*oneDay, turnFields...)},
+		{"a session", list("session", oldest.Calls[0].Session)},
+		{"scan for pricing", func() (n int, err error) {
+			fields := append(call.TokenFields[:], "attempts", "served_model", "cost_usd", "unpriced_tokens", "job", "provider", "terms", "priced_as")
+			_, err = s.Scan(b.Context(), calllog.Selection{}, fields, func(*call.Record) error { n++; return nil })
+			return n, err
+		}},
+		{"day by client", totals(midday, oneDay, "client")},
 		{"day by version", totals(midday, oneDay, "version")},
 	} {
 		b.Run(q.name, func(b *testing.B) {

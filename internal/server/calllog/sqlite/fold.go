@@ -37,6 +37,16 @@ type account struct {
 var (
 	rolledUpFields = slices.Compact(slices.Sorted(slices.Values(slices.Concat(userFields, turnFields))))
 	ranModelColumn = slices.Index(rolledUpFields, calllog.RanModel)
+	// accountReaders are those fields, and the zero value for the model that ran.
+	accountReaders = func() []call.Field {
+		readers := make([]call.Field, len(rolledUpFields))
+		for i, name := range rolledUpFields {
+			if f, known := call.FieldNamed(name); known {
+				readers[i] = f
+			}
+		}
+		return readers
+	}()
 	// accountColumns says, for each of the rollups, where an account has its fields.
 	accountColumns = func() (columns [][]int) {
 		for _, rollup := range rollups {
@@ -96,13 +106,16 @@ func (v *values) admit(field, value string) string {
 
 // fold returns a value as the fine and the coarse rollups keep it.
 func (v *values) fold(field, value string) (fine, coarse string) {
+	if value == "" {
+		return "", ""
+	}
 	note := func(f fold) {
 		if !v.folds[f] {
 			v.folds[f] = false
 		}
 	}
 	switch fine = v.admit(field, value); {
-	case fine == "" && value != "":
+	case fine == "":
 		note(fold{calllog.EveryLabel, false})
 	case fine != value:
 		note(fold{field, false})
@@ -129,10 +142,10 @@ func (v *values) noteFolds(tx *sql.Tx) error {
 // accountsOf folds only the fields that have too many values. It leaves out the model that ran.
 func (v *values) accountsOf(r *call.Record) (fine, coarse account) {
 	fine.values, coarse.values = make([]string, len(rolledUpFields)), make([]string, len(rolledUpFields))
-	for i, name := range rolledUpFields {
-		if f, known := call.FieldNamed(name); known && f.Kind == call.Text {
-			fine.values[i], coarse.values[i] = v.fold(name, f.Text(r))
-		} else if known {
+	for i := range accountReaders {
+		if f := &accountReaders[i]; f.Text != nil {
+			fine.values[i], coarse.values[i] = v.fold(f.Name, f.Text(r))
+		} else if f.Number != nil {
 			fine.values[i] = strconv.Itoa(int(f.Number(r)))
 		}
 	}

@@ -40,7 +40,7 @@ func writeFormat1(t *testing.T, path string, records []*call.Record, horizon tim
 	defer func() { check(t, db.Close()) }()
 	check(t, transact(t.Context(), db, func(tx *sql.Tx) error {
 		check(t, errors.Join(format1(tx), addFields(tx)))
-		_, err := insert(tx, records)
+		_, err := statements{}.insert(tx, records)
 		script := "PRAGMA user_version = 1; INSERT INTO marks SELECT 'began', min(time) FROM calls; INSERT INTO marks SELECT 'newest', max(time) FROM calls;"
 		for _, s := range []source{days, userDays, hours} {
 			keys := strings.Join(slices.DeleteFunc(s.keyColumns(), isDetail), ", ")

@@ -72,7 +72,7 @@ func (s *Store) rollUp(ctx context.Context, tx *sql.Tx, records []*call.Record) 
 		}
 	}
 	for i, rollup := range rollups {
-		if err := rollup.add(tx, sums[i]); err != nil {
+		if err := s.statements.add(tx, rollup, sums[i]); err != nil {
 			return err
 		}
 	}
@@ -107,8 +107,8 @@ func (s source) upsert(rows string) string {
 	return query.String()
 }
 
-func (s source) add(tx *sql.Tx, sums rolledUp) error {
-	statement, err := tx.Prepare(s.upsert("VALUES (" + placeholders(len(s.columns())) + ")"))
+func (s statements) add(tx *sql.Tx, to source, sums rolledUp) error {
+	statement, err := s.in(tx, to.upsert("VALUES ("+placeholders(len(to.columns()))+")"))
 	if err != nil {
 		return err
 	}

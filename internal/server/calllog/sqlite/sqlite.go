@@ -49,7 +49,8 @@ type Store struct {
 	// unerased is set from a deletion until a checkpoint has overwritten what was deleted.
 	unerased bool
 
-	// writing is the file that values describes.
+	statements statements
+	// writing is the file that values and statements belong to.
 	writing *file
 
 	migrating atomic.Bool
@@ -123,7 +124,7 @@ func (s *Store) inTurn(ctx context.Context, do func(*sql.DB) error) error {
 		return err
 	}
 	if s.writing != f {
-		s.writing, s.values = f, nil
+		s.writing, s.values, s.statements = f, nil, statements{}
 	}
 	if err = fault.Guard(func() error { return do(f.writer) }); err != nil { // SQLite maps a file, where an I/O error is a signal.
 		s.values = nil // It may hold what was rolled back.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -14,6 +15,7 @@ import (
 // Write implements calllog.Store. The calls and their totals change together or not at all.
 func (s *Store) Write(ctx context.Context, batch call.Batch) error {
 	return s.inTurn(ctx, func(db *sql.DB) error {
+		defer s.statements.prepare(ctx, db)
 		return transact(ctx, db, withMarks(func(tx *sql.Tx, m marks) error {
 			if err := s.moveHorizons(tx, m); err != nil {
 				return err
@@ -26,7 +28,7 @@ func (s *Store) Write(ctx context.Context, batch call.Batch) error {
 					late = append(late, r)
 				}
 			}
-			fresh, err := insert(tx, timely)
+			fresh, err := s.statements.insert(tx, timely)
 			if err != nil {
 				return err
 			}
@@ -80,52 +82,97 @@ func admitLate(tx *sql.Tx, m marks, records []*call.Record) (fresh []*call.Recor
 	return fresh, lost, nil
 }
 
-// insert returns the records that are new.
-func insert(tx *sql.Tx, records []*call.Record) (fresh []*call.Record, err error) {
-	// Half of a call's columns are empty, and each argument has its price, so there is a statement for each set of them.
-	statements := map[fieldSet]*sql.Stmt{} // They end with the transaction.
-	var args []any
-	for _, r := range records {
-		var filled fieldSet
-		args = append(args[:0], r.Time.UnixNano(), r.Healthy(), labelsJSON(r.Labels), r.FlatAttempts())
-		for i, f := range call.Fields {
-			switch {
-			case f.IsZero(r):
-				continue
-			case f.Kind == call.Text:
-				args = append(args, f.Text(r))
-			default:
-				args = append(args, f.Number(r))
-			}
-			filled[i/64] |= 1 << (i % 64)
-		}
-		if statements[filled] == nil {
-			if statements[filled], err = tx.Prepare(insertQuery(filled)); err != nil {
-				return nil, err
-			}
-		}
-		result, err := statements[filled].Exec(args...)
-		if err != nil {
-			return nil, err
-		}
-		if n, _ := result.RowsAffected(); n > 0 {
-			fresh = append(fresh, r)
-		}
-	}
-	return fresh, nil
-}
+// rowsAtOnce share the cost of opening the table and each of its indexes.
+const rowsAtOnce = 32
 
 // A fieldSet has a bit for each of [call.Fields].
 type fieldSet [2]uint64
 
-func insertQuery(filled fieldSet) string {
-	columns := []string{"time", "healthy", "labels", "attempts"}
-	for i, f := range call.Fields {
-		if filled[i/64]&(1<<(i%64)) != 0 {
-			columns = append(columns, f.Name)
+// insert returns the records that are new.
+func (s statements) insert(tx *sql.Tx, records []*call.Record) (fresh []*call.Record, err error) {
+	var lastRow, inserted int64
+	if err := tx.QueryRow("SELECT coalesce(max(rowid), 0) FROM calls").Scan(&lastRow); err != nil {
+		return nil, err
+	}
+	// Half of a call's columns are empty, and each argument has its price, so there is a statement for each set of them.
+	pending, seen := map[fieldSet][]any{}, make(map[string]bool, len(records))
+	flush := func(filled fieldSet, rows int) error {
+		statement, err := s.in(tx, insertQuery(filled, rows))
+		if err != nil {
+			return err
+		}
+		defer func() { _ = statement.Close() }()
+		for args := range slices.Chunk(pending[filled], rows*filled.columns()) {
+			result, err := statement.Exec(args...)
+			if err != nil {
+				return err
+			}
+			n, _ := result.RowsAffected()
+			inserted += n
+		}
+		pending[filled] = pending[filled][:0]
+		return nil
+	}
+	var args []any
+	for _, r := range records {
+		if seen[r.ID] {
+			continue
+		}
+		var filled fieldSet
+		filled, args = appendColumns(args[:0], r)
+		fresh, seen[r.ID] = append(fresh, r), true
+		if pending[filled] = append(pending[filled], args...); len(pending[filled]) == rowsAtOnce*len(args) {
+			if err := flush(filled, rowsAtOnce); err != nil {
+				return nil, err
+			}
 		}
 	}
-	return fmt.Sprintf("INSERT OR IGNORE INTO calls (%s) VALUES (%s)", strings.Join(columns, ", "), placeholders(len(columns)))
+	for filled := range pending {
+		if err := flush(filled, 1); err != nil {
+			return nil, err
+		}
+	}
+	if inserted == int64(len(fresh)) {
+		return fresh, nil
+	}
+	clear(seen)
+	var id string
+	err = each(context.Background(), tx, "SELECT id FROM calls WHERE rowid > ?", []any{lastRow}, []any{&id}, func() error { seen[id] = true; return nil })
+	return slices.DeleteFunc(fresh, func(r *call.Record) bool { return !seen[r.ID] }), err
+}
+
+// fixedColumns are given for every call.
+var fixedColumns = []string{"time", "healthy", "labels", "attempts"}
+
+func appendColumns(args []any, r *call.Record) (filled fieldSet, _ []any) {
+	args = append(args, r.Time.UnixNano(), r.Healthy(), labelsJSON(r.Labels), r.FlatAttempts())
+	for i := range call.Fields {
+		before := len(args)
+		if f := &call.Fields[i]; f.Kind != call.Text {
+			if n := f.Number(r); n != 0 {
+				args = append(args, n)
+			}
+		} else if text := f.Text(r); text != f.Default {
+			args = append(args, text)
+		}
+		filled[i/64] |= uint64(len(args)-before) << (i % 64)
+	}
+	return filled, args
+}
+
+func (f fieldSet) columns() int {
+	return len(fixedColumns) + bits.OnesCount64(f[0]) + bits.OnesCount64(f[1])
+}
+
+func insertQuery(filled fieldSet, rows int) string {
+	columns := slices.Clone(fixedColumns)
+	for i := range call.Fields {
+		if filled[i/64]&(1<<(i%64)) != 0 {
+			columns = append(columns, call.Fields[i].Name)
+		}
+	}
+	row := "(" + placeholders(len(columns)) + ")"
+	return fmt.Sprintf("INSERT OR IGNORE INTO calls (%s) VALUES %s%s", strings.Join(columns, ", "), row, strings.Repeat(", "+row, rows-1))
 }
 
 // labelsJSON is the same text for the same labels, in any order.
