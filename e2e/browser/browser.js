@@ -1,4 +1,4 @@
-// Opens the page in headless Chromium, and reads it as a user would.
+// Opens the UI in headless Chromium, and reads it as a user would.
 
 /** @import { TestContext } from "node:test" */
 /** @import { BrowserContextOptions, Page } from "playwright-core" */
@@ -8,7 +8,7 @@ import { after } from "node:test";
 import { setTimeout } from "node:timers/promises";
 import { chromium } from "playwright-core";
 
-export const base = process.env.PAGE_URL ?? "";
+export const base = process.env.UI_URL ?? "";
 export const dashboards = ["overview", "errors", "refusals", "cost"].map((name) => `/d/stopscope-${name}`);
 export const phone = { viewport: { width: 360, height: 740 }, isMobile: true, hasTouch: true };
 
@@ -22,22 +22,22 @@ const browser = await chromium.launch({
 after(() => browser.close());
 
 /**
- * Opens a page for one test. Any error in the console, dialog or request to another origin fails that test.
+ * Opens a page for one test. Any error in the console, dialog or request outside the UI's root fails that test.
  * @param {TestContext} t
  * @param {string} path
  * @param {BrowserContextOptions & {expected?: RegExp, prepare?: (page: Page) => Promise<unknown>}} options
  *   Expected matches the errors that the test causes. Prepare runs before the page loads.
  */
 export async function open(t, path, { expected, prepare, ...options } = {}) {
-  const url = new URL(path, base);
-  const page = await browser.newPage({ viewport: { width: 1440, height: 900 }, baseURL: url.origin, ...options });
+  const url = new URL(path, base), root = url.href.startsWith(base) ? base : url.origin;
+  const page = await browser.newPage({ viewport: { width: 1440, height: 900 }, baseURL: root, ...options });
   page.setDefaultTimeout(patience);
   /** @type {string[]} */
   const faults = [];
   page.on("console", (message) => ["error", "warning"].includes(message.type()) && faults.push(message.text()));
   page.on("pageerror", (error) => faults.push(error.message));
   page.on("dialog", (dialog) => faults.push(`dialog: ${dialog.message()}`));
-  page.on("request", (request) => new URL(request.url()).origin !== url.origin && faults.push(`request: ${request.url()}`));
+  page.on("request", (request) => !request.url().startsWith(root) && faults.push(`request: ${request.url()}`));
   t.after(async () => {
     await page.close();
     assert.deepEqual(faults.filter((fault) => !expected?.test(fault)), []);
@@ -118,3 +118,6 @@ export async function firingAlert(page, name) {
   await page.locator("#alerts .names button", { hasText: name }).first().click();
   return page.locator(".alert", { hasText: name }).first();
 }
+
+/** @type {(table: import("playwright-core").Locator, heading: string) => Promise<string>} */
+export const total = (table, heading) => table.locator(`tfoot [data-heading="${heading}"]`).innerText();

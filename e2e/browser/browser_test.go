@@ -1,10 +1,11 @@
 //go:build e2e
 
-// Package browser_test starts exporters, and runs the tests in *.test.js against their pages in headless Chromium and Firefox.
+// Package browser_test starts exporters, and runs the tests in *.test.js against their UIs in headless Chromium and Firefox.
 package browser_test
 
 import (
 	"encoding/json"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os/exec"
@@ -22,8 +23,13 @@ func run(t *testing.T, env []string, command ...string) {
 	rig.Check(t, err)
 }
 
-// echoAPI answers with the status, request id and body that the request asks for.
+// echoAPI answers with the status, request id and body that the request asks for. A GET asks for a batch's results in its query.
 func echoAPI(w http.ResponseWriter, r *http.Request) {
+	if r.Method == http.MethodGet {
+		w.Header().Set("Content-Type", "application/x-jsonl")
+		_, _ = io.WriteString(w, r.FormValue("results"))
+		return
+	}
 	var asked struct {
 		Status    int
 		RequestID string
@@ -39,7 +45,7 @@ func echoAPI(w http.ResponseWriter, r *http.Request) {
 	_, _ = w.Write(asked.Answer)
 }
 
-func TestPage(t *testing.T) {
+func TestUI(t *testing.T) {
 	chromium, err := exec.LookPath("chromium")
 	rig.Check(t, err)
 	firefox, err := exec.LookPath("firefox-esr")
@@ -56,22 +62,28 @@ func TestPage(t *testing.T) {
 		rig.StartServer(t, "http://"+web+"/-/ready", nil, binary, "demo", "--web.listen-address="+web)
 		// The first needs the demo as it starts.
 		for _, name := range []string{"demo", "calls", "faults", "firefox"} {
-			t.Run(name, func(t *testing.T) { test(t, name+".test.js", "PAGE_URL=http://"+web) })
+			t.Run(name, func(t *testing.T) { test(t, name+".test.js", "UI_URL=http://"+web) })
 		}
 	})
 	t.Run("budgets", func(t *testing.T) { test(t, "budgets.test.js", startWithBudget(t, binary)...) })
+
+	api := httptest.NewServer(http.HandlerFunc(echoAPI))
+	t.Cleanup(api.Close)
 	t.Run("serve", func(t *testing.T) {
-		api := httptest.NewServer(http.HandlerFunc(echoAPI))
-		defer api.Close()
 		const runbooks = "https://wiki.example/claude"
 		exporter := rig.StartExporter(t, binary, api.URL, "STOPSCOPE_LABEL=team", "STOPSCOPE_ALERT_RUNBOOK_URL="+runbooks)
 		bare := rig.StartExporter(t, binary, api.URL, "STOPSCOPE_STORAGE_DISABLED=true")
-		test(t, "serve.test.js", "PAGE_URL="+exporter.WebURL, "PROXY_URL="+exporter.ProxyURL, "NO_STORAGE_URL="+bare.WebURL, "RUNBOOK_URL="+runbooks)
+		test(t, "serve.test.js", "UI_URL="+exporter.WebURL, "PROXY_URL="+exporter.ProxyURL, "NO_STORAGE_URL="+bare.WebURL, "RUNBOOK_URL="+runbooks)
 	})
-	t.Run("overview", func(t *testing.T) {
-		api := httptest.NewServer(http.HandlerFunc(echoAPI))
-		defer api.Close()
-		exporter := rig.StartExporter(t, binary, api.URL)
-		test(t, "overview.test.js", "PAGE_URL="+exporter.WebURL, "PROXY_URL="+exporter.ProxyURL)
+	for _, name := range []string{"overview", "figures"} {
+		t.Run(name, func(t *testing.T) {
+			exporter := rig.StartExporter(t, binary, api.URL)
+			test(t, name+".test.js", "UI_URL="+exporter.WebURL, "PROXY_URL="+exporter.ProxyURL)
+		})
+	}
+	t.Run("conversations", func(t *testing.T) {
+		exporter := rig.StartExporter(t, binary, api.URL,
+			"STOPSCOPE_WEB_ROUTE_PREFIX=/tools/claude", "STOPSCOPE_WEB_TRACE_URL=https://traces.example/trace/{trace_id}")
+		test(t, "conversations.test.js", "UI_URL="+exporter.WebURL+"/tools/claude/", "PROXY_URL="+exporter.ProxyURL)
 	})
 }

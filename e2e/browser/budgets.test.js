@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { assertFitsTheScreen, base, card, eventually, firingAlert, names, open, phone } from "./browser.js";
+import { assertFitsTheScreen, base, card, eventually, firingAlert, names, numbers, open, phone } from "./browser.js";
 
 const markup = "<img src=x onerror=alert(1)> planned";
 
@@ -31,7 +31,7 @@ test("a forecast says when the money runs out, and the most urgent budget comes 
   const budgets = [calm, { ...calm, name: "tight", spent_usd: 40, forecast_usd: 160, runs_out: "2030-03-19T14:30:00Z" }];
   const page = await open(t, "/budgets", { timezoneId: "UTC", prepare: (page) => page.route("**/api/v1/budgets", (route) => route.fulfill({ json: { budgets } })) });
   assert.deepEqual(await page.locator(".budget h3").allTextContents(), ["tight", "calm"]);
-  assert.match(await card(page, "tight").innerText(), /Runs out on Mar 19, at about 14:30\. Forecast for the month: \$160\.00\./);
+  assert.match(await card(page, "tight").innerText(), /Runs out on Mar 19, at about 14:30 UTC\. Forecast for the month: \$160\.00\./);
   assert.doesNotMatch(await card(page, "calm").innerText(), /Runs out|Partial|at least/);
 });
 
@@ -48,8 +48,9 @@ test("a silence is made with a reason, shows, and is followed by a notification"
   await dialog.getByRole("button", { name: "4 hours" }).click();
   await dialog.getByRole("button", { name: "Silence" }).click();
   await alert.getByText(markup).waitFor();
-  const [{ until }] = (await (await fetch(`${base}/api/v1/silences`)).json()).silences;
+  const [{ until, exact }] = (await (await fetch(`${base}/api/v1/silences`)).json()).silences;
   assert.equal(Math.round((Date.parse(until) - Date.now()) / 3600_000), 4);
+  assert.equal(exact, true);
 
   await page.reload();
   await page.locator("#alerts .names").getByText("(silenced)").waitFor({ state: "attached" });
@@ -61,6 +62,42 @@ test("a silence is made with a reason, shows, and is followed by a notification"
   await page.getByRole("button", { name: "1 silence" }).click();
   await dialog.getByRole("button", { name: "End" }).click();
   await eventually(async () => assert.deepEqual(await notifications(), ["firing", "firing"]));
+});
+
+test("the Alerts view says who was told and what was silenced, and the charts mark the alert", async (t) => {
+  const page = await open(t, "/alerts", phone), episode = page.locator(".episodes .alert", { hasText: "ClaudeBudgetExceeded" });
+  for (const text of [/firing since/, /Silenced.* from .* planned/, /webhook delivered/]) assert.match(await episode.innerText(), text);
+  assert.equal(await page.locator("main img").count(), 0);
+  await assertFitsTheScreen(page);
+
+  await page.goto("/d/stopscope-cost?var-job=search");
+  const plot = page.locator(".plot:visible").first();
+  await plot.locator('.episodes [data-layer="spend"]').waitFor();
+  await plot.press("End");
+  await plot.locator(".tooltip").getByText("ClaudeBudgetExceeded tiny").waitFor();
+});
+
+test("a range that ends in the future still lists the alert as firing", async (t) => {
+  const page = await open(t, `/?from=now-1h&to=${Date.now() + 3600_000}`);
+  assert.match(await card(page, "Alerts in this range").locator("tr", { hasText: "ClaudeBudgetExceeded" }).innerText(), /Firing/);
+  assert.ok((await numbers(page, "Processes reporting"))[0] > 0);
+});
+
+test("a double click on End ends one silence", async (t) => {
+  for (const job of ["one", "two"]) {
+    const body = JSON.stringify({ match: { job }, reason: "load test", until: new Date(Date.now() + 3600_000) });
+    assert.ok((await fetch(`${base}/api/v1/silences`, { method: "POST", body })).ok);
+  }
+  const page = await open(t, "/budgets");
+  await page.getByRole("button", { name: "2 silences" }).click();
+  const end = page.getByRole("dialog").locator(".silence button").first(), box = await end.boundingBox();
+  assert.ok(box);
+  // The second click comes after the first has been answered.
+  await end.click();
+  await end.getByText("Ended").waitFor();
+  await page.mouse.click(box.x + box.width / 2, box.y + box.height / 2);
+  assert.deepEqual(await page.locator(".silence button:enabled").allTextContents(), ["End"]);
+  assert.equal((await (await fetch(`${base}/api/v1/silences`)).json()).silences.length, 1);
 });
 
 test("another site cannot make a silence", async () => {

@@ -33,5 +33,5 @@ func startWithBudget(t *testing.T, binary string) []string {
 	file := filepath.Join(t.TempDir(), "stopscope.yaml")
 	rig.Check(t, os.WriteFile(file, []byte("budgets: [{name: tiny, match: {job: search}, usd: 1, period: month}]"), 0o600))
 	exporter := rig.StartExporter(t, binary, api.URL, "STOPSCOPE_CONFIG="+file, "STOPSCOPE_ALERT_WEBHOOK_URL="+hook.URL)
-	return []string{"PAGE_URL=" + exporter.WebURL, "PROXY_URL=" + exporter.ProxyURL, "NOTIFICATIONS_URL=" + hook.URL}
+	return []string{"UI_URL=" + exporter.WebURL, "PROXY_URL=" + exporter.ProxyURL, "NOTIFICATIONS_URL=" + hook.URL}
 }

@@ -18,7 +18,7 @@ async function addFilter(page, field, comparison, value) {
 }
 
 /** @param {string} text */
-const number = (text) => (text.startsWith("<") ? 0 : Number(text.replace(/[$,%]/g, "")));
+const number = (text) => (text.startsWith("<") ? 0 : Number(text.replace(/[$,%≥]/g, "")));
 
 test("calls are filtered by any field, paged, and shared by their address", async (t) => {
   const page = await open(t, `/calls?${past()}`), list = page.getByRole("region", { name: "Calls" });
@@ -49,6 +49,7 @@ test("a request id is found outside the range, and its call has a link", async (
   const page = await open(t, "/calls?from=now-5m&job=another");
   await page.getByRole("searchbox").fill(` ${old.request_id} `);
   await page.keyboard.press("Enter");
+  await page.waitForURL(/request_id=/);
   await settled(page);
   assert.deepEqual(await column(page.getByRole("region", { name: "Calls" }), "Request id"), [old.request_id]);
   await page.locator("a.open").click();
@@ -86,7 +87,7 @@ test("a breakdown sorts, explains a rise, and leads to the calls", async (t) => 
   const page = await open(t, `/breakdown?by=job,version&from=${Date.parse(time) - 10 * 60_000}&to=${Date.parse(time)}&operation=messages&refresh=off`);
   await choose(page, "Explain", "Refusals");
   assert.match(await page.getByRole("region", { name: "Causes" }).innerText(), /come from version v42/);
-  await page.getByRole("button", { name: "Refusals", exact: true }).last().click();
+  await page.getByRole("button", { name: "Refusal rate" }).click();
   await settled(page);
   await page.locator(".breakdown tbody a").first().click();
   await page.waitForURL(/\/calls\?.*job=demo-code-review&version=v42/);

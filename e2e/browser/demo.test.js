@@ -1,4 +1,4 @@
-// The page on `exporter demo`.
+// The UI on `exporter demo`.
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
@@ -39,6 +39,18 @@ test("a firing alert leads to its cause, to those calls, and to what each model 
   assert.match((await column(attempts, "Output"))[1], /^[1-9]/);
 });
 
+test("the cache alert leads to the turn that broke the cache", async (t) => {
+  const page = await open(t, "/");
+  await (await firingAlert(page, "ClaudeCacheBroken")).getByRole("link", { name: "Findings" }).click();
+  await page.locator(".finding", { hasText: "system prompt" }).first().getByRole("link", { name: "Conversations" }).click();
+  await page.getByRole("region", { name: "Conversations" }).getByRole("link").first().click();
+  await page.getByRole("button", { name: /^It became expensive at turn \d+/ }).click();
+  const waste = await column(page.getByRole("region", { name: "Turns" }), "Waste");
+  assert.equal(await page.locator("tr.marked:focus-within").getAttribute("data-turn"), String(waste.indexOf("cache miss (system_changed)") + 1));
+  await page.keyboard.press("Enter");
+  await page.getByRole("dialog").getByText(/^It missed the cache: the system prompt changed\. That wasted \$/).waitFor();
+});
+
 // Early, before the demo plays one by itself.
 test("a button starts a spend limit", async (t) => {
   const page = await open(t, `/?from=${Date.now() - 1000}&to=now`);
@@ -52,8 +64,8 @@ test("a button starts a spend limit", async (t) => {
   await firingAlert(page, "ClaudeSpendLimitReached");
 });
 
-// The demo has no proxy, and less than the day of history that a forecast needs.
-const emptyInTheDemo = ["Passed unread by job and reason", "Budgets by forecast", "Days until a budget runs out"];
+// The demo has no proxy, no stalls, and less than the day of history that a forecast needs.
+const emptyInTheDemo = ["Passed unread by job and reason", "Stalled calls by job and model", "Budgets by forecast", "Days until a budget runs out"];
 
 for (const path of dashboards) {
   test(`every panel of ${path} has data`, async (t) => {

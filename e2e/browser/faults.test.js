@@ -1,4 +1,4 @@
-// The page under strain, on `exporter demo`: a lost exporter, a hasty reader, a phone, many alerts.
+// The UI under strain, on `exporter demo`: a lost exporter, a hasty reader, a phone, many alerts.
 
 /** @import { Page } from "playwright-core" */
 
@@ -47,7 +47,7 @@ test("while the exporter is gone nothing looks calm, and no figure stands under 
   const page = await open(t, "/?refresh=off", { expected: refused, prepare: withAlerts(() => 0) });
   await page.locator(".calm").waitFor();
   await page.context().setOffline(true);
-  await page.getByText(/does not answer.*What you see is from/).waitFor();
+  await page.getByText(/does not answer: the connection failed\. What you see is from/).waitFor();
   assert.equal(await page.locator(".calm").count(), 0);
   assert.match(await page.title(), /^\(not live\)/);
 
@@ -68,6 +68,37 @@ test("an exporter that is draining, or whose store is paused, does not look heal
   assert.equal(await page.locator(".calm").count(), 0);
   assert.match(await page.title(), /^\(not live\)/);
   assert.match(await page.locator("#panels").evaluate((node) => getComputedStyle(node).filter), /grayscale/);
+});
+
+test("a denial reaches the reader as a sentence, and a viewer is offered no Silence", async (t) => {
+  const page = await open(t, "/?refresh=off", { expected: /40[13]/, prepare: async (page) => {
+    await withAlerts(() => 1)(page);
+    await page.route("**/ui/status", (route) => route.fulfill({ json: { now: Date.now(), history: true, calls: true, readOnly: true } }));
+  } });
+  await page.locator(".alert").getByRole("link", { name: "Runbook" }).waitFor();
+  assert.equal(await page.getByRole("button", { name: "Silence", exact: true }).count(), 0);
+
+  for (const [answer, sentence] of /** @type {const} */ ([
+    [{ status: 401, contentType: "text/html", body: "<h1>401</h1>" }, /^You are not signed in\. Reload to sign in\. What you see/],
+    [{ status: 403, contentType: "text/plain", body: "This needs the role viewer.\n" }, /^Your role does not allow this\..* This needs the role viewer\. What you see/],
+    [{ status: 302, headers: { Location: "/login" } }, /^You are not signed in/],
+  ])) {
+    await page.route("**/ui/status", (route) => route.fulfill(answer));
+    await page.evaluate(() => dispatchEvent(new PopStateEvent("popstate")));
+    await page.locator(".banner").getByText(sentence).waitFor();
+  }
+});
+
+test("alerts that differ by one label have different chips, and a long name keeps its model", async (t) => {
+  const labels = { alertname: "ClaudeCallsStalled", severity: "critical", layer: "infrastructure", job: "chat", model: "claude-opus-4-5" };
+  const alerts = ["search", "ads"].map((team) => ({ state: "firing", activeAt: new Date().toISOString(), annotations: {}, labels: { ...labels, team } }));
+  const page = await open(t, "/?refresh=off", { prepare: async (page) => {
+    await page.route("**/api/v1/alerts", (route) => route.fulfill({ json: { data: { alerts } } }));
+    await withSeries(1, "5", { job: "a-service-with-quite-a-long-name-in-production", model: "claude-sonnet-4-5" })(page);
+  } });
+  assert.deepEqual(await page.locator("#alerts .names button").allTextContents(),
+    ["ads", "search"].map((team) => `ClaudeCallsStalled chat · claude-opus-4-5 · team ${team}`));
+  assert.ok(await card(page, "Refusals by job and model").locator(".name").evaluate((name) => name.scrollWidth <= name.clientWidth));
 });
 
 test("a range that has yet to load goes along to the next tab", async (t) => {
@@ -137,7 +168,7 @@ test("a legend says what its figures are, in colours that can be told apart", as
   assert.ok(Math.min(...distances) > 0.1, `two colours are ${Math.min(...distances)} apart`);
 });
 
-test("the page stands still as alerts come and go, and they leave a phone its dashboard", async (t) => {
+test("the UI stands still as alerts come and go, and they leave a phone its dashboard", async (t) => {
   for (const [first, options] of /** @type {const} */ ([[0, {}], [2, {}], [5, phone]])) {
     let count = Number(first);
     const page = await open(t, "/?refresh=5s", { ...options, prepare: withAlerts(() => count) }), top = await boardTop(page);

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { launch } from "puppeteer-core";
 
-const base = process.env.PAGE_URL ?? "";
+const base = process.env.UI_URL ?? "";
 
 test("every view draws in Firefox", async (t) => {
   const browser = await launch({ browser: "firefox", executablePath: process.env.FIREFOX, timeout: 90_000 });
@@ -17,7 +17,7 @@ test("every view draws in Firefox", async (t) => {
   page.on("pageerror", (error) => faults.push(String(error)));
   page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
 
-  for (const [path, drawn] of [["/", '.timeseries path[d^="M"]'], ["/breakdown", "tfoot td"], ["/calls", "a.open"]]) {
+  for (const [path, drawn] of [["/", '.timeseries path[d^="M"]'], ["/breakdown", "tfoot td"], ["/findings", ".finding"], ["/alerts", ".episodes .alert"], ["/conversations", "td a"], ["/calls", "a.open"]]) {
     await page.goto(`${base}${path}?refresh=off`);
     await page.waitForSelector(`#board[aria-busy="false"] ${drawn}`);
     assert.deepEqual(await page.$$eval('.banner, .failed, .panel[data-state="error"]', (nodes) => nodes.map((node) => node.textContent)), []);

@@ -5,26 +5,17 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { card, choose, eventually, names, numbers, open, sum } from "./browser.js";
-
-const opus = "claude-opus-4-5", haiku = "claude-haiku-4-5";
-
-/** @type {(job: string, model: string, times: number, status: number, answer: object) => Promise<void>} */
-async function send(job, model, times, status, answer) {
-  for (let i = 0; i < times; i++) {
-    const response = await fetch(`${process.env.PROXY_URL}/job/${job}/v1/messages`, {
-      method: "POST", body: JSON.stringify({ model, status, answer }), headers: { "Content-Type": "application/json" },
-    });
-    assert.deepEqual(await response.json(), answer);
-  }
-}
+import { failure, haiku, message, opus, send } from "./traffic.js";
 
 /** @type {(job: string, model: string, times: number, stopReason: string) => Promise<void>} */
-const complete = (job, model, times, stopReason) => send(job, model, times, 200, {
-  type: "message", model, content: [{ type: "text", text: "Hi" }], stop_reason: stopReason, usage: { input_tokens: 100_000, output_tokens: 20_000 },
-});
+async function complete(job, model, times, stopReason) {
+  for (let i = 0; i < times; i++) await send(job, { model }, message({ input_tokens: 100_000, output_tokens: 20_000 }, { model, stop_reason: stopReason }));
+}
 
 /** @type {(job: string, model: string, times: number, status: number, type: string) => Promise<void>} */
-const fail = (job, model, times, status, type) => send(job, model, times, status, { type: "error", error: { type, message: "No." } });
+async function fail(job, model, times, status, type) {
+  for (let i = 0; i < times; i++) await send(job, { model, status }, failure(type));
+}
 
 /** @param {Page} page */
 const lit = (page) => page.locator(".stat:has(.raised):has(.mark) h3").allTextContents();
@@ -68,7 +59,7 @@ test("a stray error and the usual refusals light no tile", async (t) => {
   assert.deepEqual(await lit(page), []);
 });
 
-test("a job whose traffic passes unread is named, under a notification", async (t) => {
+test("a job whose traffic passes unread is named, under a banner", async (t) => {
   await misdirect("chat", 1);
   const page = await open(t, "/?refresh=5s");
   await eventually(async () => {

@@ -1,4 +1,4 @@
-// The page on `exporter serve`, from before the first call. The tests run in order.
+// The UI on `exporter serve`, from before the first call. The tests run in order.
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
@@ -92,7 +92,7 @@ test("labels stay text in panels, filters and queries", async (t) => {
   assert.equal(await page.locator("main img, main [onload]").count(), 0);
 });
 
-test("events, alerts and trouble stay text", async (t) => {
+test("events, alerts and faults stay text", async (t) => {
   await refusedCall(markup, markup, markup);
   await report(markup, { "claude.errors": { class: "spend_limit", workspace: markup, cause: markup } }, 1);
   assert.equal((await postOTLP(markup)).status, 400);
@@ -118,7 +118,7 @@ test("events, alerts and trouble stay text", async (t) => {
 test("a call's fields stay text in the list, the call, its filters and the breakdown", async (t) => {
   const page = await open(t, `/calls?${new URLSearchParams({ request_id: markup })}`);
   await page.locator("a.open").click();
-  await page.getByRole("dialog").getByRole("button", { name: markup }).first().click();
+  await page.getByRole("dialog").getByRole("link", { name: markup }).first().click();
   await page.getByRole("button", { name: `Remove the filter: label.team is ${markup}` }).waitFor();
   await page.goto("/breakdown?by=label.team");
   await page.getByRole("link", { name: markup }).click();

@@ -20,6 +20,7 @@ var routes = map[string]permission{
 	"GET /breakdown":           view,
 	"GET /budgets":             view,
 	"GET /calls":               view,
+	"GET /conversation":        view,
 	"GET /conversations":       view,
 	"GET /d/{uid}":             view,
 	"GET /docs":                view,

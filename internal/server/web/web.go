@@ -96,7 +96,7 @@ func New(cfg Config) (http.Handler, error) {
 	mux.HandleFunc("GET /docs", serveContents)
 	mux.HandleFunc("GET /docs/{$}", serveContents)
 	mux.HandleFunc("GET /docs/{page}", func(w http.ResponseWriter, r *http.Request) { serveManual(w, r, r.PathValue("page")) })
-	for _, view := range []string{"/{$}", "/calls", "/breakdown", "/budgets"} {
+	for _, view := range []string{"/{$}", "/alerts", "/findings", "/calls", "/conversations", "/conversation", "/breakdown", "/budgets"} {
 		mux.HandleFunc("GET "+view, serveApp)
 	}
 	mux.HandleFunc("GET /d/{uid}", s.known(serveApp))

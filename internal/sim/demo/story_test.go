@@ -137,7 +137,8 @@ func (s stage) wantAlerts(due []episode, end time.Time) {
 
 // emptyHere are the panels of faults that the demo does not have, and of budgets, which the exporter adds to it.
 var emptyHere = []string{
-	"History", "Unread", "Passed unread by job and reason", "Budgets spent", "Budgets by forecast", "Days until a budget runs out",
+	"History", "Labels", "Unread", "Stalled calls", "Stalled calls by job and model",
+	"Passed unread by job and reason", "Budgets spent", "Budgets by forecast", "Days until a budget runs out",
 }
 
 // healthyAtZero are the panels of Stopscope's own failures.

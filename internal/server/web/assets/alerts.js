@@ -2,7 +2,7 @@
 // A bar of fixed height names them. The list below it changes its height only when the reader asks, so the UI never jumps.
 
 /** @import { Child } from "./dom.js" */
-/** @import { Alert } from "./types.js" */
+/** @import { Alert, Labels } from "./types.js" */
 
 import { linkTo } from "./address.js";
 import { button, el, update } from "./dom.js";
@@ -29,13 +29,25 @@ function ownLink(text, pattern, address = "") {
   return path && el("a", { href: linkTo(path), "data-key": path }, text);
 }
 
-/** @type {((alert: Alert) => Child)[]} What can be done about an alert. */
-const actions = [
-  ({ annotations }) => ownLink("Calls", /\/calls\?.*$/, annotations.calls_url),
-  ({ annotations }) => ownLink("Dashboard", /\/d\/stopscope-[a-z]+(\?.*)?$/, annotations.dashboard_url),
-  ({ labels }) => runbookLink(labels.alertname, "Runbook"),
-  silenceAction,
+/** The alerts whose reason and fix the Findings view gives. */
+const withFindings = ["ClaudeCacheBroken", "ClaudeToolLoop"];
+
+/** @type {(labels: Labels, urls: {calls_url?: string, dashboard_url?: string}) => Child[]} */
+export const alertLinks = (labels, { calls_url, dashboard_url }) => [
+  ownLink("Calls", /\/calls\?.*$/, calls_url),
+  withFindings.includes(labels.alertname) && el("a", { href: linkTo("/findings", [["job", labels.job]]) }, "Findings"),
+  ownLink("Dashboard", /\/d\/stopscope-[a-z]+(\?.*)?$/, dashboard_url),
+  runbookLink(labels.alertname, "Runbook"),
 ];
+
+/** @type {(labels: Labels, when: string) => HTMLElement} */
+export const alertHead = ({ alertname, severity, layer, ...others }, when) => el("p", { class: "head" },
+  el("strong", {}, alertname),
+  el("span", { class: severity === "critical" ? "severity critical" : "severity" }, severity),
+  el("span", { class: "quiet" }, [`${layer} layer`, ...Object.entries(others).map((pair) => pair.join(" ")), when].join(" · ")));
+
+/** @type {(cause: string | undefined) => Child} */
+export const likelyCause = (cause) => !!cause && el("p", { class: "cause" }, el("strong", {}, "Likely cause: "), cause);
 
 /** @param {Alert} alert */
 const keyOf = ({ labels }) => JSON.stringify(labels);
@@ -45,29 +57,25 @@ const keyOf = ({ labels }) => JSON.stringify(labels);
  * @param {number} now
  */
 function row(alert, now) {
-  const { alertname, severity, layer, ...others } = alert.labels;
-  const where = Object.entries(others).map(([name, value]) => `${name} ${value}`);
-  return el("li", { class: isSilenced(alert) ? "alert silenced" : "alert", "data-layer": layer, "data-alert": keyOf(alert) },
+  const { labels, annotations, activeAt } = alert;
+  return el("li", { class: isSilenced(alert) ? "alert silenced" : "alert", "data-layer": labels.layer, "data-alert": keyOf(alert) },
     el("div", {},
-      el("p", { class: "head" },
-        el("strong", {}, alertname),
-        el("span", { class: severity === "critical" ? "severity critical" : "severity" }, severity),
-        el("span", { class: "quiet" }, [`${layer} layer`, ...where, `for ${age(now - Date.parse(alert.activeAt))}`].join(" · "))),
-      el("p", {}, alert.annotations.summary),
+      alertHead(labels, `for ${age(now - Date.parse(activeAt))}`),
+      el("p", {}, annotations.summary),
       silenceNote(alert),
-      alert.annotations.likely_cause && el("p", { class: "cause" }, el("strong", {}, "Likely cause: "), alert.annotations.likely_cause)),
-    el("p", { class: "links" }, ...actions.map((action) => action(alert))));
+      likelyCause(annotations.likely_cause)),
+    el("p", { class: "links" }, ...alertLinks(labels, annotations), silenceAction(alert)));
 }
 
 /**
- * What an alert is about: its budget or job, and each label by which it differs from another of that name.
+ * What an alert is about: its budget or job, its model, and each label by which it differs from another of that name.
  * @type {(alert: Alert, all: Alert[]) => string}
  */
 function subject({ labels }, all) {
   const main = labels.budget ? "budget" : "job";
   const namesakes = all.filter((other) => other.labels.alertname === labels.alertname && other.labels[main] === labels[main]);
-  const differences = Object.entries(labels).filter(([name, value]) => namesakes.some((other) => other.labels[name] !== value));
-  return [labels[main], ...differences.map((pair) => pair.join(" "))].filter(Boolean).join(" · ");
+  const differences = Object.entries(labels).filter(([name, value]) => name !== "model" && namesakes.some((other) => other.labels[name] !== value));
+  return [labels[main], labels.model, ...differences.map((pair) => pair.join(" "))].filter(Boolean).join(" · ");
 }
 
 const hiddenKey = "stopscope-hidden-alerts";

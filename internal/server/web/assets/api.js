@@ -1,7 +1,8 @@
 // Talks to the exporter: Prometheus's query API, the call log's, and the UI's own routes.
 
-/** @import { Alert, Call, Coverage, Dashboard, Explanation, Filter, Grid, Labels, Range, Result, Row, Status, Sums } from "./types.js" */
+/** @import { Alert, Call, Coverage, Dashboard, Episode, Explanation, Filter, Grid, Labels, Range, Result, Status, Totals } from "./types.js" */
 /** @import { Budget } from "./budgets.js" */
+/** @import { Report } from "./findings.js" */
 /** @import { Silence } from "./silences.js" */
 
 import { linkTo } from "./address.js";
@@ -110,20 +111,26 @@ export function labelValues(label, selector, { from, to }, signal) {
 /** @type {(signal: AbortSignal) => Promise<Alert[]>} */
 export const alerts = async (signal) => (await (await request("/api/v1/alerts", { signal })).json()).data.alerts;
 
+/** @type {(query: Filter[], signal: AbortSignal) => Promise<{episodes: Episode[], truncated: boolean}>} */
+export const episodes = async (query, signal) => (await request(`/api/v1/alerts/history?${new URLSearchParams(query)}`, { signal })).json();
+
+/** @type {(query: Filter[], signal: AbortSignal) => Promise<Report>} */
+export const findings = async (query, signal) => (await request(`/api/v1/findings?${new URLSearchParams(query)}`, { signal })).json();
+
 /** @type {(route: string, query: Filter[], signal: AbortSignal) => Promise<Response>} */
 const askLog = (route, query, signal) => request(`/api/v1/calls${route}?${new URLSearchParams(query)}`, { signal });
 
 /** @type {(query: Filter[], signal: AbortSignal) => Promise<{calls: Call[], next: string, coverage: Coverage}>} */
 export const calls = async (query, signal) => (await askLog("", query, signal)).json();
 
-/** @type {(query: Filter[], signal: AbortSignal) => Promise<{rows: Row[], total: Sums, coverage: Coverage}>} */
+/** @type {(query: Filter[], signal: AbortSignal) => Promise<Totals>} */
 export const totals = async (query, signal) => (await askLog("/totals", query, signal)).json();
 
 /** @type {(query: Filter[], signal: AbortSignal) => Promise<Explanation>} */
 export const explain = async (query, signal) => (await askLog("/explain", query, signal)).json();
 
-/** @type {(signal: AbortSignal) => Promise<{filters: string[], by: string[]}>} */
-export const fields = async (signal) => (await askLog("/fields", [["from", "now-35d"]], signal)).json();
+/** @type {(query: Filter[], signal: AbortSignal) => Promise<{filters: string[], by: string[]}>} */
+export const fields = async (query, signal) => (await askLog("/fields", query, signal)).json();
 
 /** @type {(signal: AbortSignal) => Promise<Budget[]>} */
 export const budgets = async (signal) => (await (await request("/api/v1/budgets", { signal })).json()).budgets;
@@ -131,7 +138,7 @@ export const budgets = async (signal) => (await (await request("/api/v1/budgets"
 /** @type {() => Promise<Silence[]>} */
 export const silences = async () => (await (await request("/api/v1/silences")).json()).silences;
 
-/** @param {Omit<Silence, "id">} silence */
+/** @param {Omit<Silence, "id" | "author">} silence */
 export const addSilence = (silence) => request("/api/v1/silences", { method: "POST", body: JSON.stringify(silence) });
 
 /** @param {string} id */

@@ -14,7 +14,7 @@ const characterWidth = 6.6, timeLabelWidth = 72, tickHeight = 40;
  * @param {number} most
  * @param {boolean} whole
  */
-function valueTicks(largest, most, whole) {
+export function valueTicks(largest, most, whole) {
   const least = Math.max((largest || 1) / most, whole ? 1 : 0);
   const power = 10 ** Math.floor(Math.log10(least));
   const step = power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
@@ -42,9 +42,10 @@ function timeTicks({ from, to }, most) {
  * @param {{width: number, height: number}} size
  * @param {Range} range
  * @param {number} largest
- * @param {Field} field
+ * @param {Pick<Field, "unit" | "decimals" | "custom">} field
+ * @param {typeof timeTicks} ticksOf
  */
-export function axes({ width, height }, range, largest, field) {
+export function axes({ width, height }, range, largest, field, ticksOf = timeTicks) {
   const top = 8, bottom = height - 22, right = width - 4;
   const most = Math.max(2, Math.min(5, Math.round((bottom - top) / tickHeight) + 1));
   const values = valueTicks(Math.max(largest, field.custom?.axisSoftMax ?? 0), most, field.decimals === 0);
@@ -66,7 +67,7 @@ export function axes({ width, height }, range, largest, field) {
       svg("line", { x1: left, x2: right, y1: level, y2: level }),
       svg("text", { x: left - 8, y: level + 4, "text-anchor": "end" }, texts[i]));
   });
-  for (const { time, text } of timeTicks(range, Math.max(2, (right - left) / timeLabelWidth))) {
+  for (const { time, text } of ticksOf(range, Math.max(2, (right - left) / timeLabelWidth))) {
     node.append(svg("line", { x1: x(time), x2: x(time), y1: bottom, y2: bottom + 4 }));
     const fits = x(time) + (text.length * characterWidth) / 2 <= width + 8;
     if (fits) node.append(svg("text", { x: x(time), y: bottom + 17, "text-anchor": "middle" }, text));

@@ -1,17 +1,17 @@
-// The Breakdown view: rates and cost by one or two fields of the log.
+// The Breakdown view: counts, rates, latency and cost by one or two fields of the log.
 
 /** @import { Child } from "./dom.js" */
-/** @import { Dashboard, Filter, Row, Sums, View } from "./types.js" */
+/** @import { Dashboard, Filter, Range, Row, Sums, Totals, View } from "./types.js" */
 
-import { linkTo, navigate, params } from "./address.js";
+import { changed, navigate, params } from "./address.js";
 import * as api from "./api.js";
 import { createCauses } from "./causes.js";
-import { createConditions } from "./conditions.js";
+import { createConditions, inMenuOrder } from "./conditions.js";
 import { button, byId, el, update } from "./dom.js";
-import { formatter, moment, orNotSet } from "./format.js";
+import { counted, formatter, moment, orNotSet, zone } from "./format.js";
 import { createPeriod } from "./period.js";
 import { picker } from "./pickers.js";
-import { callsLink, caveat, filtersOf, timeParams, within } from "./selection.js";
+import { callsLink, caveat, csvLink, fieldName, filtersOf, timeParams, within } from "./selection.js";
 import { day, hour } from "./time.js";
 
 const mostRows = 200;
@@ -21,21 +21,57 @@ const spans = new Map([["day", day], ["hour", hour]]);
 /** @type {(part: number, whole: number) => number} */
 const per = (part, whole) => (whole ? part / whole : NaN);
 
-/** @type {{name: string, heading: string, unit: string, of: (sums: Sums) => number, about?: string}[]} */
+/**
+ * @typedef {object} Measure
+ * @property {string} name As the API sorts by it.
+ * @property {string} heading
+ * @property {string} unit
+ * @property {(sums: Sums) => number} of
+ * @property {string} [about]
+ */
+
+/** @type {(name: "p50_ms" | "p95_ms" | "p99_ms") => Measure} */
+const percentile = (name) => ({ name, heading: name.replace("_ms", ""), unit: "s", of: (sums) => (sums[name] ?? NaN) / 1000, about: "Duration of answered calls, within 2%" });
+
+const percentiles = [percentile("p50_ms"), percentile("p95_ms"), percentile("p99_ms")];
+
+/** @type {Measure[]} */
 const measures = [
   { name: "calls", heading: "Calls", unit: "locale", of: ({ calls }) => calls, about: "Each retry is a call of its own" },
-  { name: "errors", heading: "Errors", unit: "percentunit", of: ({ errors, calls }) => per(errors, calls), about: "Share of all calls" },
-  { name: "refusals", heading: "Refusals", unit: "percentunit", of: ({ refusals, completed }) => per(refusals, completed), about: "Share of completed calls, rescued or not" },
-  { name: "truncated", heading: "Cut off", unit: "percentunit", of: ({ truncated, completed }) => per(truncated, completed), about: "Share of completed calls" },
-  { name: "cost", heading: "Cost", unit: "currencyUSD", of: ({ cost_usd }) => cost_usd },
-  { name: "each", heading: "Cost per call", unit: "perCall", of: ({ cost_usd, calls }) => per(cost_usd, calls) },
+  { name: "errors", heading: "Errors", unit: "locale", of: ({ errors }) => errors },
+  { name: "error_rate", heading: "Error rate", unit: "percentunit", of: ({ errors, calls }) => per(errors, calls), about: "Share of all calls" },
+  { name: "refusals", heading: "Refused", unit: "locale", of: ({ refusals }) => refusals, about: "Calls that a model refused, rescued or not" },
+  { name: "refusal_rate", heading: "Refusal rate", unit: "percentunit", of: ({ refusals, answers }) => per(refusals, answers), about: "Share of answered calls" },
+  { name: "truncated", heading: "Cut off", unit: "locale", of: ({ truncated }) => truncated },
+  { name: "truncation_rate", heading: "Cut-off rate", unit: "percentunit", of: ({ truncated, answers }) => per(truncated, answers), about: "Share of answered calls" },
+  ...percentiles,
+  { name: "wasted_usd", heading: "Wasted", unit: "currencyUSD", of: ({ wasted_usd }) => wasted_usd, about: "What cache misses cost over reading the cache" },
+  { name: "cost_usd", heading: "Cost", unit: "currencyUSD", of: ({ cost_usd }) => cost_usd },
+  { name: "cost_per_answer", heading: "Cost per answer", unit: "perCall", of: ({ cost_usd, answers }) => per(cost_usd, answers), about: "Failed calls do not lower it" },
 ];
 
 const grouping = () => [...new Set((params().get("by") || "job").split(","))].slice(0, 2);
 
+/** @returns {Measure | undefined} */
+const sorting = () => measures.find(({ name }) => name === params().get("sort"));
+
+/**
+ * Percentiles need every call, where the other figures can come from totals, so a long range has them only on request.
+ * @param {Range} range
+ */
+const hasLatency = ({ from, to }) => (params().get("latency") ?? String(to - from <= day)) === "true" || percentiles.some((measure) => measure === sorting());
+
+const asksForOperations = () => params().has("operation") || grouping().includes("operation");
+
+/**
+ * Requests that run no model are no calls, unless the reader asks for them.
+ * @returns {Filter[]}
+ */
+const selected = () => [...filtersOf(params()), ...(asksForOperations() ? [] : /** @type {Filter[]} */ ([["operation!", "count_tokens"], ["operation!", "batches"]]))];
+
 /**
  * The filters that pick a row's calls.
- * @type {(row: Row, by: string[], range: {from: number, to: number}) => Filter[]}
+ * @type {(row: Row, by: string[], range: Range) => Filter[]}
  */
 function filtersFor(row, by, range) {
   const own = by.filter((field) => !spans.has(field)).map((field) => /** @type {Filter} */ ([field, String(row[field])]));
@@ -44,7 +80,7 @@ function filtersFor(row, by, range) {
     const start = by.includes(field) ? Date.parse(String(row[field])) : NaN;
     if (start) times = within({ from: Math.max(start, range.from), to: Math.min(start + span, range.to) });
   }
-  return [...times, ...filtersOf(params()).filter(([field]) => !by.includes(field)), ...own];
+  return [...times, ...selected().filter(([field]) => !by.includes(field)), ...own];
 }
 
 /**
@@ -59,63 +95,105 @@ function inCents(rows, total) {
   return new Map([...parts, { row: total, cents: whole }].map(({ row, cents }) => [row, cents || !row.cost_usd ? formatter("currencyUSD")(cents / 100) : "< $0.01"]));
 }
 
-/** @type {(names: Child[], by: string[], sums: Sums, total: Sums, costs: Map<Sums, string>) => HTMLElement} */
-const line = (names, by, sums, total, costs) => el("tr", {},
-  ...names.map((name, i) => el("th", { scope: "row", "data-heading": by[i] }, name)),
-  ...measures.map(({ name, heading, unit, of }) =>
-    el("td", { "data-heading": heading }, (name === "cost" && costs.get(sums)) || (Number.isNaN(of(sums)) ? "–" : formatter(unit)(of(sums))))),
-  el("td", { class: "part", "--share": sums !== total && (per(sums.cost_usd, total.cost_usd) || 0) },
-    sums !== total && total.cost_usd > 0 && `${(100 * sums.cost_usd / total.cost_usd).toFixed(1)}%`));
-
-/** @type {(rows: Row[], total: Sums, by: string[], range: {from: number, to: number}) => HTMLElement} */
-function tableOf(rows, total, by, range) {
-  const sort = measures.find(({ name }) => name === params().get("sort"));
-  // Past the limit, the last row holds all the others.
-  const named = rows.slice(0, mostRows), rest = rows.slice(mostRows), costs = inCents(rows, total);
-  if (sort) named.sort((a, b) => (sort.of(b) || 0) - (sort.of(a) || 0));
-  /** @type {(row: Row, field: string) => string} */
-  const text = (row, field) => (field === "hour" ? moment(Date.parse(String(row[field]))) : orNotSet(String(row[field])));
-  return el("table", {},
-    el("thead", {}, el("tr", {},
-      ...by.map((field) => el("th", { scope: "col" }, field === "day" ? "day (UTC)" : field)),
-      ...measures.map((measure) => el("th", { scope: "col", "aria-sort": measure === sort && "descending" },
-        button({ title: measure.about, "data-key": measure.name }, () => navigate({ sort: measure === sort ? [] : [measure.name] }), measure.heading))),
-      el("th", { scope: "col", class: "part" }, "Share of cost"))),
-    el("tbody", {},
-      ...named.map((row) => line(by.map((field) => el("a", { href: callsLink(filtersFor(row, by, range)) }, text(row, field))), by, row, total, costs)),
-      ...rest.map((row) => line(by.map((_, i) => !i && "All the others"), by, row, total, costs))),
-    el("tfoot", {}, line(by.map((_, i) => !i && "Total"), by, total, total, costs)));
+/**
+ * A cost that lacks a price or some of the tokens must not read as whole.
+ * @type {(measure: Measure, sums: Sums, cents: string | undefined) => string}
+ */
+function figure({ name, unit, of }, sums, cents) {
+  const isCost = name.startsWith("cost");
+  if (isCost && sums.unpriced_tokens && !sums.cost_usd) return "no price";
+  if (Number.isNaN(of(sums))) return "–";
+  const text = (name === "cost_usd" && cents) || formatter(unit)(of(sums));
+  return isCost && (sums.unpriced_tokens || sums.incomplete) ? `≥ ${text.replace("< $0.01", "$0.00")}` : text;
 }
 
-/** @type {(dashboard: Dashboard) => Omit<View, "name" | "path">} */
+/** @type {(row: Row, field: string) => string} */
+function valueOf(row, field) {
+  const start = Date.parse(String(row[field]));
+  return field === "hour" ? `${moment(start)} ${zone(start)}` : orNotSet(String(row[field]));
+}
+
+/** @type {(totals: Totals, by: string[], range: Range) => HTMLElement} */
+function tableOf({ rows, total }, by, range) {
+  const sort = sorting(), costs = inCents(rows, total);
+  const shown = measures.filter((measure) => (percentiles.includes(measure) ? hasLatency(range) : measure.name !== "wasted_usd" || total.wasted_usd > 0));
+  /** @type {(names: Child[], sums: Sums) => HTMLElement} */
+  const line = (names, sums) => el("tr", {},
+    ...by.map((field, i) => el("th", { scope: "row", "data-heading": field }, names[i])),
+    ...shown.map((measure) => el("td", { "data-heading": measure.heading }, figure(measure, sums, costs.get(sums)))),
+    el("td", { class: "part", "--share": sums !== total && (per(sums.cost_usd, total.cost_usd) || 0) },
+      sums !== total && total.cost_usd > 0 && `${(100 * sums.cost_usd / total.cost_usd).toFixed(1)}%`));
+  /** @param {Row} row */
+  const links = (row) => by.map((field) => el("a", { href: callsLink(filtersFor(row, by, range)) }, valueOf(row, field)));
+  return el("table", {},
+    el("thead", {}, el("tr", {},
+      ...by.map((field) => el("th", { scope: "col" }, field === "day" ? "day (UTC)" : fieldName(field))),
+      ...shown.map((measure) => el("th", { scope: "col", "aria-sort": measure === sort && "descending" },
+        button({ title: measure.about, "data-key": measure.name }, () => navigate({ sort: measure === sort ? [] : [measure.name] }), measure.heading))),
+      el("th", { scope: "col", class: "part" }, "Share of cost"))),
+    el("tbody", {}, ...rows.map((row) => line(row.other ? ["All the others"] : links(row), row))),
+    el("tfoot", {}, line(["Total"], total)));
+}
+
+/**
+ * What the cost lacks or holds.
+ * @type {(total: Sums) => (string | false)[]}
+ */
+const costNotes = ({ unpriced_tokens, incomplete, subscription_cost_usd }) => [
+  unpriced_tokens > 0 && `The cost leaves out ${counted(unpriced_tokens, "token")} with no price.`,
+  incomplete > 0 && `The usage of ${counted(incomplete, "call")} is incomplete, so the cost is a lower bound.`,
+  subscription_cost_usd > 0 && `${formatter("currencyUSD")(subscription_cost_usd)} of the cost is subscriptions' calls at API prices, which are not billed. Group by billing to see them apart.`,
+];
+
+/**
+ * How these figures differ from the dashboards' for the same range and filters.
+ * @type {(total: Sums) => Child[]}
+ */
+function differences({ refusals, model_refusals }) {
+  const asRan = { by: [grouping().map((field) => (field === "model" ? "ran_model" : field)).join()], model: [], ran_model: [...params().getAll("ran_model"), ...params().getAll("model")] };
+  return [
+    !asksForOperations() && el("p", {}, "Batch items are counted here, and the dashboards' errors and refusals leave them out. Requests that only count tokens or manage a batch are not. ",
+      el("a", { href: changed({ operation: ["messages"] }) }, "Live calls only")),
+    model_refusals !== refusals && el("p", {}, `The dashboards count a refusal for each model that refused: ${formatter("locale")(model_refusals)} in these ${counted(refusals, "refused call")}.`),
+    (params().has("model") || grouping().includes("model")) && el("p", {}, "A rescued call's whole cost is under the requested model here, and under each model that ran on the dashboards. ",
+      el("a", { href: changed(asRan) }, "Use the model that ran")),
+  ];
+}
+
+/** @type {(dashboard: Dashboard) => View} */
 export function createBreakdown(dashboard) {
   const period = createPeriod(dashboard, true), conditions = createConditions(period.range), causes = createCauses();
   const [firsts, seconds] = [new Map(), new Map([["", "Nothing"]])];
   const first = picker("by", "By", firsts, (field) => ({ by: [[...new Set([field, ...grouping().slice(1)])].join()] }));
   const second = picker("by", "And by", seconds, (field) => ({ by: [[...new Set([grouping()[0], field])].filter(Boolean).join()] }));
+  const latency = picker("latency", "Latency", new Map([["true", "Shown"], ["false", "Hidden"]]), (value) => ({ latency: [value], sort: [] }));
   const note = el("div"), body = el("div", { class: "body" }), footer = el("footer");
   byId("question").append("Who is it, and what did it cost?");
-  byId("toolbar").append(first.node, second.node, ...conditions.menus, causes.menu, ...period.nodes);
+  byId("toolbar").append(first.node, second.node, ...conditions.menus, causes.menu, latency.node, ...period.nodes);
   byId("board").append(conditions.chips, causes.node, el("section", { class: "card breakdown log", "aria-label": "Breakdown" }, note, body, footer));
 
   function showGrouping() {
     const [one, two = ""] = grouping();
-    first.show(one, one);
-    second.show(two, two);
+    first.show(one, fieldName(one));
+    second.show(two, fieldName(two));
   }
 
   /** @param {AbortSignal} signal */
   async function addUp(signal) {
     const by = grouping(), range = period.range();
-    const query = /** @type {Filter[]} */ ([...within(range), ...filtersOf(params()), ["by", by.join()]]);
+    const sort = sorting();
+    /** @type {Filter[]} */
+    const query = [...within(range), ...selected(), ["by", by.join()]];
+    if (sort) query.push(["sort", sort.name]);
+    if (hasLatency(range)) query.push(["latency", "true"]);
     try {
-      const { rows, total, coverage } = await api.totals([...query, ["limit", String(mostRows)]], signal);
-      const whole = rows.length <= mostRows;
-      update(note, caveat({ ...coverage, folded: coverage.folded && whole }), total.unpriced_tokens > 0 &&
-        el("p", { class: "caveat" }, `The cost leaves out ${formatter("locale")(total.unpriced_tokens)} tokens that have no price.`));
-      update(body, rows.length ? tableOf(rows, total, by, range) : el("p", { class: "message" }, "No call in this range matches."));
-      update(footer, !whole && el("p", { class: "quiet" }, `Only the ${mostRows} most expensive are listed and sorted. The file has them all.`),
-        rows.length > 0 && el("a", { href: linkTo("/api/v1/calls/totals", [...query, ["format", "csv"]]), download: "", "data-key": "csv" }, "CSV"));
+      const totals = await api.totals([...query, ["limit", String(mostRows)]], signal), { rows, total, groups, coverage, notes = [] } = totals;
+      const whole = groups <= mostRows;
+      update(note, caveat({ ...coverage, folded: coverage.folded && whole }), ...[...notes, ...costNotes(total)].map((text) => !!text && el("p", { class: "caveat" }, text)));
+      update(body, rows.length ? tableOf(totals, by, range) : el("p", { class: "message" }, "No call in this range matches."));
+      update(footer,
+        el("div", { class: "quiet" }, !whole && el("p", {}, `The first ${mostRows} of ${counted(groups, "row")} are listed. The file has them all.`), ...differences(total)),
+        rows.length > 0 && el("a", { href: csvLink("/api/v1/calls/totals", query), download: "", "data-key": "csv" }, "CSV"));
     } catch (error) {
       if (signal.aborted) return;
       for (const part of [note, footer]) update(part);
@@ -125,8 +203,8 @@ export function createBreakdown(dashboard) {
 
   /** @param {AbortSignal} signal */
   async function listFields(signal) {
-    const fields = (await conditions.load(signal)).filter((field) => !/(^|_)id$/.test(field) || field.startsWith("label.") || field === "batch_id");
-    for (const field of fields.toSorted()) for (const options of [firsts, seconds]) options.set(field, field);
+    const fields = (await conditions.load(signal)).filter((field) => !/(^|_)id$|^parent$/.test(field) || field.startsWith("label.") || field === "batch_id");
+    for (const field of inMenuOrder(fields)) for (const options of [firsts, seconds]) options.set(field, fieldName(field));
     showGrouping();
   }
 
@@ -136,7 +214,9 @@ export function createBreakdown(dashboard) {
       conditions.show();
       causes.show();
       showGrouping();
-      return period.show(now, simulated);
+      const shown = period.show(now, simulated);
+      latency.show(String(hasLatency(period.range())), "");
+      return shown;
     },
     async load(_, signal) {
       await Promise.all([addUp(signal), listFields(signal), causes.load(period.range(), signal)]);

@@ -1,6 +1,6 @@
 // The Budgets view: what each has spent in its period, and where it is heading.
 
-/** @import { Filter, View } from "./types.js" */
+/** @import { View } from "./types.js" */
 
 /**
  * @typedef {object} Budget
@@ -19,7 +19,8 @@
 import { linkTo } from "./address.js";
 import * as api from "./api.js";
 import { byId, el, update } from "./dom.js";
-import { date, formatter, orNotSet, toMinute } from "./format.js";
+import { date, formatter, orNotSet, toMinute, zone } from "./format.js";
+import { flatten } from "./selection.js";
 import { second } from "./time.js";
 
 const dollars = formatter("currencyUSD");
@@ -39,7 +40,7 @@ function outlook({ spent_usd, limit_usd, forecast_usd, runs_out, partial, period
   const out = runs_out && Date.parse(runs_out), atLeast = partial ? "at least " : "";
   return [
     spent_usd > limit_usd && el("strong", {}, `Exceeded by ${atLeast}${dollars(spent_usd - limit_usd)}. `),
-    !!out && el("strong", {}, `Runs out on ${date(out)}, at about ${toMinute(out)}${partial ? " or sooner" : ""}. `),
+    !!out && el("strong", {}, `Runs out on ${date(out)}, at about ${toMinute(out)} ${zone(out)}${partial ? " or sooner" : ""}. `),
     forecast_usd === null ? "A forecast needs a day of history." : `Forecast for the ${period}: ${atLeast}${dollars(forecast_usd)}.`,
   ];
 }
@@ -48,8 +49,7 @@ function outlook({ spent_usd, limit_usd, forecast_usd, runs_out, partial, period
 function card(budget) {
   const { name, period, from, limit_usd, spent_usd, forecast_usd, partial, caveats = [] } = budget;
   const match = Object.entries(budget.match ?? {});
-  const filters = match.flatMap(([field, values]) => values.map((value) => /** @type {Filter} */ ([field, value])));
-  const calls = new URLSearchParams([["from", String(Date.parse(from))], ["to", "now"], ...filters]);
+  const calls = new URLSearchParams([["from", String(Date.parse(from))], ["to", "now"], ...flatten(budget.match ?? {})]);
   const scope = match.map(([field, values]) => `${field} ${values.map(orNotSet).join(" or ")}`).join(" · ") || "all calls";
   return el("section", { class: "card budget", "data-layer": "spend" },
     el("header", {}, el("h3", {}, el("a", { href: linkTo("/breakdown", calls), "data-key": name }, name))),
@@ -61,7 +61,7 @@ function card(budget) {
     partial && el("p", { class: "caveat" }, el("strong", {}, "Partial. "), caveats.join(" ")));
 }
 
-/** @returns {Omit<View, "name" | "path">} */
+/** @returns {View} */
 export function createBudgets() {
   const list = el("div", { class: "budgets" });
   byId("question").append("Will the money last?");

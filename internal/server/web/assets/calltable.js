@@ -1,8 +1,9 @@
 // A table of calls that stays fresh without disturbing its reader.
 
 /** @import { Child } from "./dom.js" */
-/** @import { Call } from "./types.js" */
+/** @import { Attempt, Call } from "./types.js" */
 
+import { navigate } from "./address.js";
 import { copyButton, el, table, update } from "./dom.js";
 import { formatter, moment } from "./format.js";
 import { traceURL } from "./links.js";
@@ -29,13 +30,40 @@ export function result(call) {
   if (call.outcome === "error") return marked(layerOfClass[call.error_class] ?? "client", call.status !== 200 && call.status, call.error_type || call.error_class);
   if (call.declines) return marked("model", call.fallback === "rescued" ? "rescued" : "refused", call.category && `(${call.category})`);
   if (call.truncated) return marked("model", `cut off (${call.stop_reason})`);
+  if (call.anomaly === "empty_end_turn" || call.anomaly === "failed_answer") return marked("model", `unusable (${call.anomaly})`);
   // The caller's own fallback is a call of its own, with no refusal in it.
   return call.fallback === "rescued" ? `${call.stop_reason} (a rescue)` : call.stop_reason || call.outcome;
 }
 
-/** @type {(call: Call) => string} */
-export const costOf = ({ cost_usd, unpriced_tokens }) =>
-  (unpriced_tokens && !cost_usd ? "no price" : `${formatter("perCall")(cost_usd)}${unpriced_tokens ? " or more" : ""}`);
+/** @param {Attempt} attempt */
+export const attemptResult = ({ kind, category, phase }) => [kind, category && `(${category})`, phase?.replace("_", " ")].filter(Boolean).join(" ");
+
+/**
+ * A cost that lacks a price or some of the tokens must not read as whole.
+ * @type {(usage: {cost_usd: number, unpriced_tokens: number, incomplete_usage?: boolean, incomplete?: number}, unit?: string) => string}
+ */
+export const costOf = ({ cost_usd, unpriced_tokens, incomplete_usage, incomplete }, unit = "perCall") =>
+  (unpriced_tokens && !cost_usd ? "no price" : `${formatter(unit)(cost_usd)}${unpriced_tokens || incomplete_usage || incomplete ? " or more" : ""}`);
+
+/**
+ * The call's mistake, or else its cache miss.
+ * @type {(call: Call) => Child}
+ */
+export const waste = ({ mistake, cache_miss }) => (mistake || cache_miss) &&
+  el("span", { class: "layer", "data-layer": mistake ? "client" : "spend" }, mistake || `cache miss (${cache_miss})`);
+
+/**
+ * Has a click anywhere in a row open its call, unless it selects text or has a purpose of its own.
+ * @param {HTMLElement} parent
+ */
+export function openOnClick(parent) {
+  parent.addEventListener("click", (event) => {
+    const id = event.target instanceof Element && !event.target.closest("button, a:not(.open)") && event.target.closest("tr")?.dataset.id;
+    if (!id || event.ctrlKey || event.metaKey || event.shiftKey || !getSelection()?.isCollapsed) return;
+    event.preventDefault();
+    navigate({ call: [id] });
+  });
+}
 
 /**
  * The time of a call, as a link that opens it.

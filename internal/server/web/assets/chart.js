@@ -7,6 +7,7 @@ import { painter } from "./colours.js";
 import { attachCursor } from "./cursor.js";
 import { button, el, svg, update } from "./dom.js";
 import { formatter } from "./format.js";
+import { marks } from "./marks.js";
 import { bandsOf, bars, line } from "./shapes.js";
 
 /** @param {Series} series */
@@ -48,7 +49,7 @@ export function chart(panel, body) {
 
   function draw() {
     if (!data) return;
-    const { grid, range, series } = data;
+    const { grid, range, series, episodes } = data;
     if (!series.some(({ name }) => name === picked)) picked = undefined;
     const more = series.length > fewEntries + 1 && button({ class: "more", "data-key": "more entries" }, () => {
       listsAll = !listsAll;
@@ -62,8 +63,8 @@ export function chart(panel, body) {
     const largest = bands.reduce((most, { tops }) => Math.max(most, ...tops.map((top) => top ?? 0)), 0);
     const frame = axes(size, range, largest, field);
     const shapes = bands.map((band) => svg("g", { "--colour": paint(band.name) }, ...(counts ? bars : line)(band, grid, frame)));
-    picture.replaceChildren(frame.node, ...shapes.reverse());
-    moveCursorTo({ bands, grid, range, frame });
+    picture.replaceChildren(frame.node, marks(episodes, frame), ...shapes.reverse());
+    moveCursorTo({ bands, grid, range, frame, episodes });
   }
 
   new ResizeObserver(() => requestAnimationFrame(draw)).observe(plot);

@@ -8,27 +8,31 @@ import { button, el, update } from "./dom.js";
 import { orNotSet } from "./format.js";
 import { menu } from "./menu.js";
 import { picker } from "./pickers.js";
-import { filtersOf, within } from "./selection.js";
+import { fieldName, filtersOf, within } from "./selection.js";
 
 /** @type {Map<string, string>} Filters that have a name of their own. */
-const kinds = new Map([["", "All calls"], ["outcome=error", "Errors"], ["refused=true", "Refusals"], ["truncated=true", "Cut off"]]);
+const kinds = new Map([
+  ["", "All calls"], ["outcome=error", "Errors"], ["refused=true", "Refusals"], ["truncated=true", "Cut off"], ["cache_miss!=", "Cache misses"], ["mistake!=", "Mistakes"],
+]);
 
 const suggestions = 50;
 
-/** @type {(name: string, values: string[], dropped?: string[]) => void} */
-const setFilter = (name, values, dropped = []) =>
-  navigate({ ...Object.fromEntries([...dropped, "cursor", "call"].map((other) => [other, []])), [name]: values });
+/** @type {(name: string, values: string[]) => void} */
+const setFilter = (name, values) => navigate({ cursor: [], call: [], [name]: values });
 
-/** @type {(filter: Filter, dropped?: string[]) => void} */
-export const addFilter = ([name, value], dropped) => setFilter(name, [...new Set([...params().getAll(name), value])], dropped);
+/** @param {Filter} filter */
+const addFilter = ([name, value]) => setFilter(name, [...new Set([...params().getAll(name), value])]);
 
 /** @param {Filter} filter */
 function chip([name, value]) {
-  const field = name.replace(/!$/, ""), words = `${field} ${field === name ? "is" : "is not"}`;
+  const field = name.replace(/!$/, ""), words = `${fieldName(field)} ${field === name ? "is" : "is not"}`;
   return button({ class: "chip", "data-key": `${name}=${value}`, "aria-label": `Remove the filter: ${words} ${orNotSet(value)}` },
     () => setFilter(name, params().getAll(name).filter((other) => other !== value)),
     el("span", { class: "label" }, words), el("span", { class: "current" }, orNotSet(value)));
 }
+
+/** @param {string[]} fields */
+export const inMenuOrder = (fields) => fields.toSorted((a, b) => fieldName(a).localeCompare(fieldName(b)));
 
 /** @param {() => Range} range */
 export function createConditions(range) {
@@ -45,14 +49,14 @@ export function createConditions(range) {
   const chips = el("div", { class: "chips" });
   /** @type {{filters: string[], by: string[]}} */
   let fields = { filters: [], by: [] };
-  let suggesting = new AbortController();
+  let suggesting = new AbortController(), listedFor = "";
 
   /** The values are a convenience, so a failure to list them is passed over. */
   async function suggest() {
     suggesting.abort();
     const { signal } = (suggesting = new AbortController()), name = field.value;
     update(known);
-    if (!adder.open || !fields.by.includes(name) || name.endsWith("id")) return;
+    if (!adder.open || !fields.by.includes(name) || /(^|_)id$|^(parent|conversation)$/.test(name)) return;
     const query = /** @type {Filter[]} */ ([...within(range()), ...filtersOf(params()).filter(([other]) => other !== name), ["by", name], ["limit", String(suggestions)]]);
     const answer = await api.totals(query, signal).catch(() => undefined);
     if (answer) update(known, ...answer.rows.slice(0, suggestions).map((row) => el("option", { value: String(row[name]) })));
@@ -76,13 +80,20 @@ export function createConditions(range) {
       update(chips, ...filters.filter((filter) => filter.join("=") !== named).map(chip));
     },
     /**
-     * Returns the fields that totals can be grouped by. They are asked for once, since labels are seldom added.
+     * Returns the fields that totals can be grouped by. They are asked for once for each choice of range, since labels are seldom added.
      * @param {AbortSignal} signal
      */
     async load(signal) {
-      if (fields.filters.length) return fields.by;
-      fields = await api.fields(signal).catch(() => fields);
-      update(field, ...fields.filters.toSorted().map((name) => el("option", { selected: name === "user" }, name)));
+      const times = `${params().get("from")} ${params().get("to")}`;
+      if (times === listedFor) return fields.by;
+      try {
+        [fields, listedFor] = [await api.fields(within(range()), signal), times];
+      } catch {
+        return fields.by; // The view says why the log cannot be read.
+      }
+      const chosen = field.value;
+      update(field, ...inMenuOrder(fields.filters).map((name) => el("option", { value: name }, fieldName(name))));
+      field.value = fields.filters.includes(chosen) ? chosen : "job";
       return fields.by;
     },
   };

@@ -2,17 +2,18 @@
 
 /** @import { Axes } from "./axes.js" */
 /** @import { Band } from "./shapes.js" */
-/** @import { Grid, Range } from "./types.js" */
+/** @import { Episode, Grid, Range } from "./types.js" */
 
 import { navigate } from "./address.js";
 import { el, svg, update } from "./dom.js";
 import { moment, toSecond } from "./format.js";
+import { firingIn } from "./marks.js";
 import { minute } from "./time.js";
 
-/** @typedef {{bands: Band[], grid: Grid, range: Range, frame: Axes}} Drawing */
+/** @typedef {{bands: Band[], grid: Grid, range: Range, frame: Axes, episodes: Episode[]}} Drawing */
 /** @typedef {{counts: boolean, stacked: boolean, paint: (name: string) => string | undefined, format: (value: number) => string}} Style */
 
-const mostRows = 10, leastDrag = { mouse: 8, finger: 24 };
+const mostRows = 10, mostAlerts = 4, leastDrag = { mouse: 8, finger: 24 };
 
 /** @typedef {{plot: HTMLElement, time: number}} Spot */
 /** @type {Spot | undefined} Every chart marks this time, so that layers can be compared. */
@@ -31,8 +32,9 @@ function point(at) {
  * @param {number} index
  * @param {Style} style
  */
-function readout({ bands, grid, range }, index, { counts, stacked, paint, format }) {
+function readout({ bands, grid, range, episodes }, index, { counts, stacked, paint, format }) {
   const time = grid.start + index * grid.step;
+  const fired = firingIn(episodes, { from: time - grid.step, to: time });
   const rows = bands.filter(({ values }) => values[index] !== null)
     .map(({ name, values }) => ({ name, value: values[index] ?? 0 })).sort((a, b) => b.value - a.value);
   /** @type {(name: string, value: string, colour?: string) => HTMLElement} */
@@ -44,6 +46,9 @@ function readout({ bands, grid, range }, index, { counts, stacked, paint, format
     rows.length > mostRows && row(`${rows.length - mostRows} more`, ""),
     stacked && rows.length > 1 && row("Total", format(rows.reduce((total, { value }) => total + value, 0))),
     rows.length === 0 && el("p", {}, stacked ? "None" : "No value"),
+    ...fired.slice(0, mostAlerts).map(({ labels }) =>
+      el("p", { class: "fired", "data-layer": labels.layer }, el("span", { class: "name" }, `${labels.alertname} ${labels.budget ?? labels.job ?? ""}`))),
+    fired.length > mostAlerts && row(`${fired.length - mostAlerts} more alerts`, ""),
   ];
 }
 

@@ -1,11 +1,12 @@
 // The latest refusals and spend-limit errors of a dashboard's range and filters, from the call log.
 
 /** @import { Columns } from "./calltable.js" */
-/** @import { Call, Dashboard, Filter, Range } from "./types.js" */
+/** @import { Call, Dashboard, Filter, Range, Sums } from "./types.js" */
 
 import * as api from "./api.js";
 import { identifier, labelsOf, opener, showCalls } from "./calltable.js";
 import { el, update } from "./dom.js";
+import { counted } from "./format.js";
 import { callsLink, caveat, timeParams, within } from "./selection.js";
 import { asFilters } from "./variables.js";
 
@@ -19,17 +20,33 @@ const words = new Map([["true", "yes"], ["false", "no"], ["returned", "returned 
 /** @param {string | undefined} value */
 const inWords = (value) => words.get(value) ?? value;
 
-/** @type {{filter: Filter, title: string, layer: string, on: string[], columns: Columns}[]} */
+/**
+ * @typedef {object} List The calls behind one tile.
+ * @property {Filter[]} filters
+ * @property {string} modelField What the Model filter means for these calls.
+ * @property {string} title
+ * @property {string} layer
+ * @property {string[]} on
+ * @property {Columns} columns
+ * @property {(calls: number, total: Sums) => string} sum Gives the tile's figure, and how it relates to the calls.
+ */
+
+/** @type {List[]} */
 const lists = [{
-  filter: ["refused", "true"], title: "Latest refusals", layer: "model", on: ["stopscope-overview", "stopscope-refusals"],
+  filters: [["refused", "true"], ["operation", "messages"]], modelField: "refusing_model",
+  title: "Latest refusals", layer: "model", on: ["stopscope-overview", "stopscope-refusals"],
+  sum: (calls, { model_refusals }) => (model_refusals === calls ? `${counted(calls, "refused call")}.`
+    : `${counted(model_refusals, "refusal")} in ${counted(calls, "call")}, since a fallback model can refuse too.`),
   columns: {
     Category: ({ category }) => category,
     Phase: (call) => firstRefusal(call)?.phase,
     Billed: (call) => inWords(firstRefusal(call)?.billed),
-    Result: (call) => (call.operation === "batch_item" ? "in a batch" : inWords(call.fallback || firstRefusal(call)?.result)),
+    Result: (call) => inWords(call.fallback || firstRefusal(call)?.result),
   },
 }, {
-  filter: ["error_class", "spend_limit"], title: "Latest spend-limit errors", layer: "spend", on: ["stopscope-overview", "stopscope-errors"],
+  filters: [["error_class", "spend_limit"]], modelField: "model",
+  title: "Latest spend-limit errors", layer: "spend", on: ["stopscope-overview", "stopscope-errors"],
+  sum: (calls) => `${counted(calls, "call")}.`,
   columns: {
     Cause: ({ cause }) => cause,
     Status: ({ status }) => status > 0 && String(status),
@@ -39,11 +56,13 @@ const lists = [{
 
 /**
  * @param {Dashboard} dashboard
- * @param {(typeof lists)[number]} list
+ * @param {List} list
  */
-function createList(dashboard, { filter, title, layer, columns: own }) {
+function createList(dashboard, { filters, modelField, title, layer, columns: own, sum }) {
   const link = el("a", {}, title), note = el("div"), body = el("div", { class: "body" });
-  const inLog = () => [...timeParams(), ...asFilters(dashboard), filter];
+  const selected = () => [...asFilters(dashboard).map(([field, value]) => /** @type {Filter} */ ([field === "ran_model" ? modelField : field, value])), ...filters];
+  const inLog = () => [...timeParams(), ...selected()];
+
   /** @type {Columns} */
   const columns = {
     Time: (call) => opener(call, callsLink([...inLog(), ["call", call.id]])),
@@ -60,8 +79,12 @@ function createList(dashboard, { filter, title, layer, columns: own }) {
     /** @type {(range: Range, signal: AbortSignal) => Promise<void>} */
     async load(range, signal) {
       try {
-        const { calls, coverage } = await api.calls([...within(range), ...asFilters(dashboard), filter, ["limit", String(listed)]], signal);
-        update(note, caveat(coverage));
+        const [{ calls, next, coverage }, { total }] = await Promise.all([
+          api.calls([...within(range), ...selected(), ["limit", String(listed)]], signal),
+          api.totals([...within(range), ...asFilters(dashboard), ...filters], signal),
+        ]);
+        const all = next ? (await api.totals([...within(range), ...selected()], signal)).total.calls : calls.length;
+        update(note, caveat(coverage), all > 0 && el("p", { class: "caveat sum" }, sum(all, total), !!next && ` The newest ${listed} are listed.`));
         if (calls.length) showCalls(body, calls, columns);
         else update(body, el("p", { class: "quiet" }, "None in this range"));
       } catch (error) {

@@ -49,12 +49,23 @@ export const toSecond = times({ hour: "2-digit", minute: "2-digit", second: "2-d
  */
 export const moment = (time) => (date(time) === date(Date.now()) ? toSecond(time) : `${date(time)}, ${toSecond(time)}`);
 
+const zoneParts = new Intl.DateTimeFormat("en-US", { timeZoneName: "short" });
+
+/**
+ * The local zone's name at a time. It follows a time that could be taken for UTC, in which days and months are counted.
+ * @param {number} time
+ */
+export const zone = (time) => zoneParts.formatToParts(time).find(({ type }) => type === "timeZoneName")?.value ?? "";
+
 /** @param {number} span */
 export function age(span) {
   if (span < minute) return `${Math.max(0, Math.floor(span / 1000))} s`;
   if (span < 2 * hour) return `${Math.floor(span / minute)} min`;
   return span < 2 * day ? `${Math.floor(span / hour)} h` : `${Math.floor(span / day)} days`;
 }
+
+/** @type {(count: number, noun: string) => string} */
+export const counted = (count, noun) => `${plain(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 /** @param {string} value */
 export const orNotSet = (value) => value || "(not set)";

@@ -30,7 +30,7 @@ const lacking = {
  * @type {(now: number, signal: AbortSignal) => Promise<boolean>}
  */
 const anyTraffic = (now, signal) =>
-  api.labelValues("job", "claude_requests_total", { from: 0, to: now + day }, signal).then((jobs) => jobs.length > 0, () => !signal.aborted);
+  api.labelValues("job", "stopscope:claude_requests:increase", { from: 0, to: now + day }, signal).then((jobs) => jobs.length > 0, () => !signal.aborted);
 
 /**
  * Whether the proxy has passed on a POST that it could not count, as it does when a base URL is wrong.
@@ -58,7 +58,7 @@ function run(dashboard) {
   /** The controls and links follow the address at once, whether or not the exporter answers. */
   function follow() {
     const connecting = !byId("connecting").hidden;
-    showTabs(dashboard, connecting ? "" : view.path);
+    showTabs(dashboard, connecting ? "" : view.tab);
     return view.show(Date.now() + clockAhead, status?.simulated ?? false);
   }
 
@@ -100,7 +100,8 @@ function run(dashboard) {
       // Counted from the end of a load, so that a slow store is never asked twice at once.
       dueAt = Date.now() + clockAhead + refreshAfter - second / 2;
       byId("board").classList.remove("outdated");
-      update(byId("updated"), `Updated at ${moment(now)}. Times are in ${Intl.DateTimeFormat().resolvedOptions().timeZone}.`);
+      update(byId("updated"), `Updated at ${moment(now)}. Times are in ${Intl.DateTimeFormat().resolvedOptions().timeZone}. `,
+        "Figures are rounded, so parts may differ from their total in the last digit.");
     }
     return waiting || halted ? retryAfter : Math.min(refreshAfter, checkEvery);
   }

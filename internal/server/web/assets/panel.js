@@ -1,6 +1,6 @@
 // One panel of a dashboard: its frame, and what it says when it has nothing to draw.
 
-/** @import { Draw, Panel, Range } from "./types.js" */
+/** @import { Draw, Episode, Panel, Range } from "./types.js" */
 
 import { keepingView } from "./address.js";
 import { reason } from "./api.js";
@@ -39,10 +39,11 @@ export function createPanel(panel) {
      * @param {Range} range
      * @param {Map<string, string>} variables
      * @param {AbortSignal} signal
+     * @param {Promise<Episode[]>} marked The alerts to mark on a chart.
      */
-    async load(range, variables, signal) {
+    async load(range, variables, signal, marked) {
       try {
-        const data = await loadSeries(panel, range, variables, signal);
+        const data = { ...await loadSeries(panel, range, variables, signal), episodes: await marked };
         if (signal.aborted) return;
         node.dataset.state = data.series.length ? "data" : "empty";
         update(message, data.series.length ? "" : noValue);

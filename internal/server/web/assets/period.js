@@ -6,6 +6,9 @@ import { params } from "./address.js";
 import { createRangePicker, createRefreshPicker } from "./pickers.js";
 import { parseDuration, parseRange, second } from "./time.js";
 
+/** The defaults of a view that looks back further than the dashboards do. */
+export const lastWeek = { time: { from: "now-7d", to: "now" }, refresh: "1m" };
+
 /** @param {number} time */
 const wholeSecond = (time) => Math.floor(time / second) * second;
 
@@ -20,7 +23,7 @@ function settled(asked, now) {
 }
 
 /**
- * @param {Dashboard} dashboard
+ * @param {Pick<Dashboard, "time" | "refresh">} defaults
  * @param {boolean} monthly Offers the spans that only the call log reaches.
  */
 export function createPeriod({ time, refresh: usualRefresh }, monthly) {

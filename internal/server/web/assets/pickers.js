@@ -1,8 +1,8 @@
 // Menus of one choice, such as those for the time range and for how often the UI refreshes.
 
-/** @import { Range } from "./types.js" */
+/** @import { Filter, Range } from "./types.js" */
 
-import { navigate } from "./address.js";
+import { navigate, params } from "./address.js";
 import { button, el, update } from "./dom.js";
 import { moment } from "./format.js";
 import { menu } from "./menu.js";
@@ -93,6 +93,22 @@ export function createRangePicker(monthly) {
       if (node.open) return;
       [from.value, to.value] = [localText(range.from), localText(range.to)];
       to.setCustomValidity("");
+    },
+  };
+}
+
+/** For a view that can be filtered by job alone. It offers the jobs that the view has shown. */
+export function createJobPicker() {
+  const options = new Map([["", "All"]]), { node, show } = picker("job", "Job", options, (job) => ({ job: job ? [job] : [] }));
+  const chosen = () => params().getAll("job");
+  return {
+    node,
+    filters: () => chosen().map((job) => /** @type {Filter} */ (["job", job])),
+    /** @param {string[]} seen */
+    show(seen = []) {
+      for (const job of seen.filter(Boolean).sort()) options.set(job, job);
+      show(chosen().join(", "), chosen().join(", "));
+      node.classList.toggle("narrowed", chosen().length > 0);
     },
   };
 }

@@ -39,7 +39,7 @@ async function countBars(ask, { start, step, count }, { from, to }) {
  * @param {Range} range
  * @param {Map<string, string>} variables
  * @param {AbortSignal} signal
- * @returns {Promise<PanelData>}
+ * @returns {Promise<Omit<PanelData, "episodes">>}
  */
 export async function loadSeries(panel, range, variables, signal) {
   const span = range.to - range.from, counts = panel.fieldConfig.defaults.custom?.drawStyle === "bars";

@@ -3,7 +3,7 @@
 /** @import { Child } from "./dom.js" */
 /** @import { Alert, Labels } from "./types.js" */
 
-/** @typedef {{id: string, match: Labels, reason: string, until: string}} Silence */
+/** @typedef {{id: string, match: Labels, exact?: boolean, author?: string, reason: string, until: string}} Silence */
 
 import * as api from "./api.js";
 import { button, el, update } from "./dom.js";
@@ -17,6 +17,9 @@ const lengths = { "1 hour": hour, "4 hours": 4 * hour, "1 day": day, "1 week": 7
 
 /** @param {Labels} labels */
 const describe = ({ alertname, layer: _, ...others }) => [alertname, ...Object.entries(others).map((pair) => pair.join(" "))].filter(Boolean).join(" · ");
+
+/** @param {string | undefined} author */
+export const by = (author) => (author ? ` by ${author}` : "");
 
 /** @param {number} time */
 const asLocalInput = (time) => new Date(time - new Date(time).getTimezoneOffset() * minute).toISOString().slice(0, 16);
@@ -48,7 +51,7 @@ function askFor(labels) {
   const submit = el("button", { class: "action" }, "Silence");
   const form = el("form", {},
     el("p", { class: "quiet" }, describe(labels)),
-    el("p", {}, "It sends no notification until the silence ends, and stays in the UI."),
+    el("p", {}, "This alert, and no other, sends no notification until the silence ends. It stays in the UI."),
     el("label", {}, "Reason", reason),
     el("label", {}, "Until", until),
     el("p", { class: "buttons" }, ...Object.entries(lengths).map(([name, span]) =>
@@ -59,7 +62,7 @@ function askFor(labels) {
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
     submit.disabled = true;
-    await apply(() => api.addSilence({ match: labels, reason: reason.value, until: new Date(until.value).toISOString() }), failure, () => dialog.close());
+    await apply(() => api.addSilence({ match: labels, exact: true, reason: reason.value, until: new Date(until.value).toISOString() }), failure, () => dialog.close());
     submit.disabled = false;
   });
 }
@@ -67,14 +70,14 @@ function askFor(labels) {
 /** @param {Silence[]} silences */
 function list(silences) {
   const failure = el("p", { role: "alert" });
-  const dialog = openDialog("Silences", ...silences.map(({ id, match, reason, until }) => {
+  const dialog = openDialog("Silences", ...silences.map(({ id, match, author, reason, until }) => {
     // An ended silence keeps its row, or the next would move under a double click.
     const end = button({ class: "action admin" }, async () => {
       end.disabled = true;
       await apply(() => api.endSilence(id), failure, () => update(end, "Ended"));
       end.disabled = end.textContent === "Ended";
     }, "End");
-    return el("div", { class: "silence" }, el("p", {}, el("strong", {}, describe(match)), el("br"), `Until ${moment(Date.parse(until))}: ${reason}`), end);
+    return el("div", { class: "silence" }, el("p", {}, el("strong", {}, describe(match)), el("br"), `Until ${moment(Date.parse(until))}${by(author)}: ${reason}`), end);
   }), failure, el("p", { class: "buttons" }, button({ class: "action", autofocus: true }, () => dialog.close(), "Close")));
 }
 
@@ -83,7 +86,7 @@ export const isSilenced = ({ annotations }) => !!annotations.silenced_until;
 
 /** @type {(alert: Alert) => Child} */
 export const silenceNote = (alert) => isSilenced(alert) &&
-  el("p", {}, el("strong", {}, `Silenced until ${moment(Date.parse(alert.annotations.silenced_until))}: `), alert.annotations.silence_reason);
+  el("p", {}, el("strong", {}, `Silenced until ${moment(Date.parse(alert.annotations.silenced_until))}${by(alert.annotations.silenced_by)}: `), alert.annotations.silence_reason);
 
 /** @type {(alert: Alert) => Child} */
 export const silenceAction = (alert) => !isSilenced(alert) &&

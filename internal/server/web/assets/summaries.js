@@ -1,11 +1,20 @@
 // The panels that sum up the time range: a figure, a ranking and a table.
 
-/** @import { Draw, Panel } from "./types.js" */
+/** @import { Draw, Panel, Series } from "./types.js" */
 
+import { linkTo } from "./address.js";
 import { namedColour, painter } from "./colours.js";
 import { el, table, update } from "./dom.js";
 import { formatter } from "./format.js";
 import { runbookLink } from "./links.js";
+import { timeParams } from "./selection.js";
+
+/**
+ * A series whose name says it all. One about a label leads to Breakdown, which keeps every value.
+ * @param {Series} series
+ */
+const sentence = ({ name, labels: { label } }) => el("p", {}, `${name} `,
+  !!label && el("a", { href: linkTo("/breakdown", [...timeParams(), ["by", `label.${label}`]]) }, `Breakdown by ${label}`));
 
 /** @type {(panel: Panel, body: HTMLElement) => Draw} */
 export function figure(panel, body) {
@@ -13,6 +22,7 @@ export function figure(panel, body) {
   const step = thresholds?.steps[1];
   return ({ series }) => {
     if (series.length === 0) return update(body);
+    if (panel.options?.textMode === "name") return update(body, ...series.map(sentence));
     const value = series[0].values[0] ?? 0, text = formatter(unit)(value);
     const lit = value >= (step?.value ?? Infinity) ? step?.color : namedColour(panel, series[0].name);
     body.parentElement?.style.setProperty("--colour", lit ?? null);

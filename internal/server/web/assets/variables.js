@@ -33,7 +33,8 @@ export function source(variable) {
  */
 export function fieldOf(variable) {
   const { label } = source(variable);
-  return ["job", "provider", "model"].includes(label) ? label : `label.${label.toLowerCase()}`;
+  if (label === "model") return "ran_model";
+  return ["job", "provider"].includes(label) ? label : `label.${label.toLowerCase()}`;
 }
 
 /**
