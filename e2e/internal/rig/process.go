@@ -152,7 +152,27 @@ func probe(url string) error {
 // Stop sends SIGTERM and requires a clean exit.
 func (s *Server) Stop() {
 	s.t.Helper()
-	Check(s.t, s.cmd.Process.Signal(syscall.SIGTERM))
+	s.Terminate()
+	s.AwaitExit()
+}
+
+// Terminate sends SIGTERM.
+func (s *Server) Terminate() { Check(s.t, s.cmd.Process.Signal(syscall.SIGTERM)) }
+
+// AwaitLog waits until the server has logged the words.
+func (s *Server) AwaitLog(words string) {
+	s.t.Helper()
+	Eventually(s.t, Patience, func() error {
+		if text, _ := os.ReadFile(s.log.Name()); !strings.Contains(string(text), words) {
+			return fmt.Errorf("%s has not logged %q", s.command[0], words)
+		}
+		return nil
+	})
+}
+
+// AwaitExit requires a clean exit.
+func (s *Server) AwaitExit() {
+	s.t.Helper()
 	select {
 	case <-s.exited:
 		Check(s.t, s.exitErr)
