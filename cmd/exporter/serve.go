@@ -16,6 +16,7 @@ import (
 	"github.com/stopscope/stopscope/internal/catalog"
 	"github.com/stopscope/stopscope/internal/server/app"
 	"github.com/stopscope/stopscope/internal/server/config"
+	"github.com/stopscope/stopscope/internal/server/host/limits"
 	"github.com/stopscope/stopscope/internal/server/proxy"
 	"github.com/stopscope/stopscope/internal/server/series/store"
 	"github.com/stopscope/stopscope/internal/source/capture"
@@ -83,6 +84,7 @@ func (c *serveCommand) Run(ctx context.Context, hurry secondSignal) error {
 	if c.Storage.Retention == 0 {
 		return errors.New("--storage.retention must be above 0; --storage.disabled keeps no history")
 	}
+	go limits.PaceCollector()
 	logger, flush := c.Log.open()
 	defer flush()
 	return app.Proxy(ctx, app.Config{

@@ -48,6 +48,15 @@ func (m *Metric) Prom() string {
 // CountsCalls reports whether the metric is made of the calls' records.
 func (m *Metric) CountsCalls() bool { return m.UserLabels || m.Kind == Histogram }
 
+// CountersNotNeeded is the warning with which an exporter answers the metrics of a process whose records it gets.
+// For as long as it does, the process leaves out the metrics that are [MadeOfRecords]. A Collector never passes it on.
+const CountersNotNeeded = "this exporter counts the sender's calls from its records"
+
+// MadeOfRecords says whether a process's records stand for the metric of this name. Its overflows concern those metrics alone.
+func MadeOfRecords(name string) bool {
+	return name == LabelOverflow.Name || slices.ContainsFunc(Metrics, func(m *Metric) bool { return m.Name == name && m.CountsCalls() })
+}
+
 // Label finds one of the metric's labels by its name in Prometheus, or returns nil.
 func (m *Metric) Label(prom string) *Label {
 	for _, l := range m.Labels {

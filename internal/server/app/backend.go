@@ -52,15 +52,15 @@ type extras struct {
 // A backend takes measurements and events, and shows them.
 type backend struct {
 	Config
-	url     string
-	ready   atomic.Bool
-	file    *config.Live
-	prices  *pricing.Live
-	meters  *meters
-	store   *store.Store
-	alerter *alerting.Alerter
-	calls   calls
-	intake  *intake.Intake
+	url            string
+	ready, closing atomic.Bool
+	file           *config.Live
+	prices         *pricing.Live
+	meters         *meters
+	store          *store.Store
+	alerter        *alerting.Alerter
+	calls          calls
+	intake         *intake.Intake
 	// draining is set when the proxy begins to stop, and is done when its time is up.
 	draining context.Context
 	// closers run last to first.
@@ -122,6 +122,7 @@ func startBackend(ctx context.Context, config Config, x extras) (_ *backend, err
 		return nil, err
 	}
 	b.openIntake(mux, x.rules)
+	b.calls.missing.Store(new(b.intake.Missing))
 
 	pageHandler, err := web.New(page)
 	if err != nil {
@@ -157,6 +158,7 @@ func (b *backend) observing(config capture.Config) capture.Config {
 }
 
 func (b *backend) close() {
+	b.closing.Store(true)
 	for i := len(b.closers) - 1; i >= 0; i-- {
 		if err := b.closers[i](); err != nil {
 			b.Logger.Warn().Err(err).Msg("trouble while stopping")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"github.com/stopscope/stopscope/internal/call"
@@ -31,6 +32,8 @@ type calls struct {
 	reader calllog.Reader
 	// sender is nil unless records are sent by OTLP.
 	sender *otlp.Records
+	// missing is set once the intake is open, which is after the log has readers.
+	missing atomic.Pointer[func() []call.Drop]
 }
 
 // openCalls comes after openStore, which claims the data folder.
@@ -44,6 +47,12 @@ func (b *backend) openCalls(ctx context.Context, mux *http.ServeMux, mayExport b
 		config := calllog.Config{Store: store, User: b.Calls.User, OnDrop: b.countDropped("log"), Logger: b.Logger}
 		if b.store != nil {
 			config.Folder, config.Held = b.store.Folder().Path(), b.store.Folder().Intact
+		}
+		config.Missing = func() []call.Drop {
+			if missing := c.missing.Load(); missing != nil {
+				return (*missing)()
+			}
+			return nil
 		}
 		c.log = calllog.New(config)
 		c.reader = c.log

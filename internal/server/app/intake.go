@@ -24,7 +24,7 @@ const (
 // openIntake comes after all that its records go to has been opened.
 func (b *backend) openIntake(mux *http.ServeMux, rules assess.Rules) {
 	config := intake.Config{Accept: b.accept, User: b.Calls.User, OnLost: b.countDropped("log"), Logger: b.Logger}
-	receiver := intake.Receiver{Restore: rules.Restore, OnSender: func(string) {}, Flush: b.flushLog}
+	receiver := intake.Receiver{Restore: rules.Restore, OnSender: func(string, bool) {}, Flush: b.flushLog}
 	faults := fault.NewBoard(b.Logger, nil)
 	if b.store != nil {
 		config.Folder, receiver.OnSender, faults = b.store.Folder(), b.store.RecordsFrom, b.store.Faults()
@@ -74,8 +74,13 @@ func (b *backend) flushLog(ctx context.Context) {
 }
 
 // upToDate lets an answer of the API include the call that has just ended.
+// While the stores close, it has senders keep what they have for the next run.
 func (b *backend) upToDate(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if b.closing.Load() && strings.HasPrefix(r.URL.Path, "/v1/") {
+			http.Error(w, "the exporter is stopping", http.StatusServiceUnavailable)
+			return
+		}
 		if strings.HasPrefix(r.URL.Path, "/api/") {
 			ctx, cancel := context.WithTimeout(r.Context(), logPatience)
 			_ = b.intake.Flush(ctx)

@@ -66,7 +66,7 @@ func (s *server) accepted() []*call.Record {
 }
 
 func (s *server) receiver() Receiver {
-	return Receiver{Intake: s.Intake, Restore: func(*call.Record) {}, OnSender: func(string) {}, OnRefusal: func(error) {}, Flush: func(ctx context.Context) { _ = s.log.Flush(ctx) }}
+	return Receiver{Intake: s.Intake, Restore: func(*call.Record) {}, OnSender: func(string, bool) {}, OnRefusal: func(error) {}, Flush: func(ctx context.Context) { _ = s.log.Flush(ctx) }}
 }
 
 func TestACallOrABatchItemCountsOnceWhateverRestarts(t *testing.T) {

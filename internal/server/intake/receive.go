@@ -33,7 +33,7 @@ type Receiver struct {
 	// Restore fills in what a record's flat form leaves out.
 	Restore func(*call.Record)
 	// OnSender is told the key of each sender of records, before they are counted.
-	OnSender func(key string)
+	OnSender func(key string, numbered bool)
 	// Flush waits until what was accepted would survive a crash.
 	Flush func(context.Context)
 	// OnOther is shown every other log record, which is valid until it returns. None of those is stored.
@@ -46,6 +46,7 @@ type Receiver struct {
 type delivery struct {
 	call.Batch
 	numbers []number
+	// senders says of each whether it numbers its records.
 	senders map[string]bool
 }
 
@@ -77,8 +78,8 @@ func (rc Receiver) receive(ctx context.Context, req plogotlp.ExportRequest) (otl
 		d.Drops = append(d.Drops, lost)
 	}
 	if len(d.Calls)+len(d.Drops) > 0 {
-		for key := range d.senders {
-			rc.OnSender(key)
+		for key, numbered := range d.senders {
+			rc.OnSender(key, numbered)
 		}
 		if err := rc.Intake.take(ctx, d.Batch, d.numbers); err != nil {
 			return nil, err
@@ -167,9 +168,9 @@ func (rc Receiver) add(d *delivery, resource pcommon.Resource, keys sender.Keys,
 	d.Calls = append(d.Calls, r)
 	// A proxy that does not number its records also sends them under another instance id than its metrics.
 	if numbered || r.Source == call.FromLibrary && sender.InstanceOf(resource) != "" {
-		d.senders[keys.Process] = true
+		d.senders[keys.Process] = numbered
 	} else {
-		d.senders[keys.Host] = true
+		d.senders[keys.Host] = false
 	}
 	return nil
 }

@@ -10,7 +10,7 @@ import (
 
 const (
 	// maxGroups bounds the memory of all the jobs in a process, at about 20 series a group.
-	maxGroups = 3000
+	maxGroups = 2500
 	// seriesPerGroup is a group's share of the largest metric, tokens.
 	seriesPerGroup = 5
 )

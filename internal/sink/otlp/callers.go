@@ -90,7 +90,7 @@ func (c *Connection) FailingSince() time.Time {
 
 func (c *Connection) sender() *sender {
 	c.readers.Add(1)
-	return &sender{Exporter: WithZeros(sharedExporter{c.exporter, &c.readers}), start: time.Now()}
+	return &sender{Exporter: WithZeros(&heeding{Exporter: sharedExporter{c.exporter, &c.readers}}), start: time.Now()}
 }
 
 // A sharedExporter closes when its last reader does.

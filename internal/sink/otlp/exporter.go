@@ -23,7 +23,7 @@ func Exporter(ctx context.Context) (sdkmetric.Exporter, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &awaitingReceiver{Exporter: otlp}, nil
+	return &awaitingReceiver{Exporter: &heeding{Exporter: otlp}}, nil
 }
 
 type awaitingReceiver struct {

@@ -46,26 +46,10 @@ func newExporter(ctx context.Context) (sdkmetric.Exporter, error) {
 		return nil, err
 	}
 	retry := otlpmetrichttp.RetryConfig{Enabled: true, InitialInterval: retryDelay, MaxInterval: time.Second, MaxElapsedTime: flushTimeout}
-	var e finalAnswers
 	if proto == protocolGRPC {
-		e.Exporter, err = otlpmetricgrpc.New(ctx, otlpmetricgrpc.WithRetry(otlpmetricgrpc.RetryConfig(retry)))
-	} else {
-		e.Exporter, err = otlpmetrichttp.New(ctx, otlpmetrichttp.WithRetry(retry))
+		return otlpmetricgrpc.New(ctx, otlpmetricgrpc.WithRetry(otlpmetricgrpc.RetryConfig(retry)))
 	}
-	return e, err
-}
-
-// finalAnswers takes a partial success for a delivery. The SDK calls it an error, but OTLP forbids sending it again.
-type finalAnswers struct{ sdkmetric.Exporter }
-
-func (f finalAnswers) Export(ctx context.Context, rm *metricdata.ResourceMetrics) error {
-	err := f.Exporter.Export(ctx, rm)
-	var typed interface{ ErrorType() string } // The SDK's own type is internal.
-	if errors.As(err, &typed) && typed.ErrorType() == "rejected" {
-		otel.Handle(err)
-		return nil
-	}
-	return err
+	return otlpmetrichttp.New(ctx, otlpmetrichttp.WithRetry(retry))
 }
 
 type reader struct {

@@ -93,7 +93,8 @@ func (h *receiver[Request]) receive(w http.ResponseWriter, r *http.Request, medi
 	if _, over := errors.AsType[*http.MaxBytesError](err); over || errors.Is(err, errTooLarge) {
 		return nil, http.StatusRequestEntityTooLarge, errTooLarge
 	}
-	if errors.Is(err, os.ErrDeadlineExceeded) { // A slow link is no fault of the data, which a 400 would have the sender drop.
+	// A slow link, or a sender that stopped midway, is no fault of the data, which a 400 would have the sender drop.
+	if errors.Is(err, os.ErrDeadlineExceeded) || err != nil && r.Context().Err() != nil {
 		return nil, http.StatusServiceUnavailable, err
 	}
 	if err != nil {

@@ -10,6 +10,8 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
+
+	"github.com/stopscope/stopscope/internal/catalog"
 )
 
 // Exporter returns the way in for this process's gauges and its counts of its own health, which the limits on OTLP senders
@@ -42,7 +44,7 @@ func (e exporter) Export(ctx context.Context, from *metricdata.ResourceMetrics) 
 	for _, scope := range from.ScopeMetrics {
 		metrics := resource.ScopeMetrics().AppendEmpty().Metrics()
 		for _, m := range scope.Metrics {
-			if madeOfRecords(m.Name) {
+			if catalog.MadeOfRecords(m.Name) {
 				continue
 			}
 			to := metrics.AppendEmpty()

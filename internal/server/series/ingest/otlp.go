@@ -8,6 +8,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pmetric/pmetricotlp"
 	metricspb "go.opentelemetry.io/proto/otlp/metrics/v1"
 
+	"github.com/stopscope/stopscope/internal/catalog"
 	"github.com/stopscope/stopscope/internal/server/host/fault"
 	"github.com/stopscope/stopscope/internal/server/intake/otlphttp"
 )
@@ -28,6 +29,8 @@ func (w *Writer) receive(ctx context.Context, req pmetricotlp.ExportRequest) (ot
 	if got.why != nil {
 		resp.PartialSuccess().SetRejectedDataPoints(int64(got.rejected))
 		resp.PartialSuccess().SetErrorMessage(got.why.Error())
+	} else if got.countersNotNeeded {
+		resp.PartialSuccess().SetErrorMessage(catalog.CountersNotNeeded)
 	}
 	return resp, err
 }

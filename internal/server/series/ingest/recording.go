@@ -2,7 +2,6 @@ package ingest
 
 import (
 	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -40,11 +39,12 @@ func (w *Writer) doubt(id processID, p *process, keys sender.Keys, e event) {
 }
 
 // RecordsFrom notes that the process with this key sends records. Its calls are counted from those, and not from its counters.
-func (w *Writer) RecordsFrom(key string) {
+// A sender that numbers them can also be told so.
+func (w *Writer) RecordsFrom(key string, numbered bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	known := w.senders.Recording.Has(key)
-	if w.senders.Recording.Put(key, true); known {
+	if w.senders.Recording.Put(key, numbered); known {
 		return
 	}
 	w.senders.changed = true
@@ -78,23 +78,22 @@ func (w *Writer) isRecording(keys sender.Keys) bool {
 	return w.senders.Recording.Has(keys.Process) || w.senders.Recording.Has(keys.Host)
 }
 
-// madeOfRecords says whether a process's records stand for this metric. Its overflows concern those counters alone.
-func madeOfRecords(name string) bool {
-	return name == catalog.LabelOverflow.Name || slices.ContainsFunc(catalog.Metrics, func(m *catalog.Metric) bool { return m.Name == name && m.CountsCalls() })
-}
-
 // dropCounted removes what the store has by another route: the counters of processes that send records,
-// and this process's own export if it comes back. It returns the keys of the other processes.
-func (w *Writer) dropCounted(md pmetric.Metrics, from source) map[processID]sender.Keys {
+// and this process's own export if it comes back. It notes the keys of the other processes.
+func (a *appender) dropCounted(md pmetric.Metrics) {
+	w, from := a.writer, a.from
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	all := map[processID]sender.Keys{}
+	a.keys = map[processID]sender.Keys{}
 	md.ResourceMetrics().RemoveIf(func(rm pmetric.ResourceMetrics) bool {
 		keys := sender.KeysOf(rm.Resource())
-		all[idOf(rm.Resource())] = keys
+		a.keys[idOf(rm.Resource())] = keys
+		// An export of several processes comes from a Collector, which would only log the warning.
+		numbered, _ := w.senders.Recording.Get(keys.Process)
+		a.result.countersNotNeeded = numbered && len(a.keys) == 1
 		if w.isRecording(keys) {
 			for _, scope := range rm.ScopeMetrics().All() {
-				scope.Metrics().RemoveIf(func(m pmetric.Metric) bool { return madeOfRecords(m.Name()) })
+				scope.Metrics().RemoveIf(func(m pmetric.Metric) bool { return catalog.MadeOfRecords(m.Name()) })
 			}
 		}
 		if from == fromSelf {
@@ -104,7 +103,6 @@ func (w *Writer) dropCounted(md pmetric.Metrics, from source) map[processID]send
 		}
 		return from == fromSender && w.own[keys.Process]
 	})
-	return all
 }
 
 func idOf(resource pcommon.Resource) processID {

@@ -40,7 +40,8 @@ var (
 type result struct {
 	rejected int
 	// why is the first reason for a rejection.
-	why error
+	why               error
+	countersNotNeeded bool
 }
 
 func (r *result) reject(n int, why error) {
@@ -147,7 +148,7 @@ func (w *Writer) write(ctx context.Context, from source, md pmetric.Metrics) (re
 	var got result
 	err := w.inTurn(ctx, func(ctx context.Context, db *history.Handle) error {
 		app := w.appender(ctx, db, from)
-		app.keys = w.dropCounted(md, from)
+		app.dropCounted(md)
 		dropUnsupported(md, &app.result)
 		// A panic in the translator is the request's fault, and no reason to reopen the database.
 		err := fault.Guard(func() error {

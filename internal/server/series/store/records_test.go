@@ -97,10 +97,10 @@ func TestTheCountersOfASenderOfRecordsAreLeftOutEvenIfTheyComeFirst(t *testing.T
 			ended := time.Now()
 			for _, s := range []*sender{both, metricsAlone} {
 				s.add(catalog.Refusals, 1, "team", "a")
-				f.send(s.export())
+				equal(t, "told to leave them out", f.send(s.export()).ErrorMessage() == catalog.CountersNotNeeded, s == both && i > 0)
 			}
 			wait(10 * time.Second)
-			f.RecordsFrom(both.instance)
+			f.RecordsFrom(both.instance, true)
 			f.Count(refusedCall("app", ended))
 			f.wantRefusals(2 * float64(i+1))
 			if i == 1 {

@@ -145,7 +145,7 @@ func (s *Store) Exporter(context.Context) (sdkmetric.Exporter, error) {
 func (s *Store) Count(r *call.Record) { s.writer.Count(r) }
 
 // RecordsFrom notes that a sender's calls are counted from its records, and not from its counters.
-func (s *Store) RecordsFrom(sender string) { s.writer.RecordsFrom(sender) }
+func (s *Store) RecordsFrom(sender string, numbered bool) { s.writer.RecordsFrom(sender, numbered) }
 
 // AlertOn names the declared labels that rules group or select by.
 func (s *Store) AlertOn(labels []string) { s.writer.AlertOn(labels) }
