@@ -83,7 +83,7 @@ func TestTheChartCountsEachCallOnceThroughDeploysAndRestarts(t *testing.T) {
 		}
 	}
 	// An outage has no more calls than a proxy's queue holds.
-	duringOutage, seed := min(*calls/10, 10_000), uint64(0)
+	duringOutage, seed := min(*calls/10, 50_000), uint64(0)
 	play := func(n int) {
 		seed++
 		l.play(t, n, seed, proxies...)

@@ -86,8 +86,11 @@ func (b *backend) openCallStore() (calllog.Store, error) {
 	}), nil
 }
 
+// unsentRecords outlast a restart of the server at a proxy's full speed, and take about 130 MB.
+const unsentRecords = 100_000
+
 func (b *backend) openSender(ctx context.Context) (err error) {
-	b.calls.sender, err = otlp.NewRecords(ctx, otlp.RecordsConfig{Resource: b.meters.resource, User: b.Calls.User, OnDrop: b.countDropped("otlp")})
+	b.calls.sender, err = otlp.NewRecords(ctx, otlp.RecordsConfig{Resource: b.meters.resource, Capacity: unsentRecords, User: b.Calls.User, OnDrop: b.countDropped("otlp")})
 	return err
 }
 

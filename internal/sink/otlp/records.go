@@ -26,6 +26,8 @@ type RecordsConfig struct {
 	// Resource gives a record its job and version, if it has no job.
 	Resource *resource.Resource
 	User     call.UserPolicy
+	// Capacity is how many records may wait, and has a default.
+	Capacity int
 	// OnDrop may be nil.
 	OnDrop func(calls int64)
 }
@@ -63,7 +65,7 @@ func NewRecords(ctx context.Context, config RecordsConfig) (*Records, error) {
 		return nil, err
 	}
 	r.Queue = queue.New(queue.Config{
-		Write: r.send, Interval: recordInterval, BatchSize: recordBatch, User: config.User, OnDrop: config.OnDrop,
+		Write: r.send, Interval: recordInterval, BatchSize: recordBatch, Capacity: config.Capacity, User: config.User, OnDrop: config.OnDrop,
 		Name: "the OTLP endpoint", Warn: func(sentence string) { otel.Handle(errors.New("stopscope: " + sentence)) },
 	})
 	return r, nil
