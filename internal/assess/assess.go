@@ -22,7 +22,7 @@ type Rules struct {
 // PriceTable is the table in force.
 func (rules Rules) PriceTable() *pricing.Table { return rules.Prices.Table() }
 
-// Exchange judges and prices an HTTP attempt. The record must have its provider.
+// Exchange judges and prices an HTTP request. The record must have its provider.
 func (rules Rules) Exchange(r *call.Record, x outcome.Exchange) {
 	verdict := outcome.Judge(x, rules.Billing)
 	if r.Operation = x.Operation; verdict.CacheWarm {

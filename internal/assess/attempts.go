@@ -9,13 +9,13 @@ import (
 // writeAttempts lists the models in the order in which they ran. A refusal has its entry even if it used nothing.
 func (a *assessment) writeAttempts(v *outcome.Verdict) {
 	spends := v.Spends
-	for turn := 0; turn < len(v.Declines) || len(spends) > 0; turn++ {
+	for turn := 0; turn < len(v.Refusals) || len(spends) > 0; turn++ {
 		first := len(a.record.Attempts)
 		for ; len(spends) > 0 && spends[0].Attempt <= turn; spends = spends[1:] {
 			a.entry(first, spends[0]).AddStep(spends[0].Tokens)
 		}
-		if turn < len(v.Declines) {
-			d := v.Declines[turn]
+		if turn < len(v.Refusals) {
+			d := v.Refusals[turn]
 			entry := a.entry(first, outcome.Spend{Model: d.Model, Kind: call.KindRefused, Billed: d.Billed, Category: d.Category})
 			entry.Decline = call.Decline{Phase: d.Phase, Iteration: d.Iteration, Result: d.Result}
 		}

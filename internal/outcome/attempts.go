@@ -35,12 +35,12 @@ func assignIterations(attempts []attempt, iterations []wire.Iteration) []int {
 			stepsLeft++
 		}
 	}
-	at, named, declined := 0, "", false
+	at, named, refused := 0, "", false
 	for i, it := range iterations {
-		if declined && at < last {
+		if refused && at < last {
 			at, named = at+1, ""
 		}
-		declined = false
+		refused = false
 		if it.IsStep() {
 			stepsLeft--
 			var next int
@@ -60,7 +60,7 @@ func assignIterations(attempts []attempt, iterations []wire.Iteration) []int {
 				attempts[at].model, named = it.Model, modelname.Family(it.Model)
 			}
 			attempts[at].output += it.Output
-			declined = it.Output == 0 // Only a decline ends a step with no output.
+			refused = it.Output == 0 // Only a refusal ends a step with no output.
 		}
 		owners[i] = at
 	}

@@ -23,7 +23,7 @@ func TestIterationsPairWithAttempts(t *testing.T) {
 		// want has each entry's model, kind and billing.
 		want []string
 	}{
-		"the declining model took several steps": {once,
+		"the refusing model took several steps": {once,
 			[]wire.Iteration{step("message", "a", 5), step("message", "a", 0), step("fallback_message", "b", 5)},
 			[]string{"a refused true", "a refused true", "b answer true"}},
 		"the fallback took several steps": {once,
@@ -32,13 +32,13 @@ func TestIterationsPairWithAttempts(t *testing.T) {
 		"entries name no model": {once,
 			[]wire.Iteration{step("message", "", 0), step("compaction", "", 5), step("message", "", 5), step("fallback_message", "", 5)},
 			[]string{"a refused false", "b compaction true", "b answer true", "b answer true"}},
-		"the declining model has no entry": {once,
+		"the refusing model has no entry": {once,
 			[]wire.Iteration{step("fallback_message", "b", 5)},
 			[]string{"b answer true"}},
 		"an advisor is paid whatever follows": {once,
 			[]wire.Iteration{step("advisor_message", "z", 5), step("message", "a", 0), step("fallback_message", "b", 5)},
 			[]string{"z advisor true", "a refused false", "b answer true"}},
-		"each decline has its own category": {[]wire.Handover{handover("a", "b", "bio"), handover("b", "c", "a_later_one")},
+		"each refusal has its own category": {[]wire.Handover{handover("a", "b", "bio"), handover("b", "c", "a_later_one")},
 			[]wire.Iteration{step("message", "a", 0), step("message", "b", 0), step("fallback_message", "c", 5)},
 			[]string{"a refused true", "b refused unknown", "c answer true"}},
 	} {

@@ -64,7 +64,7 @@ func TestErrorsThroughGateways(t *testing.T) {
 
 func TestARefusalDressedAsAnErrorIsARefusal(t *testing.T) {
 	v := judgeBody(403, `{"error":{"code":403,"message":"Declined","metadata":{"error_type":"refusal"}}}`)
-	if v.Outcome != call.Completed || v.StopReason != call.StopRefusal || len(v.Declines) != 1 || v.Error != (call.Error{}) {
+	if v.Outcome != call.Completed || v.StopReason != call.StopRefusal || len(v.Refusals) != 1 || v.Error != (call.Error{}) {
 		t.Errorf("got %+v", v)
 	}
 }

@@ -1,5 +1,5 @@
 // Package outcome holds the rules that say what a call meant: its outcome, the
-// class of its error, who declined and what is billed. It does no I/O.
+// class of its error, who refused and what is billed. It does no I/O.
 package outcome
 
 import (
@@ -27,7 +27,7 @@ const (
 	NotSent
 )
 
-// An Exchange is everything seen of one HTTP attempt.
+// An Exchange is everything seen of one HTTP request.
 type Exchange struct {
 	Operation string
 	// Asked is the model in the request, if it was found.
@@ -51,7 +51,7 @@ type Verdict struct {
 	// CacheWarm is set for a call that asked for no answer, only that its prompt be cached.
 	CacheWarm bool
 
-	Declines []Decline
+	Refusals []Refusal
 	// Fallback has no Via when no fallback model ran.
 	Fallback Fallback
 	Spends   []Spend
@@ -60,7 +60,7 @@ type Verdict struct {
 	ServerTools [wire.MaxServerTools]wire.ServerTool
 }
 
-// Judge gives the verdict on an HTTP attempt.
+// Judge gives the verdict on an HTTP request.
 func Judge(x Exchange, billing Billing) Verdict {
 	var v Verdict
 	m := x.Message
@@ -165,13 +165,13 @@ func isCacheWarm(m *wire.Message) bool {
 		!slices.ContainsFunc(m.Iterations, func(it wire.Iteration) bool { return it.Output > 0 })
 }
 
-// account works out who ran, who declined and what each of them used.
+// account works out who ran, who refused and what each of them used.
 func (v *Verdict) account(m *wire.Message, asked string, marked bool, billing Billing) {
 	var room [4]attempt
 	attempts := attemptsOf(room[:0], m, cmp.Or(m.Model, asked))
 	owners := assignIterations(attempts, m.Iterations)
 	clientRetry := marked || m.Usage.FallbackCredit
-	v.findDeclines(attempts, m, clientRetry, billing)
+	v.findRefusals(attempts, m, clientRetry, billing)
 	v.findFallback(attempts[len(attempts)-1].model, m, clientRetry)
 	v.findSpends(attempts, owners, m)
 }

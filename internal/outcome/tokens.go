@@ -56,8 +56,8 @@ func (v *Verdict) findSpends(attempts []attempt, owners []int, m *wire.Message) 
 
 func (v *Verdict) spendOf(attempts []attempt, i int) Spend {
 	switch model := attempts[i].model; {
-	case i < len(v.Declines):
-		return Spend{Attempt: i, Model: model, Kind: call.KindRefused, Billed: v.Declines[i].Billed, Category: v.Declines[i].Category}
+	case i < len(v.Refusals):
+		return Spend{Attempt: i, Model: model, Kind: call.KindRefused, Billed: v.Refusals[i].Billed, Category: v.Refusals[i].Category}
 	case v.StopReason == "":
 		return Spend{Attempt: i, Model: model, Kind: call.KindInterrupted, Billed: call.BilledUnknown}
 	default:
@@ -71,7 +71,7 @@ func (v *Verdict) waiveCharges() {
 	for i := range v.Spends {
 		v.Spends[i].Billed = call.Free
 	}
-	for i := range v.Declines {
-		v.Declines[i].Billed = call.Free
+	for i := range v.Refusals {
+		v.Refusals[i].Billed = call.Free
 	}
 }

@@ -48,7 +48,7 @@ func (t *Table) extend(text []byte) (*Table, error) {
 	err = root.Each(func(f yamlfile.Field) error {
 		switch f.Name {
 		case "version":
-			if f.Value() != fmt.Sprint(formatVersion) {
+			if version := 0.0; f.Number(&version) != nil || version != formatVersion {
 				return f.Fault("this release reads version %d", formatVersion)
 			}
 			return nil
@@ -145,7 +145,8 @@ func readModel(entry yamlfile.Field, m *model, provider string) error {
 	err := entry.Each(func(f yamlfile.Field) error {
 		switch f.Name {
 		case "retires":
-			day, err := time.Parse(time.DateOnly, f.Value())
+			date, _, _ := strings.Cut(f.Value(), "T") // The Models API gives a time.
+			day, err := time.Parse(time.DateOnly, date)
 			if err != nil {
 				return f.Fault("want a date such as 2027-01-22, not %q", f.Value())
 			}

@@ -124,7 +124,7 @@ func TestANewModelWithoutCachePricesGetsAWarning(t *testing.T) {
 }
 
 func TestEachProviderHasItsOwnRetirementDate(t *testing.T) {
-	table, err := loadText(t, "providers:\n  aws.bedrock:\n    claude-opus-4-5: {retires: 2027-06-01}\n")
+	table, err := loadText(t, "providers:\n  aws.bedrock:\n    claude-opus-4-5: {retires: \"2027-06-01T00:00:00Z\"}\n")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -199,11 +199,12 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	wide, _ := binary.Append(nil, binary.LittleEndian, utf16.Encode([]rune("\uFEFF"+clean)))
 	want.Warnings = nil // They name lines.
 	for name, text := range map[string]string{
-		"Notepad":            "\uFEFF" + strings.TrimSpace(strings.ReplaceAll(clean, "\n", "\r\n")),
-		"PowerShell":         string(wide),
-		"a number in quotes": strings.Replace(clean, "1.5", `"1.5"`, 1),
-		"document markers":   "---\n" + clean + "---\n",
-		"JSON with tabs":     "{\n\t\"models\": {\n\t\t\"house-model\": {\"input\": 1.5}\n\t}\n}\n",
+		"Notepad":                "\uFEFF" + strings.TrimSpace(strings.ReplaceAll(clean, "\n", "\r\n")),
+		"PowerShell":             string(wide),
+		"a number in quotes":     strings.Replace(clean, "1.5", `"1.5"`, 1),
+		"a version with a point": clean + "version: 1.0\n",
+		"document markers":       "---\n" + clean + "---\n",
+		"JSON with tabs":         "{\n\t\"models\": {\n\t\t\"house-model\": {\"input\": 1.5}\n\t}\n}\n",
 	} {
 		got, err := loadText(t, text)
 		if err != nil {

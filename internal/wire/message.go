@@ -56,18 +56,18 @@ type Message struct {
 	Clipped bool
 }
 
-// A Trigger is the reason given for a decline.
+// A Trigger is the reason given for a refusal.
 type Trigger struct {
 	Present bool
 	// Category is empty for null.
 	Category string
 }
 
-// A Handover is a fallback content block: one model declined and another took over.
+// A Handover is a fallback content block: one model refused and another took over.
 type Handover struct {
 	From, To string
 	Trigger  Trigger
-	// AfterContent is set when the declining model had sent a block.
+	// AfterContent is set when the refusing model had sent a block.
 	AfterContent bool
 }
 

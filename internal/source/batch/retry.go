@@ -54,19 +54,19 @@ func (r *Retry) ReadResults(in Input) error {
 		if v.StopReason != call.StopRefusal {
 			return nil
 		}
-		decline := lastDecline(&v)
-		if decline.Category == "reasoning_extraction" && !r.ReasoningExtraction {
+		refusal := lastRefusal(&v)
+		if refusal.Category == "reasoning_extraction" && !r.ReasoningExtraction {
 			leftOut.add(result.CustomID, nil)
 			return nil
 		}
 		if len(r.refused) == maxRequests {
 			return fmt.Errorf("%s: more requests were refused than the 100,000 that one batch may have; %s", in.Name, splitAdvice)
 		}
-		if decline.Model.Name == family {
+		if refusal.Model.Name == family {
 			sameModel++
 		}
 		r.refused = append(r.refused, result.CustomID)
-		r.estimate.prompts = append(r.estimate.prompts, decline.Tokens.Prompt())
+		r.estimate.prompts = append(r.estimate.prompts, refusal.Tokens.Prompt())
 		return nil
 	})
 	if err != nil {
@@ -85,7 +85,7 @@ func (r *Retry) ReadResults(in Input) error {
 	return nil
 }
 
-func lastDecline(r *call.Record) (last *call.Attempt) {
+func lastRefusal(r *call.Record) (last *call.Attempt) {
 	for i := range r.Attempts {
 		if r.Attempts[i].Declined() {
 			last = &r.Attempts[i]

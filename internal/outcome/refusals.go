@@ -15,10 +15,10 @@ const (
 	maxIteration = 3
 )
 
-// A Decline is one model's refusal, whether or not another then answered.
-type Decline struct {
+// A Refusal is one model's refusal, whether or not another then answered.
+type Refusal struct {
 	Model, Category, Phase, Billed string
-	// Iteration is how many declines came before it in the call.
+	// Iteration is how many refusals came before it in the call.
 	Iteration int
 	Result    string
 }
@@ -28,11 +28,11 @@ type Fallback struct {
 	Model, Via, Result string
 }
 
-// findDeclines gives attempt i the decline v.Declines[i], if it has one.
-func (v *Verdict) findDeclines(attempts []attempt, m *wire.Message, clientRetry bool, billing Billing) {
+// findRefusals gives attempt i the refusal v.Refusals[i], if it has one.
+func (v *Verdict) findRefusals(attempts []attempt, m *wire.Message, clientRetry bool, billing Billing) {
 	add := func(trigger wire.Trigger, produced bool, result string) {
-		i := len(v.Declines)
-		d := Decline{Model: attempts[i].model, Category: catalog.Unknown, Phase: call.BeforeOutput, Iteration: i, Result: result}
+		i := len(v.Refusals)
+		d := Refusal{Model: attempts[i].model, Category: catalog.Unknown, Phase: call.BeforeOutput, Iteration: i, Result: result}
 		if trigger.Present {
 			d.Category = cmp.Or(trigger.Category, categoryNone)
 		}
@@ -43,7 +43,7 @@ func (v *Verdict) findDeclines(attempts []attempt, m *wire.Message, clientRetry 
 			d.Iteration++
 		}
 		d.Iteration, d.Billed = min(d.Iteration, maxIteration), billing.of(d.Category, d.Phase)
-		v.Declines = append(v.Declines, d)
+		v.Refusals = append(v.Refusals, d)
 	}
 	for _, h := range m.Handovers {
 		add(h.Trigger, h.AfterContent, "handed_over")
