@@ -1,6 +1,7 @@
 # A service that calls Bedrock through a Stopscope in its own pod, which signs with the pod's AWS role.
-# It listens on loopback, so no other pod can spend that role, and no token is needed.
-# This expects the chart's release "stopscope" in the namespace "stopscope".
+# It listens on loopback, so no other pod can spend that role, and calls need no token.
+# This expects the chart's release "stopscope" in the namespace "stopscope", with this namespace in its
+# monitoring.sidecarNamespaces, and a copy here of its Secret stopscope-sender-token.
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -45,6 +46,8 @@ spec:
             - {name: STOPSCOPE_PROXY_LISTEN_ADDRESS, value: "127.0.0.1:4380"}
             - {name: OTEL_SERVICE_NAME, value: checkout}
             - {name: OTEL_EXPORTER_OTLP_ENDPOINT, value: "http://stopscope.stopscope.svc:4381"}
+            - {name: ACCESS_TOKEN, valueFrom: {secretKeyRef: {name: stopscope-sender-token, key: token}}}
+            - {name: OTEL_EXPORTER_OTLP_HEADERS, value: "Authorization=Bearer%20$(ACCESS_TOKEN)"}
             - {name: OTEL_LOGS_EXPORTER, value: otlp}
           ports:
             - {name: stopscope, containerPort: 4381}
@@ -71,7 +74,7 @@ spec:
             allowPrivilegeEscalation: false
             capabilities: {drop: [ALL]}
 ---
-# For the chart's ServiceMonitor, once this namespace is in monitoring.sidecarNamespaces.
+# For the chart's ServiceMonitor.
 apiVersion: v1
 kind: Service
 metadata:

@@ -7,10 +7,13 @@ import (
 	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/x509"
+	"encoding/base64"
 	"encoding/pem"
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -75,6 +78,7 @@ func TestAnAPIServerTakesTheChart(t *testing.T) {
 	rig.Check(t, apply(template(anImage)))
 	rig.Check(t, apply(template(anImage, "--set=server.persistence.enabled=false,server.victoriaLogs.secretKeyRef.name=logs,server.victoriaLogs.secretKeyRef.key=url")))
 	rig.Check(t, apply(read(t, sidecar)))
+	rig.Check(t, apply(template(manyValues, "--values=testdata/sso.yaml")))
 	if err := apply(template(anImage, "--set=podSecurityContext.runAsNonRoot=false")); err == nil || !strings.Contains(err.Error(), "PodSecurity") {
 		t.Errorf("a pod that may run as root gave %v", err)
 	}
@@ -89,8 +93,20 @@ func TestAnAPIServerTakesTheChart(t *testing.T) {
 	if found := kubectl("get", "servicemonitors,prometheusrules", "--output=name"); found != "" {
 		t.Errorf("with monitoring off there is %s", found)
 	}
+	tokens := func() string {
+		return kubectl("get", "secrets", "--selector=app.kubernetes.io/name=stopscope", "--output=jsonpath={.items[*].data.token}")
+	}
+	before := tokens()
 	notes := run(t, kubeconfig, append(install, "--set=image.tag=2,proxy.job=gateway")...)
 	kubectl("get", "servicemonitor/"+release, "prometheusrule/"+release, "poddisruptionbudget/"+release+"-proxy")
+	if after := tokens(); after != before || len(slices.Compact(strings.Fields(after))) != 4 {
+		t.Errorf("the tokens were %s, and after an upgrade are %s", before, after)
+	}
+	fromNotes := regexp.MustCompile(`kubectl (get secret .*) go-template='(.*)'`).FindStringSubmatch(notes)
+	admin := kubectl(append(strings.Fields(fromNotes[1]), "go-template="+fromNotes[2])...)
+	if len(admin) < 32 || !strings.Contains(before, base64.StdEncoding.EncodeToString([]byte(admin))) || strings.Contains(notes, admin) {
+		t.Errorf("the notes' command gives %q:\n%s", admin, notes)
+	}
 	if !strings.Contains(notes, "Both the server and Prometheus send each alert") {
 		t.Errorf("the notes do not warn of two notifications for each alert:\n%s", notes)
 	}

@@ -49,6 +49,10 @@ func (c *cluster) send(want int, method, url, body string, headers ...string) []
 	for pair := range slices.Chunk(headers, 2) {
 		req.Header.Set(pair[0], pair[1])
 	}
+	if req.URL.User != nil {
+		password, _ := req.URL.User.Password()
+		req.SetBasicAuth(req.URL.User.Username(), password)
+	}
 	transport := &http.Transport{DisableKeepAlives: true}
 	if req.URL.Hostname() != "127.0.0.1" {
 		transport.Proxy = http.ProxyURL(c.network)
@@ -68,7 +72,10 @@ func (c *cluster) call(want int, url string, headers ...string) {
 	c.send(want, http.MethodPost, url, `{"model":"claude-opus-5"}`, append(headers, "Content-Type", "application/json")...)
 }
 
-func (c *cluster) page() string { return "http://" + c.pod(release + "-server-0").exposed["web"] }
+// ui is the server's address, with a viewer's token as the password.
+func (c *cluster) ui() string {
+	return "http://viewer:" + c.token("viewer") + "@" + c.pod(release + "-server-0").exposed["web"] + c.prefix
+}
 
 func wantSeries(t *testing.T, url, query string, want map[string]float64) {
 	t.Helper()
@@ -91,7 +98,7 @@ func (c *cluster) wantLogged(want map[string]int) {
 					Calls int
 				}
 			}
-			rig.Check(c.t, json.Unmarshal(c.send(http.StatusOK, http.MethodGet, "http://"+host+":4381/api/v1/calls/totals?by=job", ""), &totals))
+			rig.Check(c.t, json.Unmarshal(c.send(http.StatusOK, http.MethodGet, "http://"+host+":4381"+c.prefix+"/api/v1/calls/totals?by=job", "", "Authorization", "Bearer "+c.token("viewer")), &totals))
 			got := map[string]int{}
 			for _, row := range totals.Rows {
 				got[row.Job] = row.Calls
@@ -116,7 +123,17 @@ func TestWithoutTheOperatorTheServerCountsAndAlerts(t *testing.T) {
 	if slices.ContainsFunc(all, func(o object) bool { return o.Kind == "ServiceMonitor" || o.Kind == "PrometheusRule" }) {
 		t.Error("the chart needs the operator")
 	}
-	c := startCluster(t, all, map[secretKey]string{{"ours", "webhook"}: webhook.URL, {"ours", "user-secret"}: "dummy"})
+	c := startCluster(t, all, map[secretKey]string{{"ours", "webhook"}: webhook.URL, {"ours", "heartbeat"}: webhook.URL, {"ours", "user-secret"}: "dummy"})
+	c.prefix = "/claude"
+
+	const server4381 = "http://stopscope:4381/claude"
+	c.send(http.StatusUnauthorized, http.MethodGet, server4381+"/api/v1/calls", "")
+	c.send(http.StatusUnauthorized, http.MethodPost, server4381+"/v1/logs", "{}", "Content-Type", "application/json")
+	c.send(http.StatusUnauthorized, http.MethodGet, "http://"+c.pod(release + "-proxy-0").exposed["web"]+"/claude/metrics", "")
+	c.send(http.StatusOK, http.MethodPost, server4381+"/v1/logs", "{}", "Content-Type", "application/json", "Authorization", "Bearer "+c.token("sender"))
+	c.send(http.StatusForbidden, http.MethodGet, server4381+"/api/v1/calls", "", "Authorization", "Bearer "+c.token("proxy"))
+	c.send(http.StatusForbidden, http.MethodDelete, server4381+"/api/v1/silences/none", "", "Authorization", "Bearer "+c.token("viewer"))
+	c.send(http.StatusNotFound, http.MethodDelete, server4381+"/api/v1/silences/none", "", "Authorization", "Bearer "+c.token("admin"))
 
 	for range 4 {
 		c.call(http.StatusOK, proxies+"/job/checkout/v1/messages")
@@ -127,9 +144,9 @@ func TestWithoutTheOperatorTheServerCountsAndAlerts(t *testing.T) {
 	c.pod(release + "-proxy-0").Stop()
 	c.pod(release + "-proxy-1").Stop()
 
-	wantSeries(t, c.page(), byJob, map[string]float64{`{job="checkout"}`: 4, `{job="evals"}`: 1, `{job="search"}`: 1})
+	wantSeries(t, c.ui(), byJob, map[string]float64{`{job="checkout"}`: 4, `{job="evals"}`: 1, `{job="search"}`: 1})
 	rig.Eventually(t, rig.Patience, func() error {
-		if got := fmt.Sprint(notifications.Load()); !strings.Contains(got, "ClaudeSpendLimitReached") || !strings.Contains(got, "https://stopscope.example.com/runbooks") {
+		if got := fmt.Sprint(notifications.Load()); !strings.Contains(got, "ClaudeSpendLimitReached") || !strings.Contains(got, "https://stopscope.example.com/claude/runbooks") {
 			return fmt.Errorf("the webhook got %s", got)
 		}
 		return nil
@@ -139,7 +156,7 @@ func TestWithoutTheOperatorTheServerCountsAndAlerts(t *testing.T) {
 	server.Start()
 	c.wantLogged(map[string]int{"checkout": 4, "evals": 1, "search": 1})
 	// Four tokens at the price in the values.
-	wantSeries(t, c.page(), `max by (budget) (round(1000 * claude_budget_spent_usd))`, map[string]float64{`{budget="evals"}`: 4})
+	wantSeries(t, c.ui(), `max by (budget) (round(1000 * claude_budget_spent_usd))`, map[string]float64{`{budget="evals"}`: 4})
 }
 
 func TestWithTheOperatorEachCallCountsOnceUnderItsOwnLabels(t *testing.T) {
@@ -165,9 +182,9 @@ func TestWithTheOperatorEachCallCountsOnceUnderItsOwnLabels(t *testing.T) {
 
 	// The server has them all before Prometheus is asked, so that any that it showed again would be seen.
 	want := map[string]float64{`{job="search"}`: 3, `{job="stopscope"}`: 1, `{job="checkout"}`: 1}
-	wantSeries(t, c.page(), byJob, want)
+	wantSeries(t, c.ui(), byJob, want)
 	c.wantLogged(map[string]int{"search": 3, "stopscope": 1, "checkout": 1})
-	if metrics := c.send(http.StatusOK, http.MethodGet, c.page()+"/metrics", ""); strings.Contains(string(metrics), `job="search"`) {
+	if metrics := c.send(http.StatusOK, http.MethodGet, c.ui()+"/metrics", ""); strings.Contains(string(metrics), `job="search"`) {
 		t.Error("the server shows the proxies' series to Prometheus again")
 	}
 	wantSeries(t, prometheus, `sum by (job) (up)`, map[string]float64{`{job="stopscope"}`: 2, `{job="stopscope-server"}`: 1, `{job="checkout"}`: 1})

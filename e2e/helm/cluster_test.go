@@ -4,6 +4,7 @@ package helm
 
 import (
 	"cmp"
+	"encoding/base64"
 	"fmt"
 	"maps"
 	"net/http"
@@ -32,6 +33,14 @@ type workload struct {
 			Volumes      []struct {
 				Name      string
 				ConfigMap struct{ Name string } `yaml:"configMap"`
+				Projected struct {
+					Sources []struct {
+						Secret struct {
+							Name  string
+							Items []struct{ Key, Path string }
+						}
+					}
+				}
 			}
 		}
 	}
@@ -94,6 +103,8 @@ type cluster struct {
 	objects
 	t       *testing.T
 	secrets map[secretKey]string
+	// prefix is the path of server.externalURL.
+	prefix  string
 	network *url.URL
 	turn    atomic.Int64
 
@@ -102,7 +113,15 @@ type cluster struct {
 }
 
 func startCluster(t *testing.T, all objects, secrets map[secretKey]string) *cluster {
-	c := &cluster{objects: all, t: t, secrets: secrets}
+	c := &cluster{objects: all, t: t, secrets: map[secretKey]string{}}
+	maps.Copy(c.secrets, secrets)
+	for _, o := range all {
+		if o.Kind == "Secret" {
+			token, err := base64.StdEncoding.DecodeString(o.Data["token"])
+			rig.Check(t, err)
+			c.secrets[secretKey{o.Metadata.Name, "token"}] = string(token)
+		}
+	}
 	network := httptest.NewServer(http.HandlerFunc(c.route))
 	t.Cleanup(network.Close)
 	var err error
@@ -131,23 +150,27 @@ func (c *cluster) startPod(name string, w workload) {
 	for _, match := range regexp.MustCompile(`(STOPSCOPE_\w+)=(\S+)`).FindAllStringSubmatch(rig.Read(t, "Dockerfile"), -1) {
 		env[match[1]] = match[2]
 	}
+	var onHost []string
+	dirs := map[string]string{}
+	for _, mount := range exporter.Mounts {
+		dirs[mount.Name] = t.TempDir()
+		onHost = append(onHost, mount.Path+"/", dirs[mount.Name]+"/")
+	}
 	for _, v := range exporter.Env {
-		if env[v.Name] = cmp.Or(v.Value, c.secrets[v.From.Secret]); env[v.Name] == "" {
+		value := regexp.MustCompile(`\$\(\w+\)`).ReplaceAllStringFunc(v.Value, func(earlier string) string { return env[strings.Trim(earlier, "$()")] })
+		if env[v.Name] = cmp.Or(strings.NewReplacer(onHost...).Replace(value), c.secrets[v.From.Secret]); env[v.Name] == "" {
 			t.Fatalf("%s has no value", v.Name)
 		}
 	}
-	for _, mount := range exporter.Mounts {
-		dir := t.TempDir()
-		for _, volume := range spec.Volumes {
-			if volume.Name == mount.Name && volume.ConfigMap.Name != "" {
-				for file, text := range c.get(t, "ConfigMap", volume.ConfigMap.Name).Data {
-					write(t, dir, file, text)
-				}
+	for _, volume := range spec.Volumes {
+		if volume.ConfigMap.Name != "" {
+			for file, text := range c.get(t, "ConfigMap", volume.ConfigMap.Name).Data {
+				write(t, dirs[volume.Name], file, strings.NewReplacer(onHost...).Replace(text))
 			}
 		}
-		for _, v := range exporter.Env {
-			if rest, ok := strings.CutPrefix(v.Value, mount.Path+"/"); ok {
-				env[v.Name] = dir + "/" + rest
+		for _, source := range volume.Projected.Sources {
+			for _, item := range source.Secret.Items {
+				write(t, dirs[volume.Name], item.Path, c.secrets[secretKey{source.Secret.Name, item.Key}])
 			}
 		}
 	}
@@ -181,6 +204,11 @@ func (c *cluster) startPod(name string, w workload) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.pods = append(c.pods, p)
+}
+
+// token is one of those that the chart makes.
+func (c *cluster) token(name string) string {
+	return c.secrets[secretKey{release + "-" + name + "-token", "token"}]
 }
 
 func (c *cluster) pod(name string) *pod {

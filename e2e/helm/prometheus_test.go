@@ -18,7 +18,8 @@ type serviceMonitor struct {
 		Labels map[string]string `yaml:"matchLabels"`
 	}
 	Endpoints []struct {
-		Port              string
+		Port, Path        string
+		Authorization     struct{ Credentials secretKey }
 		HonorLabels       bool         `yaml:"honorLabels"`
 		Relabelings       []relabeling `yaml:"relabelings"`
 		MetricRelabelings []relabeling `yaml:"metricRelabelings"`
@@ -60,12 +61,17 @@ func (c *cluster) startPrometheus(overrideHonorLabels bool) string {
 			}
 		}
 		scrape, err := json.Marshal(struct {
-			Name              string       `json:"job_name"`
-			HonorLabels       bool         `json:"honor_labels"`
-			Targets           []target     `json:"static_configs"`
-			Relabelings       []relabeling `json:"relabel_configs"`
-			MetricRelabelings []relabeling `json:"metric_relabel_configs"`
-		}{fmt.Sprint(i), endpoint.HonorLabels && !overrideHonorLabels, targets, endpoint.Relabelings, endpoint.MetricRelabelings})
+			Name              string            `json:"job_name"`
+			Path              string            `json:"metrics_path"`
+			Authorization     map[string]string `json:"authorization"`
+			HonorLabels       bool              `json:"honor_labels"`
+			Targets           []target          `json:"static_configs"`
+			Relabelings       []relabeling      `json:"relabel_configs"`
+			MetricRelabelings []relabeling      `json:"metric_relabel_configs"`
+		}{
+			fmt.Sprint(i), endpoint.Path, map[string]string{"credentials": c.secrets[endpoint.Authorization.Credentials]},
+			endpoint.HonorLabels && !overrideHonorLabels, targets, endpoint.Relabelings, endpoint.MetricRelabelings,
+		})
 		rig.Check(t, err)
 		scrapes = append(scrapes, string(scrape))
 	}

@@ -107,6 +107,23 @@ func TestAProxyIsGivenTimeToStop(t *testing.T) {
 	}
 }
 
+func TestTokensGoOnlyWhereTheyAreNeeded(t *testing.T) {
+	t.Parallel()
+	all := render(t, manyValues, withOperator, "--set=tokens.viewer.name=ours,tokens.viewer.key=scrape")
+	if slices.ContainsFunc(all, func(o object) bool { return o.Metadata.Name == release+"-viewer-token" }) {
+		t.Error("the chart makes a token although it was given one")
+	}
+	for name, want := range map[string]secretKey{release: {"ours", "scrape"}, release + "-sidecars": {}} {
+		if got := specOf[serviceMonitor](t, all.get(t, "ServiceMonitor", name)).Endpoints[0].Authorization.Credentials; got != want {
+			t.Errorf("%s scrapes with %v", name, got)
+		}
+	}
+	proxies := run(t, noCluster, templateCommand(chart, anImage, "--show-only=templates/proxy.yaml", "--set=proxy.env.OTEL_EXPORTER_OTLP_METRICS_ENDPOINT=https://vendor.example.com")...)
+	if strings.Contains(proxies, "admin") || strings.Contains(proxies, "METRICS_HEADERS") || !strings.Contains(proxies, "LOGS_HEADERS") {
+		t.Errorf("the proxies hold the admin's token, or send theirs to the wrong place:\n%s", proxies)
+	}
+}
+
 func TestMistakesInTheValuesAreNamed(t *testing.T) {
 	t.Parallel()
 	for values, want := range map[string]string{
@@ -118,6 +135,9 @@ func TestMistakesInTheValuesAreNamed(t *testing.T) {
 		`env: {STOPSCOPE_ALERT_SLACK_URL: "https://example.com"}`:              "STOPSCOPE_ALERT_SLACK_URL cannot be given",
 		`proxy: {env: {OTEL_EXPORTER_OTLP_METRICS_ENDPOINT: "http://twice/"}}`: "METRICS_ENDPOINT cannot be given",
 		`server: {env: {STOPSCOPE_WEB_CONFIG_FILE: /etc/web.yaml}}`:            "lock out the probes",
+		`networkPolicy: {webFrom: []}`:                                         "networkPolicy.webFrom",
+		`server: {externalURL: ""}`:                                            "server.externalURL",
+		`tokens: {admin: a-token}`:                                             "admin",
 		`config: {keys: {012345670123: {name: octal}}}`:                        "in quotes",
 		`monitoring: {rules: alerts/rules.yaml}`:                               "--set-file",
 		`monitoring: {dashboards: {cost: cost.json}}`:                          "--set-file",

@@ -22,6 +22,30 @@ prices: ""
 #   STOPSCOPE_CALLS_USER_SECRET: {secretKeyRef: {name: stopscope, key: user-secret}}
 env: {}
 
+# The chart makes a Secret for each of these, and keeps it. To give your own: {name: stopscope, key: admin-token}
+# Do that for all four with "helm template" or Argo CD, which cannot look a Secret up and would make new ones each time.
+# Further tokens, and single sign-on, go in config.access.
+tokens:
+  proxy: {} # The proxies send with it. Letters and digits only.
+  sender: {} # For your programs and laptops.
+  viewer: {} # Prometheus scrapes with it.
+  admin: {}
+
+# The lists hold NetworkPolicy peers: - namespaceSelector: {matchLabels: {team: search}}
+networkPolicy:
+  enabled: true
+  # Who may call the proxies. If it is empty, anyone may.
+  callsFrom: []
+  # Who may send, scrape or read, besides this namespace, monitoring.sidecarNamespaces and pods named prometheus.
+  webFrom: []
+
+# For the UI, at server.externalURL.
+ingress:
+  enabled: false
+  className: ""
+  annotations: {}
+  tlsSecret: ""
+
 clusterDomain: cluster.local
 
 proxy:
@@ -51,15 +75,19 @@ proxy:
 # The one instance that has the UI, the history, the call log and the budgets.
 server:
   job: stopscope-server
-  # The UI's address in notifications, if you put an Ingress in front of it.
+  # The UI's address in notifications and for the Ingress. If it has a path, every route moves under that.
   externalURL: ""
   # Host names of the UI, besides that one and the Service's.
   allowedHosts: []
+  # A container, such as oauth2-proxy, that listens on 4180 and passes on to 127.0.0.1:4381. The Ingress then leads to it.
+  # Set config.access.sso.from to 127.0.0.1: with a range of pods, any of them could name itself an admin.
+  authProxy: {}
   # Each is the Secret that holds a URL: {name: stopscope, key: slack-url}
   receivers:
     slack: {}
     webhook: {}
     alertmanager: {}
+    heartbeat: {} # A dead man's switch.
   # Keeps the call log there. A URL, or {secretKeyRef: {name: ..., key: ...}} if it has a password.
   victoriaLogs: null
   persistence:

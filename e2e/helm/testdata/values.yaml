@@ -24,10 +24,15 @@ proxy:
   volumes: [{name: scratch, emptyDir: {}}]
   volumeMounts: [{name: scratch, mountPath: /scratch}]
 server:
-  externalURL: https://stopscope.example.com
+  externalURL: https://stopscope.example.com/claude
   receivers:
     webhook: {name: ours, key: webhook}
+    heartbeat: {name: ours, key: heartbeat}
   persistence: {storageClass: fast}
+ingress: {enabled: true, className: nginx, tlsSecret: ours-tls, annotations: {example.com/issuer: ours}}
+networkPolicy:
+  webFrom: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: ingress}}}]
+  callsFrom: [{namespaceSelector: {matchLabels: {claude: allowed}}}]
 monitoring:
   labels: {release: prometheus}
   sidecarNamespaces: [shop]

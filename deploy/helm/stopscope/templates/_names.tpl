@@ -7,6 +7,11 @@
 {{ include "stopscope.name" . }}.{{ .Release.Namespace }}.svc
 {{- end -}}
 
+{{/* Every pod serves under the path of the external URL. It is empty, or has no slash at its end. */}}
+{{- define "stopscope.routePrefix" -}}
+{{ (urlParse .Values.server.externalURL).path | trimSuffix "/" }}
+{{- end -}}
+
 {{- define "stopscope.selector" -}}
 app.kubernetes.io/name: stopscope
 app.kubernetes.io/instance: {{ .Release.Name | quote }}

@@ -3,11 +3,17 @@ What the proxies' pods and the server's have in common. Each template here takes
   root       the chart's context
   component  "proxy" or "server", which is also its key in the values
   config     its part of the configuration file
+  tokens     the names of the chart's tokens that it accepts
   env        the variables that only it gets
 */}}
 
 {{- define "stopscope.files" -}}
-stopscope.yaml: {{ merge (dict) .config (dict "version" 1) | toYaml | quote }}
+{{- $config := merge (deepCopy .config) (dict "version" 1) -}}
+{{- $access := $config.access | default dict -}}
+{{- $tokens := $access.tokens | default list -}}
+{{- $roles := include "stopscope.roles" . | fromYaml -}}
+{{- range .tokens }}{{ $tokens = append $tokens (dict "name" . "role" (get $roles .) "file" (print "/etc/stopscope-tokens/" .)) }}{{ end -}}
+stopscope.yaml: {{ set $config "access" (set $access "tokens" $tokens) | toYaml | quote }}
 {{- with .root.Values.prices }}
 prices.yaml: {{ toJson . }}
 {{- end }}
@@ -54,6 +60,13 @@ volumes:
   {{- with $own.volumes }}{{ toYaml . | nindent 2 }}{{ end }}
   - name: files
     configMap: {name: {{ include "stopscope.name" .root }}-{{ .component }}}
+  - name: tokens
+    projected:
+      sources:
+        {{- range .tokens }}
+        {{- $secret := include "stopscope.tokenSecret" (list $.root .) | fromJson }}
+        - secret: {name: {{ quote $secret.name }}, items: [{key: {{ quote $secret.key }}, path: {{ . }}}]}
+        {{- end }}
   - name: tmp
     emptyDir: {}
 {{- end -}}
@@ -90,6 +103,7 @@ livenessProbe:
 volumeMounts:
   {{- with $own.volumeMounts }}{{ toYaml . | nindent 2 }}{{ end }}
   - {name: files, mountPath: /etc/stopscope, readOnly: true}
+  - {name: tokens, mountPath: /etc/stopscope-tokens, readOnly: true}
   - {name: tmp, mountPath: /tmp}
 {{- end -}}
 
@@ -100,15 +114,24 @@ volumeMounts:
 {{- $all := merge (dict
   "OTEL_SERVICE_NAME" $own.job
   "STOPSCOPE_WEB_LISTEN_ADDRESS" ":4381"
+  "STOPSCOPE_WEB_EXTERNAL_URL" $values.server.externalURL
+  "STOPSCOPE_WEB_ROUTE_PREFIX" ""
   "STOPSCOPE_CONFIG" "/etc/stopscope/stopscope.yaml"
   "STOPSCOPE_PRICES" (empty $values.prices | ternary "" "/etc/stopscope/prices.yaml")
   "STOPSCOPE_LABEL" (join "," $values.labels)
 ) .env -}}
+{{- /* The proxies need the receivers too, to say that the server is gone. */ -}}
+{{- $receivers := dict "slack" "STOPSCOPE_ALERT_SLACK_URL" "webhook" "STOPSCOPE_ALERT_WEBHOOK_URL" "alertmanager" "STOPSCOPE_ALERTMANAGER_URL" -}}
+{{- if eq .component "server" }}{{ $_ := set $receivers "heartbeat" "STOPSCOPE_ALERT_HEARTBEAT_URL" }}{{ end -}}
+{{- range $receiver, $variable := $receivers -}}
+  {{- $secret := get $values.server.receivers $receiver -}}
+  {{- $_ := set $all $variable (empty $secret | ternary "" (dict "secretKeyRef" $secret)) -}}
+{{- end -}}
 {{- $users := deepCopy $values.env -}}
 {{- range $name, $value := $own.env }}{{ $_ := set $users $name $value }}{{ end -}}
 {{- range $name, $value := $users -}}
   {{- if hasKey $all $name }}{{ fail (printf "%s cannot be given in env: the chart sets it from its other values." $name) }}{{ end -}}
-  {{- if eq $name "STOPSCOPE_WEB_CONFIG_FILE" }}{{ fail "STOPSCOPE_WEB_CONFIG_FILE would lock out the probes, the scrapes and the proxies' records. Put an Ingress in front of the UI." }}{{ end -}}
+  {{- if eq $name "STOPSCOPE_WEB_CONFIG_FILE" }}{{ fail "STOPSCOPE_WEB_CONFIG_FILE would lock out the probes, the scrapes and the proxies' records. The chart has tokens of its own, and an Ingress for TLS." }}{{ end -}}
   {{- $_ := set $all $name (or (kindIs "string" $value) (kindIs "map" $value) | ternary $value (toJson $value)) -}}
 {{- end -}}
 {{- range $name, $value := $all -}}

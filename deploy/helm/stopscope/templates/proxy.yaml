@@ -11,12 +11,20 @@
   "STOPSCOPE_PROXY_DRAIN_TIMEOUT" (printf "%ds" (int $proxy.drainSeconds))
   "STOPSCOPE_STORAGE_DISABLED" "true"
   "STOPSCOPE_CALLS_URL" ""
-  "OTEL_EXPORTER_OTLP_ENDPOINT" (printf "http://%s:4381" (include "stopscope.serverHost" .))
+  "OTEL_EXPORTER_OTLP_ENDPOINT" (printf "http://%s:4381%s" (include "stopscope.serverHost" .) (include "stopscope.routePrefix" .))
   "OTEL_LOGS_EXPORTER" "otlp"
+  "ACCESS_TOKEN" (dict "secretKeyRef" (include "stopscope.tokenSecret" (list . "proxy") | fromJson))
 -}}
+{{- /* Kubernetes expands a variable that comes earlier, and they are sorted. A signal that is sent elsewhere gets no token. */ -}}
+{{- range list "LOGS" "METRICS" -}}
+  {{- $endpoint := printf "OTEL_EXPORTER_OTLP_%s_ENDPOINT" . -}}
+  {{- if not (or (hasKey $.Values.env $endpoint) (hasKey $proxy.env $endpoint)) -}}
+    {{- $_ := set $env (printf "OTEL_EXPORTER_OTLP_%s_HEADERS" .) "Authorization=Bearer%20$(ACCESS_TOKEN)" -}}
+  {{- end -}}
+{{- end -}}
 {{- /* Metrics that were pushed to the Prometheus that scrapes them would count twice. */ -}}
 {{- if include "stopscope.monitored" . }}{{ $_ := set $env "OTEL_EXPORTER_OTLP_METRICS_ENDPOINT" "" }}{{ end -}}
-{{- $pod := dict "root" . "component" "proxy" "env" $env "config" (pick .Values.config "version" "upstreams" "keys") -}}
+{{- $pod := dict "root" . "component" "proxy" "env" $env "tokens" (list "viewer") "config" (pick .Values.config "version" "upstreams" "keys") -}}
 {{ include "stopscope.configMap" $pod }}
 ---
 apiVersion: v1

@@ -8,14 +8,9 @@
   "STOPSCOPE_STORAGE_DISABLED" "false"
   "STOPSCOPE_STORAGE_PATH" "/data/stopscope"
   "STOPSCOPE_WEB_ALLOWED_HOST" (join "," $hosts)
-  "STOPSCOPE_WEB_EXTERNAL_URL" $server.externalURL
   "STOPSCOPE_CALLS_URL" (default "" $server.victoriaLogs)
 -}}
-{{- range $receiver, $variable := dict "slack" "STOPSCOPE_ALERT_SLACK_URL" "webhook" "STOPSCOPE_ALERT_WEBHOOK_URL" "alertmanager" "STOPSCOPE_ALERTMANAGER_URL" -}}
-  {{- $secret := get $server.receivers $receiver -}}
-  {{- $_ := set $env $variable (empty $secret | ternary "" (dict "secretKeyRef" $secret)) -}}
-{{- end -}}
-{{- $pod := dict "root" . "component" "server" "env" $env "config" (omit .Values.config "upstreams" "keys") -}}
+{{- $pod := dict "root" . "component" "server" "env" $env "tokens" (list "proxy" "sender" "viewer" "admin") "config" (omit .Values.config "upstreams" "keys") -}}
 {{ include "stopscope.configMap" $pod }}
 ---
 apiVersion: apps/v1
@@ -47,6 +42,9 @@ spec:
             - {name: data, mountPath: /data}
           ports:
             - {name: web, containerPort: 4381}
+        {{- with $server.authProxy }}
+        - {{- merge (dict "name" "sso" "ports" (list (dict "name" "sso" "containerPort" 4180))) . | toYaml | nindent 10 }}
+        {{- end }}
   {{- if $server.persistence.enabled }}
   volumeClaimTemplates:
     - metadata: {name: data}
@@ -71,6 +69,9 @@ spec:
     app.kubernetes.io/component: server
   ports:
     - {name: web, port: 4381, targetPort: web, appProtocol: http}
+    {{- if $server.authProxy }}
+    - {name: sso, port: 4180, targetPort: sso, appProtocol: http}
+    {{- end }}
 ---
 # Every pod, for scraping. One that drains is not ready, but still counts calls.
 apiVersion: v1
