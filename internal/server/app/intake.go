@@ -12,6 +12,7 @@ import (
 	"github.com/stopscope/stopscope/internal/server/host/fault"
 	"github.com/stopscope/stopscope/internal/server/intake"
 	"github.com/stopscope/stopscope/internal/source/claudecode"
+	"github.com/stopscope/stopscope/internal/source/spans"
 )
 
 const (
@@ -42,6 +43,9 @@ func (b *backend) openIntake(mux *http.ServeMux, rules assess.Rules) {
 	receiver.OnOther = telemetry.Read
 	receiver.OnRefusal = func(err error) { faults.Note(fault.Rejected, fmt.Sprintf("OTLP logs were refused: %.200s.", err)) }
 	mux.Handle("POST /v1/logs", receiver.Handler())
+	mux.Handle("POST /v1/traces", b.intake.SpanHandler(spans.Reader{Rules: rules, Labels: b.Labels}, func(err error) {
+		faults.Note(fault.Rejected, fmt.Sprintf("OTLP traces were refused: %.200s.", err))
+	}))
 	b.closers = append(b.closers, b.drainSender, b.intake.Close, telemetry.Close)
 }
 

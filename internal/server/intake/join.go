@@ -35,10 +35,14 @@ func isClaudeCode(r *call.Record) bool { return strings.HasPrefix(r.Client, "cla
 
 // sightings remember the calls that have been counted.
 type sightings struct {
-	// ClaudeCode and Others have the wire's request ids, sessions and traces. Others may be far more.
+	// ClaudeCode and Others have the wire's request ids and sessions. Others may be far more.
 	ClaudeCode, Others recent.Map[bool]
 	// Reported has the source of each report, by its request id.
 	Reported recent.Map[string]
+	// Unpaired is how many more of the wire's records than spans with no request id each trace and model has had.
+	Unpaired recent.Map[int]
+	// TracedJobs are those whose calls have passed the wire with a trace id.
+	TracedJobs recent.Map[bool]
 	// ViaProxyAt is when another process last sent a record of Claude Code's.
 	ViaProxyAt time.Time
 }
@@ -73,7 +77,7 @@ func (j *joiner) add(r *call.Record, now time.Time) {
 	var until time.Time
 	if IsReport(r) {
 		until = j.addReport(r, now)
-	} else if source, _ := j.Reported.Get(r.RequestID); source != "" {
+	} else if source, _ := j.Reported.Get(r.RequestID); source != "" || j.pairs(r) {
 		j.Reported.Delete(r.RequestID)
 		j.sight(r, now)
 		return // It came too late, and the report has been counted in its place.
@@ -89,8 +93,8 @@ func (j *joiner) add(r *call.Record, now time.Time) {
 
 // addReport returns until when the report waits for the wire's record.
 func (j *joiner) addReport(r *call.Record, now time.Time) (until time.Time) {
-	if r.Source != call.FromClaudeCode {
-		return until
+	if r.Source == call.FromSpans {
+		return now.Add(j.spanWait(r))
 	}
 	j.expectsTelemetry, j.hasHadTelemetry = true, true
 	if before, _ := j.sessions.Get(r.Session); r.Session != "" {
@@ -111,7 +115,7 @@ func (j *joiner) sight(r *call.Record, now time.Time) (until time.Time) {
 	if isClaudeCode(r) {
 		seen = &j.ClaudeCode
 	}
-	for _, key := range []string{r.RequestID, r.Session, r.TraceID} {
+	for _, key := range []string{r.RequestID, r.Session} {
 		if key != "" {
 			seen.Put(key, true)
 		}
@@ -132,7 +136,11 @@ func (j *joiner) sight(r *call.Record, now time.Time) (until time.Time) {
 
 // seenOnWire goes by the request id. A call that got no response has none, and then goes by its session or its trace.
 func (j *joiner) seenOnWire(report *call.Record) bool {
-	key := cmp.Or(report.RequestID, report.Session, report.TraceID)
+	if isAnonymousSpan(report) {
+		unpaired, _ := j.Unpaired.Get(traceKey(report))
+		return unpaired > 0
+	}
+	key := cmp.Or(report.RequestID, report.Session)
 	return j.ClaudeCode.Has(key) || j.Others.Has(key)
 }
 
@@ -153,7 +161,11 @@ func (j *joiner) release(now time.Time) {
 }
 
 func (j *joiner) pass(r *call.Record) {
-	if IsReport(r) {
+	if isAnonymousSpan(r) {
+		if j.pairs(r) {
+			return
+		}
+	} else if IsReport(r) {
 		if source, _ := j.Reported.Get(r.RequestID); j.seenOnWire(r) || source != "" && source != r.Source {
 			return
 		}

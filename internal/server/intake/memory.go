@@ -36,6 +36,7 @@ func restore(dir *folder.Folder) (m memory) {
 	}
 	m.Calls.Size, m.Items.Size = rememberedCalls, rememberedItems
 	m.Sightings.ClaudeCode.Size, m.Sightings.Others.Size, m.Sightings.Reported.Size = rememberedSightings, rememberedSightings, rememberedSightings
+	m.Sightings.Unpaired.Size, m.Sightings.TracedJobs.Size = rememberedSightings, rememberedSightings/10
 	return m
 }
 

@@ -83,6 +83,7 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	route.Provider = cmp.Or(t.config.Provider, route.Provider)
 
+	markCounted(req.Context())
 	a := newAttempt(t, req, route)
 	returned := false
 	defer func() {

@@ -15,6 +15,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 
 	"github.com/stopscope/stopscope/internal/call"
+	"github.com/stopscope/stopscope/internal/source/otelattr"
 )
 
 // play sends events written as `name key=value … error=text`.
@@ -46,7 +47,7 @@ func play(t *testing.T, steps ...string) (records []*call.Record) {
 			name, value, _ := strings.Cut(pair, "=")
 			log.Attributes().PutStr(name, value)
 		}
-		sequence := attributes(log.Attributes()).count("event.sequence")
+		sequence := otelattr.Map(log.Attributes()).Count("event.sequence")
 		log.SetTimestamp(pcommon.NewTimestampFromTime(start.Add(time.Duration(sequence) * time.Second)))
 		r.Read(t.Context(), resource, log)
 	}
