@@ -22,13 +22,15 @@ services:
         required: false
     environment:
       OTEL_EXPORTER_OTLP_ENDPOINT: http://otel-collector:4318
-      OTEL_LOGS_EXPORTER: otlp
+      # Its records go straight to VictoriaLogs. The Collector would bring them back here.
+      OTEL_LOGS_EXPORTER: none
       # Prometheus alerts here, so the receivers in .env are for Alertmanager.
       STOPSCOPE_ALERT_SLACK_URL: ""
       STOPSCOPE_ALERT_WEBHOOK_URL: ""
       STOPSCOPE_ALERTMANAGER_URL: ""
       STOPSCOPE_CALLS_URL: http://victorialogs:9428
       STOPSCOPE_STORAGE_DISABLED: "true"
+      STOPSCOPE_WEB_ALLOWED_HOST: exporter,${STOPSCOPE_WEB_ALLOWED_HOST:-localhost}
       # To the container, a request through the published port comes from another machine.
       STOPSCOPE_WEB_ANONYMOUS_ROLE: ${STOPSCOPE_WEB_ANONYMOUS_ROLE:-admin}
     ports:

@@ -1,5 +1,5 @@
-# Takes OTLP from the exporter and from applications, and passes metrics to Prometheus
-# and call records to VictoriaLogs.
+# Takes OTLP from the exporter and from applications, and passes metrics to Prometheus.
+# Call records, Claude Code's telemetry and spans go to the exporter, which keeps the calls among them.
 # docs/deploy.md says what to change for Mimir or another backend.
 
 receivers:
@@ -32,14 +32,19 @@ exporters:
       max_interval: 5s
       # Never give up. When the queue is full, senders are told and count the failure.
       max_elapsed_time: 0s
+  otlp_http/exporter:
+    endpoint: http://exporter:4381
+    sending_queue: &queue
+      sizer: bytes
+      queue_size: 67108864
+    retry_on_failure: *retry
+  # For the logs pipeline, if no exporter runs. Calls are then neither joined nor linked, and every other log is kept too.
   otlp_http/logs:
     endpoint: http://victorialogs:9428/insert/opentelemetry
     headers:
       # By default every start of every process would make a new stream.
       VL-Stream-Fields: service.name
-    sending_queue:
-      sizer: bytes
-      queue_size: 67108864
+    sending_queue: *queue
     retry_on_failure: *retry
 
 service:
@@ -48,11 +53,14 @@ service:
       receivers: [otlp]
       processors: [memory_limiter]
       exporters: [otlp_http]
-    # Every log that is sent here is kept, Stopscope's or not. Point Claude Code at the exporter instead.
     logs:
       receivers: [otlp]
       processors: [memory_limiter]
-      exporters: [otlp_http/logs]
+      exporters: [otlp_http/exporter]
+    traces:
+      receivers: [otlp]
+      processors: [memory_limiter]
+      exporters: [otlp_http/exporter]
   telemetry:
     # Scraped, so that a Collector that cannot send can still say so.
     metrics:

@@ -14,22 +14,31 @@ type Collector struct {
 	telemetry                  string
 }
 
-// StartCollector runs a Collector in front of two addresses until the test ends.
+// StartCollector runs a Collector until the test ends, with its logs sent straight to VictoriaLogs, as its file describes.
 func StartCollector(t testing.TB, prometheus, victoriaLogs string) *Collector {
 	t.Helper()
 	dir := t.TempDir()
-	c := installCollector(t, dir, prometheus, victoriaLogs)
+	c := installCollector(t, dir, prometheus, FreeAddress(t), `victorialogs:9428`, victoriaLogs, `\[otlp_http/exporter\]`, "[otlp_http/logs]")
 	c.start(t, dir)
 	return c
 }
 
-func installCollector(t testing.TB, dir, prometheus, victoriaLogs string) *Collector {
+// StartCollectorBefore runs a Collector in front of an exporter's web address until the test ends.
+func StartCollectorBefore(t testing.TB, exporter string) *Collector {
+	t.Helper()
+	dir := t.TempDir()
+	c := installCollector(t, dir, FreeAddress(t), exporter)
+	c.start(t, dir)
+	return c
+}
+
+func installCollector(t testing.TB, dir, prometheus, exporter string, edits ...string) *Collector {
 	t.Helper()
 	otlpHTTP, otlpGRPC, telemetry := FreeAddress(t), FreeAddress(t), FreeAddress(t)
 	_, telemetryPort, _ := net.SplitHostPort(telemetry)
-	install(t, dir, "otel-collector.yaml",
-		`0\.0\.0\.0:4318`, otlpHTTP, `0\.0\.0\.0:4317`, otlpGRPC, `prometheus:9090`, prometheus, `victorialogs:9428`, victoriaLogs,
-		`host: 0\.0\.0\.0`, "host: 127.0.0.1", `port: 8888`, "port: "+telemetryPort)
+	install(t, dir, "otel-collector.yaml", append(edits,
+		`0\.0\.0\.0:4318`, otlpHTTP, `0\.0\.0\.0:4317`, otlpGRPC, `prometheus:9090`, prometheus, `exporter:4381`, exporter,
+		`host: 0\.0\.0\.0`, "host: 127.0.0.1", `port: 8888`, "port: "+telemetryPort)...)
 	return &Collector{HTTPEndpoint: "http://" + otlpHTTP, GRPCEndpoint: "http://" + otlpGRPC, telemetry: telemetry}
 }
 

@@ -18,6 +18,9 @@ type Stack struct {
 	Collector, Prometheus *Server
 	// The Collector's OTLP endpoints, and Prometheus's API.
 	HTTPEndpoint, GRPCEndpoint, PrometheusURL string
+	CollectorTelemetryURL                     string
+	// ExporterAddress is where the Collector sends logs and spans. The test may start an exporter there.
+	ExporterAddress string
 	// Inbox receives what Alertmanager sends.
 	Inbox *Inbox
 }
@@ -28,10 +31,11 @@ func StartStack(t testing.TB) *Stack {
 	dir := t.TempDir()
 	prometheus := FreeAddress(t)
 	alertmanager := StartAlertmanager(t, Read(t, "deploy/alertmanager/alertmanager.yml"), DotEnvWithReceivers(t))
-	collector := installCollector(t, dir, prometheus, FreeAddress(t))
+	exporter := FreeAddress(t)
+	collector := installCollector(t, dir, prometheus, exporter)
 	s := &Stack{
 		HTTPEndpoint: collector.HTTPEndpoint, GRPCEndpoint: collector.GRPCEndpoint, PrometheusURL: "http://" + prometheus,
-		Inbox: alertmanager.Inbox,
+		ExporterAddress: exporter, CollectorTelemetryURL: "http://" + collector.telemetry, Inbox: alertmanager.Inbox,
 	}
 
 	install(t, dir, "deploy/prometheus/prometheus.yml",
