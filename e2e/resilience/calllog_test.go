@@ -75,15 +75,20 @@ func TestAKillLosesAtMostASecondOfCalls(t *testing.T) {
 		var answered atomic.Int64
 		var loading sync.WaitGroup
 		loading.Go(func() { e.load(&answered, func() bool { time.Sleep(10 * time.Millisecond); return true }) })
-		time.Sleep(time.Second)
-		owed := answered.Load()
-		time.Sleep(time.Second)
+		rig.Eventually(t, rig.Patience, func() error {
+			if answered.Load() < 300 {
+				return errors.New("the load has not begun")
+			}
+			return nil
+		})
+		due := answered.Load()
+		time.Sleep(time.Second) // The bound under test.
 		e.Kill()
 		loading.Wait()
 		e.Start()
 		daily, single := e.logged("by=job").Total.Calls, e.logged("by=outcome").Total.Calls
-		if owed == 0 || daily < kept+owed || daily != single {
-			t.Fatalf("%d calls ended a second before the kill; the log has %d more, and its daily totals %d", owed, single-kept, daily-kept)
+		if daily < kept+due || daily != single {
+			t.Fatalf("%d calls ended a second before the kill; the log has %d more, and its daily totals %d", due, single-kept, daily-kept)
 		}
 		kept = daily
 	}

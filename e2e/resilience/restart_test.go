@@ -55,11 +55,11 @@ func TestTwentyKillsWhileWriting(t *testing.T) {
 	t.Logf("%.0f samples were kept", stored)
 }
 
-func TestAKillLosesAtMostOneInterval(t *testing.T) {
+func TestAKillLosesNothingThatWasShown(t *testing.T) {
 	t.Parallel()
 	e := start(t, options{})
 	e.call("", message)
-	time.Sleep(12 * time.Second) // The default interval, and time for the write.
+	e.await(completed, 1)
 	e.Kill()
 	e.Start()
 	e.call("", message)

@@ -72,12 +72,7 @@ func wantHealthyPipeline(t *testing.T, stack *rig.Stack) {
 		// StopscopeBlind reads this metric's siblings, which appear only with a failure.
 		`last_over_time(otelcol_exporter_sent_metric_points[1m]) > 0`,
 	} {
-		rig.Eventually(t, rig.Patience, func() error {
-			if got, err := rig.Query(t.Context(), stack.PrometheusURL, query); len(got) == 0 {
-				return fmt.Errorf("%s gives nothing (error: %w)", query, err)
-			}
-			return nil
-		})
+		awaitResult(t, stack.PrometheusURL, query)
 	}
 	wantNoAlert(t, stack, `blind_spot="collector_loss"`)
 	own := get(t, stack.PrometheusURL+"/metrics", "")

@@ -3,7 +3,9 @@
 package stack
 
 import (
+	"errors"
 	"fmt"
+	"net"
 	"slices"
 	"strings"
 	"testing"
@@ -23,9 +25,14 @@ func TestDemoFillsTheStack(t *testing.T) {
 	// the Collector is late, and has to queue all the history.
 	stack.Collector.Stop()
 	stack.Prometheus.Stop()
+	absent, err := net.Listen("tcp", strings.TrimPrefix(stack.HTTPEndpoint, "http://"))
+	rig.Check(t, err)
 	started := time.Now()
 	page := loadCompose(t)["demo"].start(t, stack.HTTPEndpoint)
-	time.Sleep(2 * time.Second)
+	rig.Check(t, absent.(*net.TCPListener).SetDeadline(time.Now().Add(rig.Patience)))
+	firstExport, err := absent.Accept()
+	rig.Check(t, err)
+	rig.Check(t, errors.Join(firstExport.Close(), absent.Close()))
 	stack.Collector.Start()
 	rig.AwaitOK(t, page+"/-/ready")
 	stack.Prometheus.Start()

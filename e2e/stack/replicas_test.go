@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -32,16 +33,17 @@ func TestReplicasSumExactlyThroughFaults(t *testing.T) {
 		api.exchange(t, "fallback-rescued-sse"), api.exchange(t, "error-529"),
 	}
 	stopTraffic := lb.startTraffic(mix)
-	// Each fault lasts for several exports.
-	const while = 4 * time.Second
-	time.Sleep(while)
+	awaitReplicas := func(n int) {
+		awaitResult(t, stack.PrometheusURL, fmt.Sprintf("count(count by (instance) (last_over_time(claude_requests_total[1h]))) == %d", n))
+	}
+	awaitReplicas(3)
 
 	t.Log("the Collector restarts, and a series is born while it is down")
 	stack.Collector.Stop()
 	lb.finish(lb.begin(api.exchange(t, "spend-tier-cap"), 0))
-	time.Sleep(while)
+	awaitMetric(t, lb.replicas[0].WebURL, "stopscope_export_failures_total")
 	stack.Collector.Start()
-	time.Sleep(while)
+	awaitResult(t, stack.PrometheusURL, `claude_errors_total{class="spend_limit"} > 0`)
 
 	replace := func(i int) {
 		old := lb.swap(i, startReplica())
@@ -54,19 +56,18 @@ func TestReplicasSumExactlyThroughFaults(t *testing.T) {
 	stack.Prometheus.Kill()
 	lb.finish(lb.begin(api.exchange(t, "error-401"), 0))
 	replace(0)
-	time.Sleep(while)
+	awaitMetric(t, stack.CollectorTelemetryURL, "otelcol_exporter_queue_size")
 	stack.Prometheus.Start()
 
 	t.Log("the other replicas are replaced")
 	replace(1)
 	replace(2)
-	time.Sleep(while)
+	awaitReplicas(6)
 	stopTraffic()
 
 	served := api.ledger(replicasJob)
 	t.Logf("%d calls", len(served))
 	wantTotals(t, stack.PrometheusURL, replicasJob, served)
-	wantNothing(t, stack.PrometheusURL, "absent(count(count by (instance) (last_over_time(claude_requests_total[1h]))) == 6)")
 	wantNothing(t, stack.PrometheusURL, "absent(sum(last_over_time(stopscope_export_failures_total[1h])) > 0)")
 	wantAlert(t, stack, replicasJob, "ClaudeSpendLimitReached", "spend", func() {})
 	wantFigure(t, stack, replicasJob, "Spend-limit errors", 1)
@@ -77,6 +78,17 @@ func TestReplicasSumExactlyThroughFaults(t *testing.T) {
 		}
 	}
 	wantFigure(t, stack, replicasJob, "Output tokens", output)
+}
+
+// awaitMetric waits until a process's /metrics has a series of that name above 0.
+func awaitMetric(t *testing.T, url, name string) {
+	t.Helper()
+	rig.Eventually(t, rig.Patience, func() error {
+		if !regexp.MustCompile(`(?m)^` + name + `\b.* [1-9]\S*$`).MatchString(get(t, url+"/metrics", "")) {
+			return fmt.Errorf("%s has no %s above 0", url, name)
+		}
+		return nil
+	})
 }
 
 // A balancer spreads calls over the replicas, and requires each answer to be just what the API sent.

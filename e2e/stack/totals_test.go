@@ -93,6 +93,17 @@ func wantNothing(t *testing.T, prometheusURL, query string) {
 	}
 }
 
+// awaitResult waits until a query gives something.
+func awaitResult(t *testing.T, prometheusURL, query string) {
+	t.Helper()
+	rig.Eventually(t, rig.Patience, func() error {
+		if got, err := rig.Query(t.Context(), prometheusURL, query); len(got) == 0 {
+			return fmt.Errorf("%s gives nothing (error: %w)", query, err)
+		}
+		return nil
+	})
+}
+
 // wantSameSeries waits until two stores hold the same series of the job, with the same totals.
 func wantSameSeries(t *testing.T, prometheusURL, embeddedURL, job string) {
 	t.Helper()
