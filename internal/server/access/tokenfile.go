@@ -13,8 +13,11 @@ import (
 	"github.com/stopscope/stopscope/internal/yamlfile"
 )
 
-// A token must fit in a header, and be too long to guess.
-var tokenText = regexp.MustCompile(`^[!-~]{16,}$`)
+var (
+	// A token must fit in a header, and be too long to guess.
+	tokenText = regexp.MustCompile(`^[!-~]{16,}$`)
+	lineEnd   = regexp.MustCompile(`\r\n?|\n`)
+)
 
 // ReadTokens reads a file that holds one token a line, and at least one. Its errors quote none.
 func ReadTokens(path string) (tokens []string, err error) {
@@ -28,7 +31,7 @@ func ReadTokens(path string) (tokens []string, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("want the path of a file of tokens: %w", err)
 	}
-	for i, line := range strings.Split(string(text), "\n") {
+	for i, line := range lineEnd.Split(string(text), -1) {
 		switch line = strings.TrimSpace(line); {
 		case line == "" || line[0] == '#':
 		case tokenText.MatchString(line):

@@ -14,7 +14,7 @@ import (
 func loadAccess(t *testing.T, section string) (*File, error) {
 	dir := t.TempDir()
 	for name, text := range map[string]string{
-		"a.yaml": "access: " + section, "two.txt": "\ufeff# Laptops\r\nSECRET-0123456789-a\r\n\r\n SECRET-0123456789-b ", "short.txt": "SECRET", "empty.txt": "",
+		"a.yaml": "access: " + section, "two.txt": "\ufeff# Laptops\rSECRET-0123456789-a\r\n\r\n SECRET-0123456789-b ", "short.txt": "SECRET", "empty.txt": "",
 	} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
