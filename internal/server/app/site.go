@@ -170,7 +170,7 @@ func (s *site) serve(content http.Handler, ready *atomic.Bool, logger zerolog.Lo
 	}
 	go func() {
 		toolkitLog := slog.New(zerolog.NewSlogHandler(logger.Level(max(zerolog.WarnLevel, logger.GetLevel()))))
-		err := toolkit.Serve(sockets.ForPage().Limit(s.server, s.listener), s.server, &toolkit.FlagConfig{WebConfigFile: &s.ConfigFile}, toolkitLog)
+		err := toolkit.Serve(sockets.ForWeb().Limit(s.server, s.listener), s.server, &toolkit.FlagConfig{WebConfigFile: &s.ConfigFile}, toolkitLog)
 		if !errors.Is(err, http.ErrServerClosed) {
 			logger.Error().Err(err).Msg("the UI and metrics are no longer served")
 		}

@@ -28,7 +28,7 @@ func serveHTTP1(w http.ResponseWriter, r *http.Request, next http.HandlerFunc) {
 	// Else net/http closes the request's body at the first byte of the answer, and an
 	// upstream transport that has yet to see its EOF drops the connection mid-stream.
 	_ = http.NewResponseController(w).EnableFullDuplex()
-	declineUpgrade(r.Header)
+	dropUpgrade(r.Header)
 	if r.ContentLength < 0 && r.Trailer == nil {
 		r.Trailer = http.Header{} // For trailers that were not announced.
 	}
@@ -56,10 +56,10 @@ func serveHTTP1(w http.ResponseWriter, r *http.Request, next http.HandlerFunc) {
 	e.finishUpload()
 }
 
-// declineUpgrade drops an offer to change the connection's protocol, such as the h2c of Java and curl or
+// dropUpgrade removes an offer to change the connection's protocol, such as the h2c of Java and curl or
 // Apache HttpClient's TLS. It is made to this hop, and HTTP/2 to the upstream cannot carry it.
 // A WebSocket is for the upstream, and net/http opens it over HTTP/1.
-func declineUpgrade(header http.Header) {
+func dropUpgrade(header http.Header) {
 	if offers := header["Upgrade"]; offers != nil && (len(offers) > 1 || !strings.EqualFold(offers[0], "websocket")) {
 		delete(header, "Upgrade")
 		delete(header, "Http2-Settings")

@@ -47,7 +47,7 @@ type table struct {
 	keys   map[string]config.Key
 }
 
-// New returns a proxy that logs its own trouble to logger.
+// New returns a proxy that logs its own faults to logger.
 func New(c Config, logger zerolog.Logger) *Proxy {
 	c.Observe.Source = call.FromProxy
 	if c.Observe.Group == nil {

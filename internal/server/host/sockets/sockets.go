@@ -16,7 +16,7 @@ const (
 	// baseline covers what an idle exporter holds open.
 	baseline = 32
 	// The rest goes by sixteenths. The one that no Share has is for files and notifications.
-	clientParts, upstreamParts, pageParts, allParts = 7, 7, 1, 16
+	clientParts, upstreamParts, webParts, allParts = 7, 7, 1, 16
 
 	retryInterval = 20 * time.Millisecond
 )
@@ -33,8 +33,8 @@ func ForClients() *Share { return shareOf(clientParts) }
 // ForUpstreams returns the share of the proxy's own connections.
 func ForUpstreams() *Share { return shareOf(upstreamParts) }
 
-// ForPage returns the share of the UI, the metrics and the probes.
-func ForPage() *Share { return shareOf(pageParts) }
+// ForWeb returns the share of the UI, the metrics and the probes.
+func ForWeb() *Share { return shareOf(webParts) }
 
 func shareOf(parts int64) *Share {
 	return &Share{size: func() int64 { return max(2, (descriptorLimit()-baseline)*parts/allParts) }}
