@@ -66,7 +66,7 @@ $(TOOLS)/victoria-logs:
 $(TOOLS)/prometheus $(TOOLS)/promtool:
 	go build -C e2e/tools -tags remove_all_sd -o $@ github.com/prometheus/prometheus/cmd/$(@F)
 
-# Also needs prometheus-alertmanager, amtool, chromium, docker-compose, node and npm on PATH.
+# Also needs prometheus-alertmanager, amtool, chromium, docker-compose, nginx, oauth2-proxy, node and npm on PATH.
 # e2e/clients needs Node.js 22 and a Python with anthropic, openai and boto3, on PATH or in CLIENTS_BIN.
 # e2e/helm needs helm, kubectl, kube-apiserver and etcd.
 e2e: tools
