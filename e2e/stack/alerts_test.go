@@ -146,7 +146,7 @@ func TestEveryAlertLinksIntoTheComposeStack(t *testing.T) {
 	services := loadCompose(t)
 	exporter, grafana := services["exporter"], services["grafana"]
 	host := exporter.publishedAt(4381)
-	runbooks := get(t, exporter.start(t, "http://"+rig.FreeAddress(t))+"/runbooks", host)
+	runbooks := get(t, exporter.start(t, "http://"+rig.FreeAddress(t), rig.FreeAddress(t))+"/runbooks", host)
 
 	var provisioning struct {
 		Providers []struct{ Options struct{ Path string } }

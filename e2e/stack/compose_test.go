@@ -68,7 +68,7 @@ func (s composeService) publishedAt(port int) string {
 
 // start runs a service of Stopscope's own image with the settings of the Dockerfile and of compose.yaml,
 // but for its addresses. It returns the UI's URL.
-func (s composeService) start(t *testing.T, otlpEndpoint string) string {
+func (s composeService) start(t *testing.T, otlpEndpoint, web string, more ...string) string {
 	t.Helper()
 	dockerfile := rig.Read(t, "Dockerfile")
 	env, command := regexp.MustCompile(`STOPSCOPE_\w+=\S+`).FindAllString(dockerfile, -1), s.Command
@@ -82,10 +82,9 @@ func (s composeService) start(t *testing.T, otlpEndpoint string) string {
 			env = append(env, name+"="+strings.Replace(value, "http://otel-collector:4318", otlpEndpoint, 1))
 		}
 	}
-	web := rig.FreeAddress(t)
 	env = append(env, "STOPSCOPE_WEB_LISTEN_ADDRESS="+web, "STOPSCOPE_PROXY_LISTEN_ADDRESS="+rig.FreeAddress(t),
 		"STOPSCOPE_UPSTREAM=http://"+rig.FreeAddress(t), "TMPDIR="+t.TempDir())
-	rig.StartServer(t, "http://"+web+"/-/healthy", env, append([]string{exporterBinary}, command...)...)
+	rig.StartServer(t, "http://"+web+"/-/healthy", append(env, more...), append([]string{exporterBinary}, command...)...)
 	return "http://" + web
 }
 

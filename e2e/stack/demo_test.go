@@ -28,7 +28,7 @@ func TestDemoFillsTheStack(t *testing.T) {
 	absent, err := net.Listen("tcp", strings.TrimPrefix(stack.HTTPEndpoint, "http://"))
 	rig.Check(t, err)
 	started := time.Now()
-	page := loadCompose(t)["demo"].start(t, stack.HTTPEndpoint)
+	page := loadCompose(t)["demo"].start(t, stack.HTTPEndpoint, rig.FreeAddress(t))
 	rig.Check(t, absent.(*net.TCPListener).SetDeadline(time.Now().Add(rig.Patience)))
 	firstExport, err := absent.Accept()
 	rig.Check(t, err)

@@ -29,6 +29,7 @@ func TestFromCallToAlert(t *testing.T) {
 		"recorded traffic from TypeScript": w.typeScriptSDK,
 		"one spend limit":                  w.spendLimit,
 		"refused batch":                    w.refusedBatch,
+		"every route counts once":          w.everyRoute,
 		"every panel has data":             w.panels,
 	}
 	for sdk, start := range map[string]func(*testing.T, string) *caller{"go": w.goApp, "typescript": w.typeScriptApp} {
