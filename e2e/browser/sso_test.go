@@ -80,7 +80,7 @@ func startBehindSSO(t *testing.T, binary string) []string {
 			access_log off; client_body_temp_path body; proxy_temp_path proxy; fastcgi_temp_path fastcgi; uwsgi_temp_path uwsgi; scgi_temp_path scgi;
 			server { listen %s; %s location /direct/ { proxy_pass %s/stopscope/; } }
 		}`, front, onLoopback.Replace(rig.Snippet(t, "recipes.md", "Single sign-on", "nginx")), exporter.WebURL)))
-	return []string{"PAGE_URL=http://" + front, "PROXY_URL=" + exporter.ProxyURL, "SENDER_TOKEN=" + senderToken, "VIEWER_TOKEN=" + viewerToken}
+	return []string{"UI_URL=http://" + front, "PROXY_URL=" + exporter.ProxyURL, "SENDER_TOKEN=" + senderToken, "VIEWER_TOKEN=" + viewerToken}
 }
 
 func TestBehindSingleSignOn(t *testing.T) {
