@@ -5,6 +5,7 @@ package calls
 import (
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -28,15 +29,14 @@ func TestBudgetsOnBothStores(t *testing.T) {
 	defer api.Close()
 	for _, store := range []string{"SQLite", "VictoriaLogs"} {
 		t.Run(store, func(t *testing.T) {
-			now, file := time.Now().UTC(), filepath.Join(t.TempDir(), "stopscope.yaml")
-			start := time.Date(now.Year(), now.Month(), 1, 0, 0, 0, 0, time.UTC)
-			month := start.AddDate(0, 1, 0).Sub(start).Hours()
+			now, file := clearOfTheMonthsEnd(), filepath.Join(t.TempDir(), "stopscope.yaml")
+			start, end := monthOf(now)
 			var batch call.Batch
 			var spent float64
 			for at := now.Add(-time.Second); now.Sub(at) < 40*24*time.Hour; at = at.Add(-time.Hour) {
 				for _, job := range []string{"search", "chat"} {
 					batch.Calls = append(batch.Calls, &call.Record{
-						ID: job + at.String(), Time: at, Caller: call.Caller{Job: job}, Outcome: call.Completed, Attempts: []call.Attempt{{Kind: call.KindAnswer, CostUSD: 1}},
+						ID: job + at.String(), Time: at, Caller: call.Caller{Job: job, Labels: []call.Label{{Name: "team", Value: job}}}, Outcome: call.Completed, Attempts: []call.Attempt{{Kind: call.KindAnswer, CostUSD: 1}},
 					})
 				}
 				if !at.Before(start) {
@@ -44,9 +44,10 @@ func TestBudgetsOnBothStores(t *testing.T) {
 				}
 			}
 			setLimit := func(usd float64) {
-				rig.Check(t, os.WriteFile(file, fmt.Appendf(nil, "budgets: [{name: search, match: {job: search}, usd: %v, period: month}]", usd), 0o600))
+				rig.Check(t, os.WriteFile(file, fmt.Appendf(nil, "budgets: [{name: search, match: {job: search, label.team: search}, usd: %v, period: month}]", usd), 0o600))
 			}
-			setLimit(spent + 0.25)
+			// At a dollar an hour, this runs out halfway through what is left of the month, and within a quarter of an hour.
+			setLimit(spent + min(0.25, end.Sub(now).Hours()/2))
 			env := []string{"STOPSCOPE_CONFIG=" + file, "OTEL_METRIC_EXPORT_INTERVAL=1000"}
 			var victoria *rig.Server
 			if store == "VictoriaLogs" {
@@ -68,8 +69,8 @@ func TestBudgetsOnBothStores(t *testing.T) {
 			}
 			const summaryOf = `data.alerts.#(labels.alertname==%q).annotations.summary`
 			want("/api/v1/budgets", "budgets.0.[spent_usd,partial]", fmt.Sprintf("[%v,false]", spent))
-			if forecast := getJSON(t, exporter.WebURL+"/api/v1/budgets").Get("budgets.0.forecast_usd").Num; forecast < month-2 || forecast > month+2 {
-				t.Errorf("the forecast is $%v, want $%v", forecast, month)
+			if forecast := getJSON(t, exporter.WebURL+"/api/v1/budgets").Get("budgets.0.forecast_usd").Num; math.Abs(forecast-spent-time.Until(end).Hours()) > 0.1 {
+				t.Errorf("the forecast is $%v, want $%v and a dollar for each hour until %v", forecast, spent, end)
 			}
 			want("/api/v1/alerts", fmt.Sprintf(summaryOf, "ClaudeBudgetAtRisk"), "It runs out on "+now.Format("2006-01"))
 			wantBudgetPanels(t, exporter.WebURL)
@@ -78,6 +79,7 @@ func TestBudgetsOnBothStores(t *testing.T) {
 			exporter.Reload()
 			want("/api/v1/alerts", fmt.Sprintf(summaryOf, "ClaudeBudgetExceeded"), fmt.Sprintf("has spent $%.2f of its $%.2f (200%%)", spent, spent/2))
 			want("/api/v1/alerts", `data.alerts.#(labels.layer=="spend")#.labels.alertname`, `["ClaudeBudgetExceeded"]`)
+			want("/api/v1/alerts", `data.alerts.#(labels.layer=="spend").labels.[team,match_job]`, `["search","search"]`)
 
 			exporter.Stop()
 			if victoria != nil {
@@ -87,6 +89,18 @@ func TestBudgetsOnBothStores(t *testing.T) {
 			want("/api/v1/budgets", "budgets.0.[spent_usd,partial]", fmt.Sprintf("[%v,%v]", spent, victoria != nil))
 		})
 	}
+}
+
+func monthOf(t time.Time) (start, end time.Time) {
+	start = time.Date(t.Year(), t.Month(), 1, 0, 0, 0, 0, time.UTC)
+	return start, start.AddDate(0, 1, 0)
+}
+
+// clearOfTheMonthsEnd returns the time, after waiting out the few minutes in which a new month would begin under the test.
+func clearOfTheMonthsEnd() time.Time {
+	next, _ := monthOf(time.Now().UTC().Add(4 * time.Minute))
+	time.Sleep(time.Until(next.Add(2 * time.Second)))
+	return time.Now().UTC()
 }
 
 func sendRecords(t *testing.T, endpoint string, batch call.Batch) {

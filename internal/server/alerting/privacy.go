@@ -43,7 +43,7 @@ func (a *Alerter) applyUserPolicy() error {
 	if len(renamed) == 0 {
 		return err
 	}
-	return errors.Join(err, a.notifier.Forget(a.cfg.DB.Folder().Path(), newNames(renamed).within))
+	return errors.Join(err, a.notifier.Forget(a.cfg.DB.Folder().Path(), newNames(renamed).within), a.tracker.vacuum(context.Background()))
 }
 
 // Erase takes users and sessions out of the episodes, the kept notifications and the reasons of silences.
@@ -52,6 +52,11 @@ func (a *Alerter) Erase(ctx context.Context, users, sessions []string) error {
 	if !a.cfg.DB.Folder().Intact() {
 		return errNoFolder
 	}
+	// What an episode said earlier may lie in the file's unused space, even if none names them now.
+	return errors.Join(a.erase(ctx, users, sessions), a.tracker.vacuum(ctx))
+}
+
+func (a *Alerter) erase(ctx context.Context, users, sessions []string) error {
 	erased := map[explain.Value]bool{}
 	for field, values := range map[string][]string{"user": users, "session": sessions} {
 		for _, value := range values {
@@ -92,15 +97,12 @@ func (a *Alerter) rewrite(ctx context.Context, edit func(*episode.Episode) bool)
 		edit(&alert.Episode)
 	}
 	t.mu.Unlock()
-	changed := false
-	err := t.store().EditPersonal(ctx, func(e *episode.Episode) bool {
-		edited := edit(e)
-		changed = changed || edited
-		return edited
-	})
-	if err != nil || !changed {
-		return err
-	}
+	return t.store().EditPersonal(ctx, edit)
+}
+
+func (t *tracker) vacuum(ctx context.Context) error {
+	t.storing.Lock()
+	defer t.storing.Unlock()
 	return t.store().Vacuum(ctx)
 }
 

@@ -72,6 +72,8 @@ func (r *receiver) fire(a Alert, resend bool) {
 		}
 		if a.Silenced && !before.Silenced {
 			r.withdraw(next)
+		} else if a.cause() != before.cause() { // The old one may name a user who is no longer to be kept.
+			r.changed()
 		}
 	}
 	r.ledger.Firing[id] = next

@@ -127,6 +127,18 @@ func TestOverrunsAreAnnouncedAndGoodMonthsAreQuiet(t *testing.T) {
 	}
 }
 
+func TestSteadySpendingIsForecastExactlyAtAnyDayAndHour(t *testing.T) {
+	tm := team{start: time.Date(2026, 12, 1, 0, 0, 0, 0, time.UTC), hours: slices.Repeat([]float64{1}, 100*24)}
+	for now := tm.start.AddDate(0, 1, 0); now.Before(tm.start.AddDate(0, 3, 0)); now = now.Add(time.Hour) {
+		for _, p := range []period{config.Daily, config.Monthly} {
+			s := tm.account(p, now).status(config.Budget{USD: 1, Period: string(p)}, now, nil)
+			if want := s.To.Sub(s.From).Hours(); math.Abs(*s.ForecastUSD-want) > 1e-6 {
+				t.Fatalf("at %v the forecast for the %s is $%v, want $%v", now, p, *s.ForecastUSD, want)
+			}
+		}
+	}
+}
+
 func TestADaysForecastKnowsTheHours(t *testing.T) {
 	r := rand.New(rand.NewPCG(*seed, 0))
 	var ours, straightLine []float64
