@@ -126,6 +126,19 @@ func TestTheResponsesAPI(t *testing.T) {
 	}
 }
 
+func TestWhatAnAnswerSaysOfTheCache(t *testing.T) {
+	start := func(reason string) string {
+		return events(`{"type":"message_start","message":{"diagnostics":{"cache_miss_reason":{"type":"`+reason+`","cache_missed_input_tokens":7}}}}`,
+			`{"type":"content_block_start","content_block":{"type":"bash_code_execution_tool_result"}}`)
+	}
+	if c := cluesOf(t, wire.Messages, messages(), start("tools_changed")); c.MissReason != "tools_changed" || c.MissedTokens != 7 || !c.ServerTool {
+		t.Errorf("got %+v", c)
+	}
+	if c := cluesOf(t, wire.Messages, messages(), start("previous_message_not_found")); c.MissReason != "" {
+		t.Errorf("got %+v", c)
+	}
+}
+
 func TestWhatLeavesTheMessagesAlike(t *testing.T) {
 	result := func(content string) string {
 		return `{"role":"user","content":[{"type":"tool_result","tool_use_id":"a","content":` + content + `}]}`

@@ -61,6 +61,8 @@ func missOf(r *call.Record, e, parent *entry) (reason string, missed int64) {
 	}
 	missed = int64(parent.Cached) - read
 	switch earlier := keyOf(r.Job, r.Clues.Earlier); {
+	case e.Served != parent.Served && e.model == parent.model: // The API fell back, or a router chose.
+		return "", 0
 	case e.Served != parent.Served:
 		return call.MissModelChanged, missed
 	case e.Tools != parent.Tools:

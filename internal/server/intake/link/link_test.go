@@ -122,6 +122,65 @@ func TestAnotherModelGoesOnFromARefusal(t *testing.T) {
 	}
 }
 
+func TestOnlyTheCallerIsBlamedForAChangeOfModel(t *testing.T) {
+	for asked, want := range map[sim.Model]string{sim.Opus: call.MissModelChanged, sim.Sonnet: ""} {
+		s, p, onOpus := newSource(t), opening("Hi"), answer(sim.Opus, "end_turn")
+		onOpus.Model = asked
+		first := s.turn(&p, answer(sim.Sonnet, "tool_use"))
+		second := s.turn(&p, onOpus)
+		if linkAll(t, "", first, second); second.CacheMiss != want {
+			t.Errorf("asking for %s: got %+v", asked.ID, second.Turn)
+		}
+	}
+}
+
+func TestHowLongTheCacheLives(t *testing.T) {
+	for _, c := range []struct {
+		idle time.Duration
+		hour bool
+		want string
+	}{{4 * time.Minute, false, "unknown"}, {6 * time.Minute, false, "expired"}, {50 * time.Minute, true, "unknown"}, {61 * time.Minute, true, "expired"}} {
+		s, p := newSource(t), opening("Hi")
+		first := s.turn(&p, answer(sim.Sonnet, "end_turn"))
+		if tokens := &first.Attempts[0].Tokens; c.hour {
+			tokens[call.CacheWrite1h], tokens[call.CacheWrite5m] = tokens[call.CacheWrite5m], 0
+		}
+		s.wait(c.idle)
+		s.cache = sim.Cache{}
+		second := s.turn(&p, answer(sim.Sonnet, "end_turn"))
+		if linkAll(t, "", first, second); second.CacheMiss != c.want {
+			t.Errorf("%+v: got %+v", c, second.Turn)
+		}
+	}
+}
+
+func TestWhatATurnShows(t *testing.T) {
+	uncached := func(p *sim.Prompt) { p.Uncached = true }
+	for name, c := range map[string]struct {
+		prompt func(*sim.Prompt)
+		change func(first, second *call.Record)
+		want   call.Turn
+	}{
+		"no cache":        {uncached, func(_, _ *call.Record) {}, call.Turn{CacheMiss: "not_cached", WastedUSD: 0.01197}},
+		"too short":       {func(p *sim.Prompt) { p.Uncached, p.SystemTokens = true, 100 }, func(_, _ *call.Record) {}, call.Turn{}},
+		"a server tool":   {uncached, func(first, _ *call.Record) { first.Clues.ServerTool = true }, call.Turn{}},
+		"the API's word":  {uncached, func(_, r *call.Record) { r.Clues.MissReason, r.Clues.MissedTokens = "tools_changed", 1000 }, call.Turn{CacheMiss: "tools_changed", WastedUSD: 0.0019}},
+		"a loop":          {func(*sim.Prompt) {}, func(_, r *call.Record) { r.Clues.ToolLoop = true }, call.Turn{Mistake: "tool_loop"}},
+		"text, answered":  {func(*sim.Prompt) {}, func(_, r *call.Record) { r.Clues.TextAfterToolResult = true }, call.Turn{}},
+		"text, and empty": {func(*sim.Prompt) {}, func(_, r *call.Record) { r.Clues.TextAfterToolResult, r.Anomaly = true, "empty_end_turn" }, call.Turn{Mistake: "text_after_tool_result"}},
+	} {
+		s, p := newSource(t), opening("Hi")
+		c.prompt(&p)
+		first := s.turn(&p, answer(sim.Sonnet, "tool_use"))
+		second := s.turn(&p, answer(sim.Sonnet, "end_turn"))
+		c.change(first, second)
+		linkAll(t, "", relay(t, first), relay(t, second))
+		if c.want.Parent, c.want.Conversation, c.want.Link, c.want.After = first.ID, first.ID, "continues", "tool_use"; second.Turn != c.want {
+			t.Errorf("%s: got %+v", name, second.Turn)
+		}
+	}
+}
+
 func TestAnotherCredentialIsNoEditOfTheHistory(t *testing.T) {
 	s, p := newSource(t), opening("Hi")
 	first := s.turn(&p, answer(sim.Sonnet, "tool_use"))
