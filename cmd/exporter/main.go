@@ -21,6 +21,7 @@ type commandLine struct {
 	Demo      demoCommand      `cmd:"" help:"Show the dashboards and alerts on simulated traffic. Needs no key."`
 	Calls     callsCommand     `cmd:"" help:"List calls from the call log."`
 	Report    reportCommand    `cmd:"" help:"Add up the calls and their cost, for a month or any range."`
+	Findings  findingsCommand  `cmd:"" help:"List what is worth fixing, most expensive first, for the last week or any range."`
 	Reconcile reconcileCommand `cmd:"" help:"Hold a month of the call log against Anthropic's usage and cost reports."`
 	Generate  generateCommand  `cmd:"" help:"Write the Grafana dashboards and the Prometheus rules."`
 	Batch     batchCommands    `cmd:"" help:"Report on Message Batches, and retry their refusals."`
