@@ -20,9 +20,9 @@ import (
 	"github.com/stopscope/stopscope/internal/sink/otlp"
 )
 
-// stored counts a node's rows, copies and all.
+// stored counts a node's rows, copies and all, but for the empty ones that a deletion leaves.
 func stored(t testing.TB, base string) (n int) {
-	resp, err := http.PostForm(base+"/select/logsql/query", url.Values{"query": {"_time:10d | stats count() n"}})
+	resp, err := http.PostForm(base+"/select/logsql/query", url.Values{"query": {"_time:10d _msg:* | stats count() n"}})
 	rig.Check(t, err)
 	defer resp.Body.Close()
 	body, err := io.ReadAll(resp.Body)
@@ -125,7 +125,7 @@ func TestErasingFromVictoriaLogsKeepsTheMoney(t *testing.T) {
 			r.Session = calls[i-1].Session
 		}
 	}
-	_, base := rig.StartVictoriaLogs(t)
+	_, base := rig.StartVictoriaLogs(t, "-delete.enable=false")
 	if _, err := open(t, base).Erase(t.Context(), []string{user}, func([]string) {}); err == nil || !strings.Contains(err.Error(), "not erased") {
 		t.Errorf("with deletion off, the error is %v", err)
 	}

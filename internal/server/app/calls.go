@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -30,6 +31,10 @@ type calls struct {
 	// log and reader are nil when no log is kept.
 	log    *calllog.Log
 	reader calllog.Reader
+	// file is the store of that log, if it is in the data folder.
+	file *sqlite.Store
+	// copying keeps a backup and an erasure apart.
+	copying sync.Mutex
 	// sender is nil unless records are sent by OTLP.
 	sender *otlp.Records
 	// missing is set once the intake is open, which is after the log has readers.
@@ -43,6 +48,8 @@ func (b *backend) openCalls(ctx context.Context, mux *http.ServeMux, mayExport b
 	if err != nil {
 		return err
 	}
+	c.file, _ = store.(*sqlite.Store)
+	b.mountEraseAndBackup(ctx, mux)
 	if store != nil {
 		config := calllog.Config{Store: store, User: b.Calls.User, OnDrop: b.countDropped("log"), Logger: b.Logger}
 		if b.store != nil {

@@ -146,9 +146,5 @@ func (l *Log) StateForBackup(ctx context.Context) ([]byte, error) {
 	if err := l.Flush(ctx); err != nil {
 		return nil, err
 	}
-	s := l.state(false)
-	if s.Waiting == 0 {
-		s.Since = time.Now().UTC()
-	}
-	return s.encode(), nil
+	return l.state(false).encode(), nil
 }
