@@ -81,6 +81,7 @@ func TestUI(t *testing.T) {
 			test(t, name+".test.js", "UI_URL="+exporter.WebURL, "PROXY_URL="+exporter.ProxyURL)
 		})
 	}
+	t.Run("sso", func(t *testing.T) { test(t, "sso.test.js", startBehindSSO(t, binary)...) })
 	t.Run("conversations", func(t *testing.T) {
 		exporter := rig.StartExporter(t, binary, api.URL,
 			"STOPSCOPE_WEB_ROUTE_PREFIX=/tools/claude", "STOPSCOPE_WEB_TRACE_URL=https://traces.example/trace/{trace_id}")

@@ -13,7 +13,6 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -81,13 +80,4 @@ func startBehindSSO(t *testing.T, binary string) []string {
 			server { listen %s; %s location /direct/ { proxy_pass %s/stopscope/; } }
 		}`, front, onLoopback.Replace(rig.Snippet(t, "recipes.md", "Single sign-on", "nginx")), exporter.WebURL)))
 	return []string{"UI_URL=http://" + front, "PROXY_URL=" + exporter.ProxyURL, "SENDER_TOKEN=" + senderToken, "VIEWER_TOKEN=" + viewerToken}
-}
-
-func TestBehindSingleSignOn(t *testing.T) {
-	chromium, err := exec.LookPath("chromium")
-	rig.Check(t, err)
-	binary, err := rig.BuildExporter(t.TempDir())
-	rig.Check(t, err)
-	rig.InstallPackages(t, ".")
-	run(t, append(startBehindSSO(t, binary), "CHROMIUM="+chromium), "node", "--test", "--test-reporter=spec", "sso.test.js")
 }
