@@ -63,9 +63,22 @@ func (b *backend) accept(r *call.Record) {
 		b.calls.sender.Record(ctx, r)
 	}
 	// A transport has counted its own calls as they ended, and another process has counted its own.
-	if !r.Received && intake.IsReport(r) {
+	switch {
+	case r.Received:
+	case intake.IsReport(r):
 		b.meters.Monitor(r.Job).Record(ctx, r)
 		b.events().Record(ctx, r)
+	case r.Operation == call.OpBatchItem && b.store != nil:
+		b.meters.Monitor(r.Job).Record(ctx, r)
+	}
+}
+
+// withoutItems leaves a batch's items to be counted after the intake, which knows whether an earlier run has counted them.
+type withoutItems struct{ call.Monitor }
+
+func (m withoutItems) Record(ctx context.Context, r *call.Record) {
+	if r.Operation != call.OpBatchItem {
+		m.Monitor.Record(ctx, r)
 	}
 }
 
@@ -77,7 +90,7 @@ func (b *backend) flushLog(ctx context.Context) {
 	}
 }
 
-// upToDate lets an answer of the API include the call that has just ended.
+// upToDate lets an answer include the call that has just ended.
 // While the stores close, it has senders keep what they have for the next run.
 func (b *backend) upToDate(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -85,7 +98,7 @@ func (b *backend) upToDate(next http.Handler) http.Handler {
 			http.Error(w, "the exporter is stopping", http.StatusServiceUnavailable)
 			return
 		}
-		if strings.HasPrefix(r.URL.Path, "/api/") {
+		if strings.HasPrefix(r.URL.Path, "/api/") || r.URL.Path == "/metrics" {
 			ctx, cancel := context.WithTimeout(r.Context(), logPatience)
 			_ = b.intake.Flush(ctx)
 			cancel()

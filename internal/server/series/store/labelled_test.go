@@ -1,0 +1,112 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/prometheus/common/model"
+	"github.com/prometheus/prometheus/model/labels"
+	"github.com/prometheus/prometheus/storage"
+	"github.com/prometheus/prometheus/tsdb"
+
+	"github.com/stopscope/stopscope/dashboards"
+	"github.com/stopscope/stopscope/internal/call"
+	"github.com/stopscope/stopscope/internal/server/series/history"
+	"github.com/stopscope/stopscope/internal/server/series/rollup"
+	"github.com/stopscope/stopscope/internal/summed"
+)
+
+var declared = []string{"team", "feature", "customer"}
+
+// countFleet counts calls of 40 jobs and 5 models, with 10 teams, 10 features and 500 customers drawn at random.
+func (f *fixture) countFleet(calls int) {
+	random := rand.New(rand.NewPCG(1, 2))
+	draw := func(values int) string { return fmt.Sprint(random.IntN(values)) }
+	for range calls {
+		r := refusedCall("job-"+draw(40), time.Now(), call.Label{Name: "team", Value: draw(10)}, call.Label{Name: "feature", Value: draw(10)}, call.Label{Name: "customer", Value: draw(500)})
+		a := &r.Attempts[0]
+		r.Model.Name = "model-" + draw(5)
+		r.ServedModel, a.Model, r.FirstChunk = r.Model, r.Model, time.Second
+		a.Tokens, a.TokenCostUSD, a.Billed = call.Tokens{1, 1, 1, 1}, [...]float64{1, 1, 1, 1, 0}, call.Billed
+		switch random.IntN(500) {
+		case 0:
+		case 1:
+			r.Outcome, r.StopReason, r.Attempts, r.Error = call.Errored, "", nil, call.Error{Class: call.Infrastructure, Type: "overloaded_error", Status: 529}
+		default:
+			r.StopReason, a.Kind, a.Category, a.Decline = "end_turn", call.KindAnswer, "", call.Decline{}
+		}
+		f.Count(r)
+	}
+	check(f.t, f.Flush(f.t.Context()))
+}
+
+// BenchmarkLabelledDashboards times every request of each dashboard over 15 days, in each hour of which
+// every series that 200,000 such calls make has an event.
+func BenchmarkLabelledDashboards(b *testing.B) {
+	scratch := start(b, Config{Labels: declared})
+	scratch.countFleet(200_000)
+	var series []labels.Labels
+	check(b, scratch.db.Use(b.Context(), func(db *history.Handle) error {
+		q, err := db.Querier(0, math.MaxInt64)
+		check(b, err)
+		for set := q.Select(b.Context(), false, nil, labels.MustNewMatcher(labels.MatchRegexp, model.JobLabel, ".+")); set.Next(); {
+			series = append(series, set.At().Labels())
+		}
+		return q.Close()
+	}))
+	check(b, scratch.Close())
+
+	dir, end := b.TempDir(), time.Now().Truncate(time.Second)
+	for from := end.Add(-15 * day).Truncate(time.Hour); from.Before(end.Add(-time.Hour)); from = from.Add(18 * time.Hour) {
+		writeHours(b, dir, series, from, min(18, int(end.Sub(from).Hours())))
+	}
+	check(b, os.WriteFile(filepath.Join(dir, "summed"), nil, 0o600))
+	f := start(b, Config{Path: dir, Retention: 16 * day, Labels: declared})
+	f.countFleet(20_000)
+	server := httptest.NewServer(f.handler)
+	defer server.Close()
+	files, err := dashboards.Generate(dashboards.Config{Labels: declared})
+	check(b, err)
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		b.Run(strings.TrimSuffix(name, ".json"), func(b *testing.B) {
+			load(b, server, requestsOf(b, files[name], end, 15*day))
+			b.ReportMetric(float64(len(series)), "series")
+		})
+	}
+}
+
+func writeHours(b *testing.B, dir string, series []labels.Labels, from time.Time, hours int) {
+	block, err := tsdb.NewBlockWriter(slog.New(slog.DiscardHandler), filepath.Join(dir, "tsdb"), 4*day.Milliseconds())
+	check(b, err)
+	write := func(ls labels.Labels, every time.Duration) {
+		app, ref := block.Appender(b.Context()), storage.SeriesRef(0)
+		for at := every; at <= time.Duration(hours)*time.Hour && err == nil; at += every {
+			ref, err = app.Append(ref, ls, rollup.Stamp(from.Add(at).UnixMilli()), 1)
+		}
+		check(b, errors.Join(err, app.Commit()))
+	}
+	for _, ls := range series {
+		write(ls, time.Hour)
+		name := ls.Get(model.MetricNameLabel)
+		base, part, _ := strings.Cut(name, string(summed.Increase))
+		for _, tier := range rollup.Part(part).Tiers(summed.ByName[base+string(summed.Increase)]) {
+			write(labels.NewBuilder(ls).Set(model.MetricNameLabel, tier.Name(name)).Labels(), time.Hour)
+		}
+	}
+	for _, tier := range rollup.Tiers {
+		write(tier.Mark(), time.Duration(tier)*time.Millisecond)
+	}
+	_, err = block.Flush(b.Context())
+	check(b, errors.Join(err, block.Close()))
+}
