@@ -77,7 +77,7 @@ func TestBudgetsOnBothStores(t *testing.T) {
 
 			setLimit(spent / 2)
 			exporter.Reload()
-			want("/api/v1/alerts", fmt.Sprintf(summaryOf, "ClaudeBudgetExceeded"), fmt.Sprintf("has spent $%.2f of its $%.2f (200%%)", spent, spent/2))
+			want("/api/v1/alerts", fmt.Sprintf(summaryOf, "ClaudeBudgetExceeded"), fmt.Sprintf("200%% of its limit, which blocks no call. It spent $%.2f of $%.2f.", spent, spent/2))
 			want("/api/v1/alerts", `data.alerts.#(labels.layer=="spend")#.labels.alertname`, `["ClaudeBudgetExceeded"]`)
 			want("/api/v1/alerts", `data.alerts.#(labels.layer=="spend").labels.[team,match_job]`, `["search","search"]`)
 

@@ -19,6 +19,11 @@ func sightingOf(alert *rules.Alert) sighting {
 		labels: alert.Labels.Map(), annotations: alert.Annotations.Map(), value: alert.Value,
 		since: alert.ActiveAt, recovering: !alert.KeepFiringSince.IsZero(),
 	}
+	// A rule keeps its summary short for Prometheus. Slack and the UI show only that, so here it gets the rest too.
+	if more := s.annotations["description"]; more != "" {
+		s.annotations[episode.SummaryAnnotation] += " " + more
+		delete(s.annotations, "description")
+	}
 	if alert.State == rules.StateFiring {
 		s.firedAt = alert.FiredAt
 	}

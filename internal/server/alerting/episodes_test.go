@@ -166,6 +166,13 @@ func TestWithNoLogANotificationStillGivesThePeak(t *testing.T) {
 	})
 }
 
+func TestARulesDescriptionJoinsItsSummary(t *testing.T) {
+	withRules(t, strings.Replace(ruleFor(alertdef.BudgetAtRisk), "dashboard_url:", `description: "It spent $5.", dashboard_url:`, 1), func(t *testing.T, a *fixture) {
+		a.hold(0.9, defaultInterval)
+		equal(t, "the summary", a.hook.last("summary"), "It reached 0.9. It spent $5.")
+	})
+}
+
 func TestTheNextEpisodeCountsOnlyItsOwnCalls(t *testing.T) {
 	withShop(t, alertdef.InfrastructureErrors, func(t *testing.T, s *shop) {
 		fail := func(r *call.Record) { r.Outcome, r.Error.Class, r.Attempts = call.Errored, call.Infrastructure, nil }

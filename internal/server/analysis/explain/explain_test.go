@@ -31,7 +31,7 @@ func onDisk(tb testing.TB, m *memory, edits ...func(i int, r *call.Record)) call
 	for i, c := range m.calls {
 		r := c.Record
 		r.ID, r.Attempts = fmt.Sprintf("%016x", i), []call.Attempt{{Model: r.Model, Kind: call.KindAnswer, CostUSD: c.CostUSD}}
-		if c.Declined {
+		if c.Refused {
 			r.Attempts[0].Kind, r.Attempts[0].Decline.Result = call.KindRefused, "final"
 		}
 		for _, edit := range edits {
@@ -49,7 +49,7 @@ func onDisk(tb testing.TB, m *memory, edits ...func(i int, r *call.Record)) call
 func steady(edit func(i int, c *brief)) *memory {
 	m := &memory{}
 	for i := range int(windowTo.Sub(dawn).Seconds()) {
-		c := &brief{Declined: i%100 == i/100%10, CostUSD: 0.01, Record: call.Record{
+		c := &brief{Refused: i%100 == i/100%10, CostUSD: 0.01, Record: call.Record{
 			Time: dawn.Add(time.Duration(i) * time.Second), Duration: 2 * time.Second, Operation: call.OpMessages, Outcome: call.Completed, Model: call.Model{Name: "sonnet"},
 			Caller: call.Caller{Job: "checkout", Version: "v41", Prompt: "aa11", User: fmt.Sprint("u", i%10)},
 		}}
@@ -63,7 +63,7 @@ func steady(edit func(i int, c *brief)) *memory {
 
 func canary(i int, c *brief) {
 	if i%9 == 4 {
-		c.Version, c.Prompt, c.Declined = "v42", "bb22", i%2 == 0
+		c.Version, c.Prompt, c.Refused = "v42", "bb22", i%2 == 0
 	}
 }
 
@@ -89,7 +89,7 @@ func TestTheAPIGivesACauseItsFigures(t *testing.T) {
 }
 
 func TestWhatTheAnswerSays(t *testing.T) {
-	fail := func(c *brief, class string) { c.Declined, c.Outcome, c.Error.Class = false, call.Errored, class }
+	fail := func(c *brief, class string) { c.Refused, c.Outcome, c.Error.Class = false, call.Errored, class }
 	twoClasses := func(i int, c *brief) {
 		if c.User == "u3" {
 			fail(c, call.Auth)
@@ -103,22 +103,22 @@ func TestWhatTheAnswerSays(t *testing.T) {
 		want        string
 	}{
 		{"quiet", "of=refusals", func(int, *brief) {}, "There is no clear rise: the rate is 1%, against 1% before."},
-		{"even", "of=refusals", func(i int, c *brief) { c.Declined = i%7 == 0 }, "The change is probably upstream"},
+		{"even", "of=refusals", func(i int, c *brief) { c.Refused = i%7 == 0 }, "The change is probably upstream"},
 		{"an outage", "of=errors", func(i int, c *brief) {
 			if i%7 == 0 {
 				fail(c, call.Infrastructure)
 			}
 		}, "among the errors. The change is probably upstream."},
 		{"a spend limit", "of=errors", func(_ int, c *brief) { fail(c, call.SpendLimit) }, `stands out among the errors."`},
-		{"refusals of unknown callers", "of=refusals", func(i int, c *brief) { c.User, c.Declined = "", i%7 == 0 }, `stands out among the refusals."`},
-		{"two sessions", "of=refusals", func(i int, c *brief) { c.Session, c.Declined = fmt.Sprint("s", i%2), i%7 == 0 }, "There are too few calls or sessions"},
+		{"refusals of unknown callers", "of=refusals", func(i int, c *brief) { c.User, c.Refused = "", i%7 == 0 }, `stands out among the refusals."`},
+		{"two sessions", "of=refusals", func(i int, c *brief) { c.Session, c.Refused = fmt.Sprint("s", i%2), i%7 == 0 }, "There are too few calls or sessions"},
 		{"a refusal resent", "of=refusals&user=u3", func(i int, c *brief) {
-			if c.Declined = i > 3000 && i < 3110; c.Declined && i > 3010 {
+			if c.Refused = i > 3000 && i < 3110; c.Refused && i > 3010 {
 				c.Mistake = call.MistakeRefusalResent
 			}
 		}, "of the extra refusals come from mistake refusal_resent of checkout"},
 		{"a release whose refusals are resent", "of=refusals", func(i int, c *brief) {
-			if canary(i, c); c.Declined && c.Version == "v42" && i%5 > 0 {
+			if canary(i, c); c.Refused && c.Version == "v42" && i%5 > 0 {
 				c.Mistake = call.MistakeRefusalResent
 			}
 		}, "from version v42 of checkout (with mistake refusal_resent and prompt bb22)"},
@@ -141,7 +141,7 @@ func TestWhatTheAnswerSays(t *testing.T) {
 				c.StopReason = call.StopMaxTokens
 			}
 		}, "Another 40% come from user u2 of checkout."},
-		{"a release to all", "of=refusals", func(i int, c *brief) { c.Version, c.Declined = "v42", i%7 == 0 },
+		{"a release to all", "of=refusals", func(i int, c *brief) { c.Version, c.Refused = "v42", i%7 == 0 },
 			"from version v42 of checkout, first seen at 2026-11-03 13:45 UTC. Its rate is 14%. Before it the rate was 1%. It makes all the calls"},
 		{"a more expensive model", "of=cost", func(i int, c *brief) {
 			if i%3 == 0 {
@@ -185,7 +185,7 @@ func TestWithNoStartAnIncidentIsFoundHoweverLongItHasLasted(t *testing.T) {
 		m, onset := steady(func(int, *brief) {}), windowTo.Add(-time.Duration(minutes)*time.Minute)
 		for i, c := range m.calls {
 			if !c.Time.Before(onset) {
-				c.Version, c.Declined = "v42", i%7 == 0
+				c.Version, c.Refused = "v42", i%7 == 0
 			}
 		}
 		var answer Answer

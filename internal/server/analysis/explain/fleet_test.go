@@ -196,7 +196,7 @@ func (f *fleet) play(calls []brief, s session, number int) []brief {
 func hit(c *brief, of Measure) {
 	switch of {
 	case Refusals:
-		c.Declined = true
+		c.Refused = true
 	case Errors:
 		c.Outcome, c.Error.Class = call.Errored, call.Infrastructure
 	case Truncation:

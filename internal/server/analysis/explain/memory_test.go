@@ -13,8 +13,8 @@ import (
 // A brief is a call without its attempts.
 type brief struct {
 	call.Record
-	Declined bool
-	CostUSD  float64
+	Refused bool
+	CostUSD float64
 }
 
 // A memory is a log of calls in order of time. It knows the grand total, and the table with a row for each call.
@@ -27,7 +27,7 @@ type memory struct {
 func getter(field string) func(*brief) string {
 	switch field {
 	case "refused":
-		return func(c *brief) string { return strconv.FormatBool(c.Declined) }
+		return func(c *brief) string { return strconv.FormatBool(c.Refused) }
 	case "truncated":
 		return func(c *brief) string { return strconv.FormatBool(c.Truncated()) }
 	case "retry":
@@ -85,7 +85,7 @@ func (c *brief) addTo(row *calllog.Row) {
 	}
 	count(&row.Completed, c.Outcome == call.Completed)
 	count(&row.Errors, c.Outcome == call.Errored)
-	count(&row.Refusals, c.Declined)
+	count(&row.Refusals, c.Refused)
 	count(&row.Truncated, c.Truncated())
 	row.Calls, row.CostUSD = row.Calls+1, row.CostUSD+c.CostUSD
 }
