@@ -5,6 +5,8 @@ package browser_test
 
 import (
 	"encoding/json"
+	"flag"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -13,6 +15,8 @@ import (
 
 	"github.com/stopscope/stopscope/e2e/internal/rig"
 )
+
+var full = flag.Bool("full", false, "wait for the demo's cache alert to fire, which takes over ten minutes")
 
 func run(t *testing.T, env []string, command ...string) {
 	t.Helper()
@@ -61,8 +65,8 @@ func TestUI(t *testing.T) {
 		web := rig.FreeAddress(t)
 		rig.StartServer(t, "http://"+web+"/-/ready", nil, binary, "demo", "--web.listen-address="+web)
 		// The first needs the demo as it starts.
-		for _, name := range []string{"demo", "calls", "faults", "firefox"} {
-			t.Run(name, func(t *testing.T) { test(t, name+".test.js", "UI_URL=http://"+web) })
+		for _, name := range []string{"demo", "calls", "faults", "firefox", "cache"} {
+			t.Run(name, func(t *testing.T) { test(t, name+".test.js", "UI_URL=http://"+web, fmt.Sprint("FULL=", *full)) })
 		}
 	})
 	t.Run("budgets", func(t *testing.T) { test(t, "budgets.test.js", startWithBudget(t, binary)...) })

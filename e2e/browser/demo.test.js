@@ -39,18 +39,6 @@ test("a firing alert leads to its cause, to those calls, and to what each model 
   assert.match((await column(attempts, "Output"))[1], /^[1-9]/);
 });
 
-test("the cache alert leads to the turn that broke the cache", async (t) => {
-  const page = await open(t, "/");
-  await (await firingAlert(page, "ClaudeCacheBroken")).getByRole("link", { name: "Findings" }).click();
-  await page.locator(".finding", { hasText: "system prompt" }).first().getByRole("link", { name: "Conversations" }).click();
-  await page.getByRole("region", { name: "Conversations" }).getByRole("link").first().click();
-  await page.getByRole("button", { name: /^It became expensive at turn \d+/ }).click();
-  const waste = await column(page.getByRole("region", { name: "Turns" }), "Waste");
-  assert.equal(await page.locator("tr.marked:focus-within").getAttribute("data-turn"), String(waste.indexOf("cache miss (system_changed)") + 1));
-  await page.keyboard.press("Enter");
-  await page.getByRole("dialog").getByText(/^It missed the cache: the system prompt changed\. That wasted \$/).waitFor();
-});
-
 // Early, before the demo plays one by itself.
 test("a button starts a spend limit", async (t) => {
   const page = await open(t, `/?from=${Date.now() - 1000}&to=now`);

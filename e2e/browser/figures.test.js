@@ -53,9 +53,10 @@ test("the refusal tile, its list and Breakdown agree, or say how they differ", a
   await openTab(page, "Breakdown");
   assert.deepEqual([await total(breakdown(page), "Calls"), await total(breakdown(page), "Refused")], ["6", "4"]);
   await page.getByRole("link", { name: "Live calls only" }).click();
-  await page.getByText("a refusal for each model that refused: 4 in these 3 refused calls").waitFor();
-  const figures = ["Calls", "Errors", "Error rate", "Refused", "Refusal rate", "Cost", "Cost per answer"];
-  assert.deepEqual(await Promise.all(figures.map((heading) => total(breakdown(page), heading))), ["5", "1", "20%", "3", "75%", "$4.60", "$1.1500"]);
+  await settled(page);
+  await page.getByText("Model refusals also counts a fallback model that refused").waitFor();
+  const figures = ["Calls", "Errors", "Error rate", "Refused", "Refusal rate", "Model refusals", "Cost", "Cost per answer"];
+  assert.deepEqual(await Promise.all(figures.map((heading) => total(breakdown(page), heading))), ["5", "1", "20%", "3", "75%", "4", "$4.60", "$1.1500"]);
   assert.match(await total(breakdown(page), "p95"), /^[\d.]+ m?s$/);
 });
 

@@ -32,10 +32,13 @@ function ownLink(text, pattern, address = "") {
 /** The alerts whose reason and fix the Findings view gives. */
 const withFindings = ["ClaudeCacheBroken", "ClaudeToolLoop"];
 
+/** @param {string} address */
+const rangeOf = (address = "") => [...new URLSearchParams(address.split("?")[1])].filter(([name]) => name === "from" || name === "to");
+
 /** @type {(labels: Labels, urls: {calls_url?: string, dashboard_url?: string}) => Child[]} */
 export const alertLinks = (labels, { calls_url, dashboard_url }) => [
   ownLink("Calls", /\/calls\?.*$/, calls_url),
-  withFindings.includes(labels.alertname) && el("a", { href: linkTo("/findings", [["job", labels.job]]) }, "Findings"),
+  withFindings.includes(labels.alertname) && el("a", { href: linkTo("/findings", [...rangeOf(calls_url), ["job", labels.job]]) }, "Findings"),
   ownLink("Dashboard", /\/d\/stopscope-[a-z]+(\?.*)?$/, dashboard_url),
   runbookLink(labels.alertname, "Runbook"),
 ];

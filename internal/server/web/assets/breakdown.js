@@ -28,6 +28,7 @@ const per = (part, whole) => (whole ? part / whole : NaN);
  * @property {string} unit
  * @property {(sums: Sums) => number} of
  * @property {string} [about]
+ * @property {(total: Sums) => boolean} [needed] Without it, the column is always there.
  */
 
 /** @type {(name: "p50_ms" | "p95_ms" | "p99_ms") => Measure} */
@@ -42,10 +43,13 @@ const measures = [
   { name: "error_rate", heading: "Error rate", unit: "percentunit", of: ({ errors, calls }) => per(errors, calls), about: "Share of all calls" },
   { name: "refusals", heading: "Refused", unit: "locale", of: ({ refusals }) => refusals, about: "Calls that a model refused, rescued or not" },
   { name: "refusal_rate", heading: "Refusal rate", unit: "percentunit", of: ({ refusals, answers }) => per(refusals, answers), about: "Share of answered calls" },
+  { name: "model_refusals", heading: "Model refusals", unit: "locale", of: ({ model_refusals }) => model_refusals, about: "One for each model that refused, as on the dashboards",
+    needed: ({ refusals, model_refusals }) => model_refusals !== refusals },
   { name: "truncated", heading: "Cut off", unit: "locale", of: ({ truncated }) => truncated },
   { name: "truncation_rate", heading: "Cut-off rate", unit: "percentunit", of: ({ truncated, answers }) => per(truncated, answers), about: "Share of answered calls" },
   ...percentiles,
-  { name: "wasted_usd", heading: "Wasted", unit: "currencyUSD", of: ({ wasted_usd }) => wasted_usd, about: "What cache misses cost over reading the cache" },
+  { name: "wasted_usd", heading: "Wasted", unit: "currencyUSD", of: ({ wasted_usd }) => wasted_usd, about: "What cache misses cost over reading the cache",
+    needed: ({ wasted_usd }) => wasted_usd > 0 },
   { name: "cost_usd", heading: "Cost", unit: "currencyUSD", of: ({ cost_usd }) => cost_usd },
   { name: "cost_per_answer", heading: "Cost per answer", unit: "perCall", of: ({ cost_usd, answers }) => per(cost_usd, answers), about: "Failed calls do not lower it" },
 ];
@@ -116,13 +120,13 @@ function valueOf(row, field) {
 /** @type {(totals: Totals, by: string[], range: Range) => HTMLElement} */
 function tableOf({ rows, total }, by, range) {
   const sort = sorting(), costs = inCents(rows, total);
-  const shown = measures.filter((measure) => (percentiles.includes(measure) ? hasLatency(range) : measure.name !== "wasted_usd" || total.wasted_usd > 0));
+  const shown = measures.filter((measure) => (percentiles.includes(measure) ? hasLatency(range) : measure.needed?.(total) ?? true));
   /** @type {(names: Child[], sums: Sums) => HTMLElement} */
   const line = (names, sums) => el("tr", {},
     ...by.map((field, i) => el("th", { scope: "row", "data-heading": field }, names[i])),
     ...shown.map((measure) => el("td", { "data-heading": measure.heading }, figure(measure, sums, costs.get(sums)))),
     el("td", { class: "part", "--share": sums !== total && (per(sums.cost_usd, total.cost_usd) || 0) },
-      sums !== total && total.cost_usd > 0 && `${(100 * sums.cost_usd / total.cost_usd).toFixed(1)}%`));
+      sums !== total && sums.cost_usd > 0 && `${(100 * sums.cost_usd / total.cost_usd).toFixed(1)}%`));
   /** @param {Row} row */
   const links = (row) => by.map((field) => el("a", { href: callsLink(filtersFor(row, by, range)) }, valueOf(row, field)));
   return el("table", {},
@@ -152,9 +156,9 @@ const costNotes = ({ unpriced_tokens, incomplete, subscription_cost_usd }) => [
 function differences({ refusals, model_refusals }) {
   const asRan = { by: [grouping().map((field) => (field === "model" ? "ran_model" : field)).join()], model: [], ran_model: [...params().getAll("ran_model"), ...params().getAll("model")] };
   return [
-    !asksForOperations() && el("p", {}, "Batch items are counted here, and the dashboards' errors and refusals leave them out. Requests that only count tokens or manage a batch are not. ",
+    !asksForOperations() && el("p", {}, "Unlike the dashboards' errors and refusals, these figures include batch items. They leave out requests that only count tokens or manage a batch. ",
       el("a", { href: changed({ operation: ["messages"] }) }, "Live calls only")),
-    model_refusals !== refusals && el("p", {}, `The dashboards count a refusal for each model that refused: ${formatter("locale")(model_refusals)} in these ${counted(refusals, "refused call")}.`),
+    model_refusals !== refusals && el("p", {}, "Refused counts calls, under the requested model. Model refusals also counts a fallback model that refused, as the dashboards do."),
     (params().has("model") || grouping().includes("model")) && el("p", {}, "A rescued call's whole cost is under the requested model here, and under each model that ran on the dashboards. ",
       el("a", { href: changed(asRan) }, "Use the model that ran")),
   ];
@@ -188,8 +192,8 @@ export function createBreakdown(dashboard) {
     if (hasLatency(range)) query.push(["latency", "true"]);
     try {
       const totals = await api.totals([...query, ["limit", String(mostRows)]], signal), { rows, total, groups, coverage, notes = [] } = totals;
-      const whole = groups <= mostRows;
-      update(note, caveat({ ...coverage, folded: coverage.folded && whole }), ...[...notes, ...costNotes(total)].map((text) => !!text && el("p", { class: "caveat" }, text)));
+      const whole = groups <= mostRows, remarks = [...notes, ...costNotes(total)].filter(Boolean).join(" ");
+      update(note, caveat({ ...coverage, folded: coverage.folded && whole }), !!remarks && el("p", { class: "caveat" }, remarks));
       update(body, rows.length ? tableOf(totals, by, range) : el("p", { class: "message" }, "No call in this range matches."));
       update(footer,
         el("div", { class: "quiet" }, !whole && el("p", {}, `The first ${mostRows} of ${counted(groups, "row")} are listed. The file has them all.`), ...differences(total)),

@@ -63,7 +63,8 @@ export function createConnect(parent) {
   const intro = el("div"), cards = el("div", { class: "recipes" }), name = el("input", { placeholder: "my-service", maxlength: 64, spellcheck: "false" });
   parent.append(intro, el("label", { class: "job" }, el("strong", {}, "Your service's name"), name,
     el("span", { class: "quiet" }, "It becomes the job, which has its own figures and alerts.")), cards,
-    el("p", { class: "quiet" }, "Upstreams and keys are set in a file: see ", el("a", { href: linkTo("/docs/configuration") }, "Configuration"), "."));
+    el("p", { class: "quiet" }, "Upstreams and keys are set in a file: see ", el("a", { href: linkTo("/docs/configuration") }, "Configuration"),
+      ". With access control, a program that sends OTLP needs a token: see ", el("a", { href: linkTo("/docs/access") }, "Access"), "."));
   let proxy = "";
 
   function showRecipes() {
