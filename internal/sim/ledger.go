@@ -30,6 +30,11 @@ func (l Ledger) Merge(other Ledger) {
 	}
 }
 
+// Timed says whether a series depends on the clock, and so is in no ledger.
+func Timed(series string) bool {
+	return strings.HasPrefix(series, "claude.answer.time") || strings.HasPrefix(series, "claude.stalls")
+}
+
 // Diff describes each series whose value in got is not the ledger's. Counts must be equal, and
 // dollars equal but for the rounding of sums that were taken in another order.
 func (l Ledger) Diff(got Ledger) []string {
@@ -41,7 +46,7 @@ func (l Ledger) Diff(got Ledger) []string {
 		if strings.HasPrefix(series, "claude.cost.usd") {
 			tolerance = 1e-9 * l[series]
 		}
-		if math.Abs(got[series]-l[series]) > tolerance {
+		if math.Abs(got[series]-l[series]) > tolerance && !Timed(series) {
 			wrong = append(wrong, fmt.Sprintf("%s = %v, want %v", series, got[series], l[series]))
 		}
 	}

@@ -45,7 +45,7 @@ func TestAnyReachesEveryValueOfEveryCounter(t *testing.T) {
 	series := slices.Collect(maps.Keys(total))
 	for _, m := range catalog.Metrics {
 		ofLinks := slices.Contains(m.Labels, catalog.Mistake) || slices.Contains(m.Labels, catalog.CacheMiss) // One call cannot show those.
-		if m.Kind != catalog.Counter || !strings.HasPrefix(m.Name, "claude.") || ofLinks {
+		if m.Kind != catalog.Counter || !strings.HasPrefix(m.Name, "claude.") || ofLinks || sim.Timed(m.Name) {
 			continue
 		}
 		labels := []string{"provider=anthropic"}
