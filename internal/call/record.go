@@ -28,6 +28,8 @@ type Record struct {
 	RequestID, TraceID, BatchID, CustomID string
 	// Retry is set when an SDK said that an earlier attempt at this request had failed.
 	Retry bool
+	// Stalled is set on a cancelled call whose caller was waiting for a silent upstream.
+	Stalled bool
 
 	Outcome string
 	// Error is set when Outcome is Errored, and StopReason when a message is Completed.

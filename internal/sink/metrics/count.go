@@ -42,6 +42,9 @@ func (c *counting) countCall() {
 	if r.Retry {
 		c.add(catalog.Retries, 1, asked, labelValues{})
 	}
+	if r.Stalled {
+		c.add(catalog.Stalls, 1, asked, labelValues{})
+	}
 	if r.Operation == call.OpMessages && r.Outcome == call.Completed {
 		c.add(catalog.AnswerTime, r.Duration.Seconds(), served, labelValues{})
 	}

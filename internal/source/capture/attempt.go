@@ -46,6 +46,7 @@ type attempt struct {
 	request    requestBody
 	head       wire.Head
 	firstChunk atomic.Int64
+	lastChunk  atomic.Int64
 	*scratch
 	tap   tap
 	watch watch
@@ -161,13 +162,23 @@ func (a *attempt) asked() string {
 // read implements bodyWatcher.
 func (a *attempt) read(p []byte) {
 	first, done := a.tap.write(p)
-	if first {
-		// Never 0, which stands for no chunk at all.
-		a.firstChunk.Store(int64(max(1, a.transport.config.Now().Sub(a.start))))
+	// Never 0, which stands for no chunk at all.
+	elapsed := int64(max(1, a.transport.config.Now().Sub(a.start)))
+	if a.lastChunk.Store(elapsed); first {
+		a.firstChunk.Store(elapsed)
 	}
 	if done {
 		a.end(io.EOF)
 	}
+}
+
+// longSilence is more than a flowing stream pauses for, and less than any idle timeout.
+const longSilence = 5 * time.Second
+
+// keptWaiting tells a caller who gave up on the upstream from one who had had enough, or had stopped reading.
+func (a *attempt) keptWaiting(took time.Duration) bool {
+	last := time.Duration(a.lastChunk.Load())
+	return a.head.Status == 0 || a.watch.reading.Load() && (last == 0 || took-last >= longSilence)
 }
 
 // end implements bodyWatcher.

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"runtime"
 	"sync"
+	"sync/atomic"
 )
 
 // A bodyWatcher is told what a response body does. Calls may come from several goroutines at once.
@@ -22,9 +23,12 @@ type watchedResponse struct {
 	original *http.Response
 	body     io.ReadCloser
 	watcher  bodyWatcher
+	reading  *atomic.Bool
 }
 
 func (w *watchedResponse) Read(p []byte) (int, error) {
+	w.reading.Store(true)
+	defer w.reading.Store(false)
 	n, err := w.body.Read(p)
 	if n > 0 {
 		w.watcher.read(p[:n])
@@ -48,6 +52,8 @@ func (w *watchedResponse) Close() error {
 type watch struct {
 	body    io.Closer
 	watcher bodyWatcher
+	// reading is set while the caller is in Read.
+	reading atomic.Bool
 
 	mu          sync.Mutex
 	released    bool
@@ -57,7 +63,7 @@ type watch struct {
 
 // wrap returns a response like resp whose Body reads from body and tells the watcher.
 func (w *watch) wrap(ctx context.Context, resp *http.Response, body io.ReadCloser, watcher bodyWatcher) *http.Response {
-	watched := &watchedResponse{Response: *resp, original: resp, body: body, watcher: watcher}
+	watched := &watchedResponse{Response: *resp, original: resp, body: body, watcher: watcher, reading: &w.reading}
 	watched.Body = watched
 	w.body, w.watcher = body, watcher
 

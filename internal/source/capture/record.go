@@ -45,6 +45,7 @@ func (a *attempt) finish(ending outcome.Ending) {
 	if body := a.request.parsed(); a.identify && body != nil && a.route.Operation == call.OpMessages {
 		r.Clues = body.Clues(a.secret, &r.Caller, &message.Clues)
 	}
+	r.Stalled = r.Outcome == call.Canceled && a.keptWaiting(r.Duration)
 	if message.Clipped {
 		a.monitor.StoppedReading(faultEntries)
 	}
