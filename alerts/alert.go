@@ -1,118 +1,104 @@
 package alerts
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
-	"regexp"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/prometheus/common/model"
 
-	"github.com/stopscope/stopscope/internal/threshold"
+	"github.com/stopscope/stopscope/internal/alertdef"
+	"github.com/stopscope/stopscope/internal/promq"
 )
 
-// Severities. Only a critical alert is meant to wake someone.
-const (
-	critical = "critical"
-	warning  = "warning"
-)
+// A condition writes an alert's expression, and records what that reads.
+type condition func(*builder, *alertdef.Alert) string
 
-// A layer says whose problem an alert is, and which dashboard shows it.
-type layer struct{ name, dashboard string }
-
-var (
-	infrastructureLayer = layer{"infrastructure", "errors"}
-	spendLayer          = layer{"spend", "errors"}
-	clientLayer         = layer{"client", "errors"}
-	modelLayer          = layer{"model", "refusals"}
-	selfLayer           = layer{"self", "overview"}
-)
-
-// briefly is just long enough for an alert's last words to be in the past tense.
-const briefly = "30s"
-
-type alert struct {
-	name     string
-	layer    layer
-	severity string
-	// labels tell apart the rules that share a name and a severity.
-	labels map[string]string
-	expr   string
-	// after is how long expr must hold, and linger how long the alert outlasts it.
-	after, linger string
-	// An alert that lingers starts only while ongoing holds too, and at once if sudden does. Both may be empty.
-	ongoing, sudden string
-	// shareOf, if set, lets the summary see from the last minute that the alert is recovering.
-	shareOf *ratio
-	// lowIsBad makes the least value the worst.
-	lowIsBad bool
-	// wholeDashboard is set if the alert's job is the exporter's own, so that its link must not select that job.
-	wholeDashboard bool
-	// foreign is set if expr reads series that the selector does not reach. Nothing is recorded of those.
-	foreign bool
-	// summary may hold <share>, <count>, <times>, <subject> and, if the alert lingers, tenses such as <are|were>.
-	summary string
+// forms has the conditions that need nothing but an entry in the table.
+var forms = map[alertdef.Form]condition{
+	alertdef.ShareOfRequests: (*builder).shareOfRequests,
+	alertdef.ShareOfAnswers:  (*builder).shareOfAnswers,
+	alertdef.OneEvent:        (*builder).oneEvent,
 }
 
-func (b *builder) alert(a alert) {
-	labels := map[string]string{"severity": a.severity, "layer": a.layer.name}
-	maps.Copy(labels, a.labels)
-	r := rule{Alert: a.name, Expr: a.expr, For: a.after, KeepFiringFor: a.linger, Labels: labels}
-	words := b.newNotification(a)
-	if a.linger != "" && !a.foreign {
-		r.Expr, r.For, r.KeepFiringFor = b.lingering(a), "", ""
-		words.breach = "stopscope:" + a.recordName() + ":breach"
-	}
-	r.Expr, r.Annotations = b.format(r.Expr), words.annotations()
-	b.rules = append(b.rules, r)
+// ownConditions has the others.
+var ownConditions = map[*alertdef.Alert]condition{
+	alertdef.InfrastructureErrors: (*builder).fastBurn,
+	alertdef.ErrorBudgetBurn:      (*builder).slowBurn,
+	alertdef.CallsStalled:         (*builder).callsStalled,
+	alertdef.SlowResponses:        (*builder).slowResponses,
+	alertdef.SpendLimitSuspected:  (*builder).spendLimitSuspected,
+	alertdef.BudgetAtRisk:         (*builder).budgetAtRisk,
+	alertdef.BudgetExceeded:       (*builder).budgetExceeded,
+	alertdef.SpendSurge:           (*builder).spendSurge,
+	alertdef.CacheBroken:          (*builder).cacheBroken,
+	alertdef.RateLimited:          (*builder).rateLimited,
+	alertdef.HeadroomLow:          (*builder).headroomLow,
+	alertdef.ToolLoop:             (*builder).toolLoop,
+	alertdef.RefusalSpike:         (*builder).refusalSpike,
+	alertdef.FallbackUnavailable:  (*builder).fallbackUnavailable,
+	alertdef.BatchRefusals:        (*builder).batchRefusals,
+	alertdef.Unpriced:             (*builder).unpriced,
+	alertdef.LabelOverflow:        (*builder).labelOverflow,
+	alertdef.ExportFailing:        (*builder).exportFailing,
+	alertdef.StorageFailing:       (*builder).storageFailing,
+	alertdef.RecordsDropped:       (*builder).recordsDropped,
+	alertdef.NotificationFailing:  (*builder).notificationFailing,
+	alertdef.BudgetsUnreadable:    (*builder).budgetsUnreadable,
+	alertdef.CollectorDown:        (*builder).collectorDown,
+	alertdef.CollectorLoss:        (*builder).collectorLoss,
+	alertdef.Down:                 (*builder).down,
+	alertdef.Watchdog:             func(*builder, *alertdef.Alert) string { return "vector(1)" },
 }
 
-var wordStart = regexp.MustCompile(`\B[A-Z]`)
-
-// recordName is such as infrastructure_errors_critical or blind_export.
-func (a alert) recordName() string {
-	_, name, _ := strings.Cut(wordStart.ReplaceAllString(a.name, "_$0"), "_")
-	return strings.ToLower(name) + "_" + cmp.Or(a.labels[threshold.BlindLabel], a.severity)
+func (b *builder) alert(a *alertdef.Alert) {
+	condition, own := ownConditions[a]
+	if !own {
+		condition = forms[a.Form]
+	}
+	group := b.fast
+	if a == alertdef.SpendSurge {
+		group = b.slow // It reads a week.
+	}
+	b.add(group, rule{
+		Alert: a.Name, Expr: condition(b, a), For: model.Duration(a.For), KeepFiringFor: model.Duration(a.KeepFiringFor),
+		Labels: a.Labels(), Annotations: b.annotations(a),
+	})
 }
 
-// lingering does the work of for and keep_firing_for, which have two faults. A window goes on showing
-// a cause that has ended, so for starts alerts after the fact. And keep_firing_for freezes the summary.
-func (b *builder) lingering(a alert) string {
-	breach := b.record(a.recordName()+":breach", a.expr)
-	lately := fmt.Sprintf("last_over_time(%s[%s])", breach, a.linger)
-	start := breach
-	if a.after != "" {
-		start += fmt.Sprintf(" and %[1]s offset %[2]s and count_over_time(%[1]s[%[2]s:%[3]s]) >= %[4]d",
-			breach, a.after, interval, int(duration(a.after)/duration(interval)))
-	}
-	if a.ongoing != "" {
-		start += " and (" + a.ongoing + ")"
-	}
-	if start == breach {
-		return lately
-	}
-	b.noteBreach(a, breach)
-	if a.sudden != "" {
-		start = anyOf(start, breach+" and ("+a.sudden+")")
-	}
-	over := fmt.Sprintf("last_over_time(%s[%s]) unless %s", breach, model.Duration(duration(a.linger)+10*time.Minute), lately)
-	return lately + " and " + b.latch(a.recordName(), "1 + 0 * ("+start+")", over)
+// active selects the series that Prometheus keeps of an alert while it is pending or firing.
+func (b *builder) active(a *alertdef.Alert, matchers ...string) string {
+	own := []string{fmt.Sprintf("alertname=%q, severity=%q", a.Name, a.Severity)}
+	return promq.Select("ALERTS", append(append(own, matchers...), b.pinned...)...)
 }
 
-// noteBreach lets the dashboards see an alert that waits, which is never pending.
-func (b *builder) noteBreach(a alert, breach string) {
-	expr := fmt.Sprintf(`label_replace(group by (%s) (%s), "alertname", %q, "", "")`, b.perJob, breach, a.name)
-	for _, label := range slices.Sorted(maps.Keys(a.labels)) {
-		expr = fmt.Sprintf(`label_replace(%s, %q, %q, "", "")`, expr, label, a.labels[label])
-	}
-	b.breaches = append(b.breaches, expr)
+const firing = `alertstate="firing"`
+
+var valueTemplates = map[alertdef.Unit]string{
+	alertdef.Share:      `{{ printf "%.3g" $value | humanizePercentage }}`,
+	alertdef.Count:      `{{ printf "%.0f" $value }}`,
+	alertdef.USD:        `${{ printf "%.2f" $value }}`,
+	alertdef.USDPerHour: `${{ printf "%.2f" $value }} an hour`,
+	alertdef.Factor:     `{{ printf "%.1f" $value }} times`,
 }
 
-// duration reads one of this package's own constants, and takes "" for 0.
-func duration(text string) time.Duration {
-	d, _ := model.ParseDuration(text)
-	return time.Duration(d)
+func (b *builder) annotations(a *alertdef.Alert) map[string]string {
+	subject, view := "{{ $labels.job }}", "?var-job={{ urlquery $labels.job }}"
+	for _, label := range b.subject[1:] {
+		subject += fmt.Sprintf("{{ with $labels.%[1]s }} (%[1]s {{ . }}){{ end }}", label)
+		view += fmt.Sprintf("{{ with $labels.%[1]s }}&var-%[1]s={{ urlquery . }}{{ end }}", label)
+	}
+	if a.ProcessWide {
+		view = ""
+	}
+	all := map[string]string{
+		"summary": terms{
+			"subject": subject, "value": valueTemplates[a.Unit], "inWorkspace": "{{ with $labels.workspace }} in workspace {{ . }}{{ end }}",
+		}.fill(a.Summary),
+		"dashboard_url": b.cfg.DashboardURL + "/d/stopscope-" + a.Dashboard + view,
+		"runbook_url":   b.cfg.RunbookURL + "#" + strings.ToLower(a.Name),
+	}
+	if a == alertdef.BudgetAtRisk || a == alertdef.BudgetExceeded {
+		all["description"] = b.budgetFigures(a)
+	}
+	return all
 }

@@ -11,9 +11,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stopscope/stopscope/internal/alertdef"
 	"github.com/stopscope/stopscope/internal/catalog"
 	"github.com/stopscope/stopscope/internal/promq"
-	"github.com/stopscope/stopscope/internal/summed"
 	"github.com/stopscope/stopscope/internal/threshold"
 )
 
@@ -36,6 +36,7 @@ type Config struct {
 	// Selector holds label matchers, such as env="prod", that are added to every query on Stopscope's metrics.
 	Selector string `kong:"-"`
 	// Overrides change thresholds for some calls. Each threshold comes from the first that matches and has it.
+	// They are taken as they are: reading the configuration file checks them.
 	Overrides []Override `kong:"-"`
 }
 
@@ -50,26 +51,26 @@ func DefaultConfig() Config {
 	return Config{
 		Objective: 0.99, ClientErrorShare: 0.05, Headroom: 0.1,
 		RefusalSpikeFactor: 3, UnrescuedShare: 0.02, BatchRefusalShare: 0.05, TruncationShare: 0.05,
-		BudgetShare: defaultBudgetShare, SurgeUSD: defaultSurgeUSD,
+		BudgetShare: 0.8, SurgeUSD: 10,
 	}
 }
 
-// These stand in for zeros, so that a Config from before they existed still works.
-const defaultBudgetShare, defaultSurgeUSD = 0.8, 10
-
-// interval is given because the servers' default of a minute would delay every alert.
-const interval = "10s"
-
 const header = `# Written by "exporter generate". Change its flags rather than this file; see docs/alerts.md.
-# The first group has the alerts, and the second records what the dashboards read.
-# In each, a rule reads what those above it have just recorded.
+#
+# stopscope       has the alerts, each below the series that it reads.
+# stopscope-slow  has the windows of an hour or more, the baselines, and ClaudeSpendSurge.
+# stopscope-sums  turns counters into stopscope:METRIC:increase, the events since the sample before.
+#                 The other groups and the dashboards read only those.
+#
+# X:count5m is the number of events in 5 minutes, and is absent if there were none.
+# X:share5m is that count over the job's requests or, for answers, over its completed calls.
+# X:latch keeps the last news while there is none, so that an alert holds between sparse calls.
 `
 
 // Rules returns a Prometheus rule file, or says which settings are wrong.
 func Rules(cfg Config) ([]byte, error) {
 	cfg.RunbookURL = cmp.Or(cfg.RunbookURL, defaultRunbookURL)
 	cfg.DashboardURL = strings.TrimRight(cmp.Or(cfg.DashboardURL, defaultDashboardURL), "/")
-	cfg.BudgetShare, cfg.SurgeUSD = cmp.Or(cfg.BudgetShare, defaultBudgetShare), cmp.Or(cfg.SurgeUSD, defaultSurgeUSD)
 	if err := cfg.check(); err != nil {
 		return nil, err
 	}
@@ -79,19 +80,14 @@ func Rules(cfg Config) ([]byte, error) {
 	}
 
 	b := newBuilder(cfg, selector)
-	calls := b.countCalls()
-	b.spendLimitReached(calls)
-	b.planLimitReached(calls)
-	b.infrastructureAlerts(calls)
-	b.clientAlerts(calls)
-	b.modelAlerts(calls)
-	b.budgetAlerts()
-	b.spendSurge()
-	b.selfAlerts(calls)
-	b.recordAs(summed.Breaching, anyOf(b.breaches...))
-	alerting := b.group("stopscope", interval)
-	b.sums()
-	return b.file(header, alerting, b.group(summed.RuleGroup, sumsInterval))
+	for _, a := range alertdef.All {
+		// Short jobs end by design, so none is watched unless it is named.
+		if a != alertdef.Down || cfg.DownJobs != "" {
+			b.alert(a)
+		}
+	}
+	b.sumCounters()
+	return b.file(header)
 }
 
 func (c Config) check() error {
@@ -101,11 +97,6 @@ func (c Config) check() error {
 		value := values[name]
 		if err := threshold.Check(name, value); err != nil {
 			return fmt.Errorf("alert.%s is %v; %w", strings.ReplaceAll(name, "_", "-"), value, err)
-		}
-	}
-	for i, o := range c.Overrides {
-		if err := o.check(); err != nil {
-			return fmt.Errorf("alerts, entry %d: %w", i+1, err)
 		}
 	}
 	if _, err := regexp.Compile(c.DownJobs); err != nil {

@@ -2,60 +2,66 @@ package alerts
 
 import (
 	"fmt"
+	"strings"
 
+	"github.com/stopscope/stopscope/internal/alertdef"
 	"github.com/stopscope/stopscope/internal/catalog"
-	"github.com/stopscope/stopscope/internal/threshold"
 )
 
-var costLayer = layer{spendLayer.name, "cost"}
-
-// remembered selects what a rule recorded at its last evaluation, or up to 15 minutes before.
-func (b *builder) remembered(name string) string {
-	return "last_over_time(" + b.recorded(name) + "[15m] offset 1ms)"
+// budgets records their figures, with every label of the gauges, so that an alert can be routed by what its budget matches.
+// The last known figures stand while the log cannot be read, and for an hour after the exporter has gone.
+func (b *builder) budgets() terms {
+	t := terms{"by": b.perJob.String(), "limits": b.summed(catalog.BudgetLimit), "reporting": gauge(b.named(catalog.BuildInfo.Prom()))}
+	t["unreadable"] = b.record(b.fast, "budget:unreadable", "("+gauge(b.summed(catalog.BudgetPartial))+") == "+number(catalog.BudgetUnreadable))
+	t["away"] = b.record(b.fast, "budget:away", t.fill("# The exporter has gone.\nlast_over_time(<limits>[1h]) unless on (<by>) (<reporting>)"))
+	known := func(name string, m *catalog.Metric, first string) {
+		t["now"], t["before"] = gauge(b.summed(m)), b.remembered("budget:"+name+"_usd")
+		t[name] = b.record(b.fast, "budget:"+name+"_usd", t.fill(first+"<now>\nor <before> and <away>"))
+	}
+	known("limit", catalog.BudgetLimit, "")
+	known("spent", catalog.BudgetSpent, "<before> and <unreadable>\nor ")
+	known("forecast", catalog.BudgetForecast, "<before> and <unreadable>\nor ")
+	return t
 }
 
-// budgetAlerts go by the last known figures while the log cannot be read, and for an hour after the exporter has gone.
-func (b *builder) budgetAlerts() {
-	perBudget := b.perJob.with(catalog.Budget.Prom())
-	gauge := func(m *catalog.Metric) string {
-		// A pushed series gets no stale marker.
-		return fmt.Sprintf("max by (%s) (%[2]s and last_over_time(%[2]s[2m]))", perBudget, b.series(m))
-	}
-	unreadable := b.record("budget:unreadable", gauge(catalog.BudgetPartial)+" == "+number(catalog.BudgetUnreadable))
-	away := b.record("budget:away", fmt.Sprintf("group by (%s) (last_over_time(%s[1h])) unless on (%s) (%[4]s and last_over_time(%[4]s[2m]))",
-		perBudget, b.series(catalog.BudgetLimit), b.perJob, b.series(catalog.BuildInfo)))
-	known := func(name string, m *catalog.Metric, template string) string {
-		return b.record(name, fill(template+" or <before> and <away>", "now", gauge(m), "before", b.remembered(name), "unreadable", unreadable, "away", away))
-	}
-	limit := known("budget:limit_usd", catalog.BudgetLimit, "<now>")
-	spent := known("budget:spent_usd", catalog.BudgetSpent, "<before> and <unreadable> or <now>")
-	forecast := known("budget:forecast_usd", catalog.BudgetForecast, "<before> and <unreadable> or <now>")
-	// A forecast that hovers at the limit must not flap, and keep_firing_for would outlast the start of ClaudeBudgetExceeded.
-	overrun := b.record("budget:overrun_usd", fill("<forecast> > <limit> or <forecast> > 0.95 * <limit> and <before>",
-		"forecast", forecast, "limit", limit, "before", b.remembered("budget:overrun_usd")))
+// keep_firing_for would outlast the start of ClaudeBudgetExceeded.
+const overrunTemplate = `
+# The forecast is above the limit. One that hovers there must not flap.
+<forecast> > <limit>
+or <forecast> > 0.95 * <limit> and <before>`
 
-	dollars := func(name string) string {
-		return lookUp(perBudget, "stopscope:budget:"+name+"<own>", dollarsOf(".Value"))
-	}
-	standing := "Budget {{ $labels.budget }} has spent " + lookUp(perBudget, catalog.BudgetPartial.Prom()+"<own> > 0", "at least ") +
-		dollars("spent_usd") + " of its " + dollars("limit_usd") + " (<share>)."
-	share, exceeded := spent+" / "+limit, spent+" > "+limit
-	b.alert(alert{
-		name: "ClaudeBudgetAtRisk", layer: costLayer, severity: warning, wholeDashboard: true,
-		expr: fmt.Sprintf("(%[1]s >= %[2]s or %[1]s and %[3]s) unless %[4]s", share, number(b.cfg.BudgetShare), overrun, exceeded),
-		summary: standing + lookUp(perBudget, "stopscope:budget:forecast_usd<own>", " The forecast for the period is "+dollarsOf(".Value")+".") +
-			lookUp(perBudget, fmt.Sprintf("%s<own> and on (%s) stopscope:budget:overrun_usd", catalog.BudgetRunsOut.Prom(), perBudget),
-				` It runs out on {{ (toTime .Value).Format "2006-01-02 at about 15:04" }} UTC.`),
-	})
-	b.alert(alert{
-		name: "ClaudeBudgetExceeded", layer: costLayer, severity: critical, wholeDashboard: true,
-		expr: share + " and " + exceeded, summary: standing + " No call is blocked.",
-	})
-	b.alert(alert{
-		name: "StopscopeBlind", layer: selfLayer, severity: warning, labels: map[string]string{threshold.BlindLabel: "budgets"},
-		expr: fmt.Sprintf("count by (%s) (%s)", b.perJob, unreadable), after: "10m",
-		summary: "<subject> cannot read the call log, so <count> of its budgets stand still.",
-	})
+func (b *builder) budgetAtRisk(*alertdef.Alert) string {
+	t := b.budgets()
+	t["before"], t["share"] = b.remembered("budget:overrun_usd"), number(b.cfg.BudgetShare)
+	t["overrun"] = b.record(b.fast, "budget:overrun_usd", t.fill(overrunTemplate))
+	return t.fill("(\n  <spent> / <limit> >= <share>\n  or <spent> / <limit> and <overrun>\n) unless <spent> > <limit>")
 }
 
-func dollarsOf(value string) string { return `${{ printf "%.2f" ` + value + ` }}` }
+func (b *builder) budgetExceeded(*alertdef.Alert) string {
+	return b.budgets().fill("<spent> / <limit> > 1")
+}
+
+func (b *builder) budgetsUnreadable(*alertdef.Alert) string {
+	return b.budgets().fill("count by (<by>) (<unreadable>)")
+}
+
+// budgetFigures is the template of a budget's dollars and dates, which an alert's one value cannot hold.
+func (b *builder) budgetFigures(a *alertdef.Alert) string {
+	var matchers, values []string
+	for _, label := range b.perJob.with(catalog.Budget.Prom()) {
+		// printf quotes the values, so that they cannot change the query.
+		matchers, values = append(matchers, label+"=%q"), append(values, "$labels."+label)
+	}
+	lookUp := func(series, condition, text string) string {
+		return fmt.Sprintf(`{{ range print %q $own %q | query }}%s{{ end }}`, series, condition, text)
+	}
+	const dollars = `${{ printf "%.2f" .Value }}`
+	text := fmt.Sprintf(`{{ $own := printf "{%s}" %s }}It spent `, strings.Join(matchers, ","), strings.Join(values, " ")) +
+		lookUp(summedName(catalog.BudgetPartial), " > 0", "at least ") +
+		lookUp("stopscope:budget:spent_usd", "", dollars) + " of " + lookUp("stopscope:budget:limit_usd", "", dollars) + "."
+	if a == alertdef.BudgetExceeded {
+		return text
+	}
+	return text + lookUp("stopscope:budget:forecast_usd", "", " The forecast for the period is "+dollars+".") +
+		lookUp(summedName(catalog.BudgetRunsOut), " and stopscope:budget:overrun_usd", ` It runs out on {{ (toTime .Value).Format "2006-01-02 at about 15:04" }} UTC.`)
+}

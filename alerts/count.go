@@ -2,128 +2,147 @@ package alerts
 
 import (
 	"fmt"
-	"regexp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
 
+	"github.com/prometheus/common/model"
+
+	"github.com/stopscope/stopscope/internal/alertdef"
 	"github.com/stopscope/stopscope/internal/catalog"
 )
 
-// growthTemplate gives the number of events that each series counted in a
-// window. increase() makes 1.5 of one event and nothing of a series born at 1,
-// so it serves only when a counter was reset inside the window. Otherwise the
-// count is the last value less the first of these that exists:
-//
-//  1. The value when the window began, unless the counter was reset right then.
-//  2. Zero, if the series has fewer samples than its process, and so was born in the window.
-//  3. <unknown>: the series and its process appeared together. The process is
-//     either new or back from a gap, and then its totals are old.
-const growthTemplate = `
-  round(increase(<series>[<window>])) and resets(<series>[<window>]) > 0
-  or last_over_time(<series>[<window>]) - (
-    <series> offset <window> <= min_over_time(<series>[<window>])
-    or 0 * <series> and count_over_time(<series>[<window>])
-      < on (job, instance) group_left max by (job, instance) (count_over_time(<processes>[<window>]))
-    or <unknown>
-  )`
+// A measure gives its expression for a window, such as "5m", and records that on first use.
+// A template writes it as <name:5m>.
+type measure func(window string) string
 
-const (
-	// fromFirstSample never counts an old event as new. It is exact for a new
-	// process that sends zeros, and misses the first sample of any other.
-	fromFirstSample = `min_over_time(<series>[<window>])`
-	// fromLastKnown misses nothing, but reads days of samples: long enough for a
-	// laptop to sleep through a weekend. It is for series that are few.
-	fromLastKnown = `last_over_time(<series>[3d] offset <window>) <= min_over_time(<series>[<window>])
-    or 0 * min_over_time(<series>[<window>])`
-)
+// measures names those of one template.
+type measures map[string]measure
 
-func (b *builder) growth(series, window, unknown string) string {
-	return fill(fill(growthTemplate, "unknown", unknown),
-		"series", series, "window", window, "processes", b.series(catalog.BuildInfo))
-}
-
-// An eventCount is a recorded count of events in the last five minutes. Only that
-// rule and the one for the last minute read the raw series. Longer windows add up its results, so their cost
-// does not depend on the number of instances, models or user labels.
-type eventCount struct {
-	b    *builder
-	name string
-}
-
-// The windows of an eventCount.
-const (
-	oneMinute   = "1m"
-	fiveMinutes = "5m"
-	quarterHour = "15m"
-	halfHour    = "30m"
-	oneHour     = "1h"
-	sixHours    = "6h"
-)
-
-// counted records an eventCount from its expression for five minutes or one.
-func (b *builder) counted(name string, recipe func(window string) string) eventCount {
-	b.recipes[name] = recipe
-	b.record(name+":count"+fiveMinutes, recipe(fiveMinutes))
-	return eventCount{b, name}
-}
-
-var countName = regexp.MustCompile(`stopscope:(\w+):count` + fiveMinutes)
-
-// derive records an eventCount that is computed from others. The last minute's is the same expression of theirs.
-func (b *builder) derive(name, expr string) eventCount {
-	return b.counted(name, func(window string) string {
-		for _, match := range countName.FindAllStringSubmatch(expr, -1) {
-			eventCount{b, match[1]}.over(window)
+func (m measures) fill(template string, t terms) string {
+	return expand(template, func(name string) string {
+		if of, window, found := strings.Cut(name, ":"); found {
+			return m[of](window)
 		}
-		return countName.ReplaceAllString(expr, "stopscope:${1}:count"+window)
+		return t[name]
 	})
 }
 
-// count records an eventCount of a counter's series.
-func (b *builder) count(name string, by labelSet, series string) eventCount {
-	return b.counted(name, func(window string) string { return b.sumRaw(by, b.growth(series, window, fromFirstSample)) })
-}
-
-// level gives a threshold for each subject that has this count.
-func (t eventCount) level(name string) level { return t.b.level(name, t.name+":count"+fiveMinutes) }
-
-// own selects, in a summary's query, the count of the alert's subject.
-func (t eventCount) own(window string) string {
-	t.over(window)
-	return "stopscope:" + t.name + ":count" + window + "<own>"
-}
-
-// now selects the last five minutes' count.
-func (t eventCount) now(matchers ...string) string {
-	return t.b.recorded(t.name+":count"+fiveMinutes, matchers...)
-}
-
-// over selects the count in a window, and records it on first use.
-func (t eventCount) over(window string) string {
-	switch window {
-	case fiveMinutes:
-		return t.now()
-	case oneMinute:
-		return t.b.record(t.name+":count"+window, t.b.recipes[t.name](window))
-	case quarterHour:
-		// A sum, unlike +, does not need all three parts to exist.
-		return t.b.record(t.name+":count"+window, fill(`sum without (_part) (
-			<now> or label_replace(<now> offset 5m, "_part", "2", "", "") or label_replace(<now> offset 10m, "_part", "3", "", "")
-		)`, "now", t.now()))
-	default:
-		return t.b.record(t.name+":count"+window, t.tiled(window, ""))
+// recording records a measure as stopscope:NAME5m, say. A window of an hour or more goes to the slow group.
+func (b *builder) recording(name string, of measure) measure {
+	return func(window string) string {
+		group := b.fast
+		if length, _ := model.ParseDuration(window); length >= model.Duration(time.Hour) {
+			group = b.slow
+		}
+		return b.record(group, name+window, of(window))
 	}
 }
 
-// tiled adds up one count for every five minutes of the clock, so it is up to five minutes behind.
-func (t eventCount) tiled(window, offset string) string {
-	return fmt.Sprintf("sum_over_time(%s[%s:5m] %s)", t.now(), window, offset)
+// events adds up increases. It has no series where nothing happened, and its window may end in an offset.
+func (b *builder) events(by labelSet, m *catalog.Metric, matchers ...string) measure {
+	return func(window string) string {
+		length, offset, _ := strings.Cut(window, " ")
+		return b.sumApart(by, fmt.Sprintf("sum_over_time(%s)", strings.TrimSpace(b.summed(m, matchers...)+"["+length+"] "+offset)))
+	}
 }
 
-// seenIn is the condition that there was an event in the last five minutes, or in the given time before them.
-func (t eventCount) seenIn(before string) string {
-	return fmt.Sprintf("max_over_time(%s[%s]) > 0", t.now(), before)
+// count records events, and leaves out the subjects that had none.
+func (b *builder) count(name string, events measure) measure {
+	return b.recording(name+":count", func(window string) string { return events(window) + " > 0" })
 }
 
-// seenBefore is the condition that there was an event in the hour that ended some time ago.
-func (t eventCount) seenBefore(ago string) string {
-	return fmt.Sprintf("max_over_time(%s[1h] offset %s) > 0", t.now(), ago)
+// counters says which counter has the calls that a field of the record selects, and under which label.
+var counters = map[string]struct {
+	metric *catalog.Metric
+	label  *catalog.Label
+}{
+	"operation":   {nil, catalog.Operation},
+	"outcome":     {catalog.Requests, catalog.Outcome},
+	"error_class": {catalog.Errors, catalog.Class},
+	"cause":       {catalog.Errors, catalog.Cause},
+	"stop_reason": {catalog.StopReasons, catalog.StopReason},
+	"anomaly":     {catalog.Anomalies, catalog.AnomalyKind},
+	"mistake":     {catalog.Mistakes, catalog.Mistake},
+	"stalled":     {catalog.Stalls, nil},
+	"refused":     {catalog.Refusals, nil},
+}
+
+// counterOf turns an alert's filters on the call log into a counter and its matchers.
+func counterOf(calls alertdef.Calls) (m *catalog.Metric, matchers []string) {
+	add := func(filters alertdef.Filters, one, many string) {
+		for _, field := range slices.Sorted(maps.Keys(filters)) {
+			c, values := counters[field], filters[field]
+			if c.metric != nil {
+				m = c.metric
+			}
+			switch {
+			case c.label == nil:
+			case len(values) == 1:
+				matchers = append(matchers, c.label.Prom()+one+strconv.Quote(values[0]))
+			default:
+				matchers = append(matchers, c.label.Prom()+many+strconv.Quote(oneOf(values)))
+			}
+		}
+	}
+	add(calls.Only, "=", "=~")
+	add(calls.Except, "!=", "!~")
+	if m == catalog.Refusals {
+		// A call counts once, however many models refused it, and a client's retry does not count again.
+		matchers = append(matchers, is(catalog.FallbackIteration, "0"))
+	}
+	return m, matchers
+}
+
+// eventsOf gives the number of calls that an alert is about.
+func (b *builder) eventsOf(a *alertdef.Alert) measure {
+	m, matchers := counterOf(a.Calls)
+	events := b.events(b.by(a), m, matchers...)
+	if a.Calls.Less == nil {
+		return events
+	}
+	rescues := b.events(b.by(a), catalog.Fallbacks, live, is(catalog.FallbackResult, "rescued"))
+	return func(window string) string {
+		return fmt.Sprintf("(\n  %[1]s\n    - %[2]s\n  or %[1]s\n)", events(window), rescues(window))
+	}
+}
+
+func (b *builder) by(a *alertdef.Alert) labelSet { return b.perGroup.with(a.By...) }
+
+var live = is(catalog.Operation, "messages")
+
+// traffic counts live requests for each job and, beside that, for each of its workspaces.
+// An error may come without the workspace header, and is then held against the whole job.
+func (b *builder) traffic(name string, matchers ...string) measure {
+	perJob := b.events(b.perGroup, catalog.Requests, append([]string{live}, matchers...)...)
+	perWorkspace := b.events(b.perGroup.with(catalog.Workspace.Prom()), catalog.Requests, append([]string{live}, matchers...)...)
+	// A workspace's row replaces none of the job's, and the job's replaces that of the calls with no workspace.
+	return b.recording(name+":count", func(window string) string { return anyOf(perJob(window)+" > 0", perWorkspace(window)+" > 0") })
+}
+
+func (b *builder) requests() measure { return b.traffic("requests") }
+
+func (b *builder) completed() measure {
+	return b.traffic("completed", is(catalog.Outcome, "completed"))
+}
+
+func (b *builder) inFlight() string {
+	return b.record(b.fast, "in_flight:count", b.perGauge.sum(gauge(b.summed(catalog.ActiveRequests, live))))
+}
+
+const exposedTemplate = `
+# Errors come back sooner than answers, so when calls pile up or hang, those in flight count too.
+<requests> + on (<job>) group_left () (<inFlight> > sum by (<job>) (<ofJob>))
+or <requests>`
+
+// exposed counts the requests that could have failed.
+func (b *builder) exposed() measure {
+	return b.recording("exposed:count", func(window string) string {
+		return terms{
+			"requests": b.requests()(window), "inFlight": b.inFlight(), "job": b.perGauge.String(),
+			"ofJob": b.recorded("requests:count"+window, is(catalog.Workspace, "")),
+		}.fill(exposedTemplate)
+	})
 }

@@ -48,9 +48,6 @@ func golden(t *testing.T, path string, want []byte) {
 
 func TestCommittedRulesAreCurrent(t *testing.T) {
 	golden(t, "rules.yaml", generate(t, alerts.DefaultConfig()))
-	backfill, err := alerts.Backfill(alerts.DefaultConfig())
-	must(t, err)
-	golden(t, "../deploy/prometheus/backfill.yaml", backfill)
 }
 
 // promtool tests StopscopeDown from a file that holds just what the opt-in adds.

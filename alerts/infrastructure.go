@@ -1,99 +1,155 @@
 package alerts
 
 import (
-	"fmt"
-	"strconv"
-
+	"github.com/stopscope/stopscope/internal/alertdef"
 	"github.com/stopscope/stopscope/internal/catalog"
-	"github.com/stopscope/stopscope/internal/threshold"
 )
 
-func (b *builder) infrastructureAlerts(c calls) {
-	b.errorBudget(c)
-	b.callsStalled(c)
+// The objective allows some errors in 30 days. A burn rate of 1 uses them up on the last day. At 14.4 an
+// hour takes 2% of them; at 6, six hours take 5%; at 2, they last 15 days. Each long window has a short one,
+// which ends the alert soon after the errors. Two calls that fail with both of their retries are six errors.
+const fastBurnTemplate = `
+# The value is the last minute's share after a steep rise, and else that of 5 minutes.
+(<share:1m> > 1.5 * <share:5m> and <bad:1m> >= 5 or <share:5m>)
+  and (
+    # Eight errors are over a quarter of 5 minutes' requests,
+    <share:5m> > 0.25 and <bad:5m> >= 8
+    # or the error budget burns 14.4 times too fast for an hour,
+    or <share:5m> > <burn14> and <bad:5m> >= 3 and <bad:1h> >= 5
+      and <hour>
+    # or 6 times too fast for six hours.
+    or <share:15m> > <burn6> and <bad:15m> >= 5 and <share:5m> > <allowed>
+      and <sixHours>
+  )
+  # The last minute is bad too, and it is no blip.
+  and <share:1m> > <allowed> and <bad:1m> >= 2
+  and <bad:5m> offset <before> >= 3 and <share:5m> offset <before> > <begun>`
+
+func (b *builder) fastBurn(a *alertdef.Alert) string {
+	m, allowed := b.shareOf(a), b.threshold(a)
+	burn14, burn6 := allowed.times(14.4, 0.25), allowed.times(6, 0.25)
+	return m.fill(fastBurnTemplate, terms{
+		"allowed": allowed.String(), "burn14": burn14.String(), "burn6": burn6.String(),
+		"hour": m.beyondChance(burn14, "1h"), "sixHours": m.beyondChance(burn6, "6h"),
+		"before": duration(blip - a.For), "begun": allowed.times(2, 0.025).String(),
+	}) + b.thinTraffic(a, m)
 }
 
-// errorBudget alerts on how fast the errors that the objective allows in 30
-// days are being used. A burn rate of 1 uses them up on the last day. At 14.4 an
-// hour takes 2% of them; at 6, six hours take 5%; at 2, they last 15 days. Each
-// long window has a short one, which ends the alert soon after the errors.
-func (b *builder) errorBudget(c calls) {
-	const name = "ClaudeInfrastructureErrors"
-	errors := ratio{b.errorsOf(c, "infrastructure", b.perGroup), c.attempts}
-	allowed := c.attempts.level(threshold.Objective)
-	burn := func(rate float64, long, short string, events int) string {
-		share := allowed.times(rate, outageShare)
-		return errors.aboveWith(events, share, short) + " and " + errors.clearlyAbove(share, long)
-	}
-	thin := b.nothingButFailures(errors.bad, c.traffic, allowed, "")
-	fastBurn := b.record("infrastructure_errors:fast_burn", anyOf(errors.current()+" and ("+anyOf(
-		// Two calls that fail with both of their retries are six errors, and no outage yet.
-		errors.aboveWith(8, fixed(outageShare), fiveMinutes),
-		burn(14.4, oneHour, fiveMinutes, 3),
-		burn(6, sixHours, quarterHour, fewest)+" and "+errors.above(allowed, fiveMinutes),
-	)+")", thin))
-	models := modelsHit("infrastructure", b.perGroup)
-	b.alert(alert{
-		name: name, layer: infrastructureLayer, severity: critical,
-		expr: fastBurn, after: "30s", linger: "5m", shareOf: &errors,
-		ongoing: anyOf(errors.ongoing(2, allowed)+" and "+errors.noBlip(allowed.times(2, outageShare/10)), thin),
-		summary: "<share> of the attempts of <subject> <are|were> failing with infrastructure errors." + models,
-	})
-	objective := number(100*allowed.value) + "%"
-	if allowed.record != "" {
-		objective = lookUp(b.perGroup, "last_over_time(stopscope:"+allowed.record+"<own>[<age>])", percentOf(".Value"))
-	}
-	b.alert(alert{
-		name: name, layer: infrastructureLayer, severity: warning,
-		// An outage that has paged stays in the long windows, and is no news.
-		expr:  fmt.Sprintf("%s unless last_over_time(%s[1h])", burn(2, sixHours, oneHour, fewest), fastBurn),
-		after: "15m", linger: "15m", ongoing: errors.ongoing(1, allowed), shareOf: &errors,
-		summary: "<share> of the attempts of <subject> failed with infrastructure errors within an hour. The objective allows " + objective + "." + models,
-	})
-}
+const slowBurnTemplate = `
+# The error budget burns twice too fast, over the last hour and over six,
+<share:1h> > <burn2> and <share:1h> offset <before> > <burn2> and <bad:1h> >= 5
+  and <sixHours>
+  # and still in the last minute or two.
+  and max_over_time(<share:1m>[30s]) > <allowed>
+  # An outage that has paged stays in the long windows, and is no news.
+  unless on (<by>) last_over_time(<paging>[1h])`
 
-// stuckTemplate finds calls that have been in flight for some time in which none completed.
-const stuckTemplate = `min_over_time(<active>[<time>]) >= <calls> and <active> offset <time> >= <calls> unless on (<job>) <completing>`
-
-func (b *builder) callsStalled(c calls) {
-	canceled := b.derive("canceled", b.perGroup.sum(c.requests.now(is(catalog.Outcome, "canceled"))))
-	// One wave of cancellations is someone pressing Ctrl-C.
-	abandoned := b.nothingButFailures(canceled, c.traffic, fixed(0), "and "+canceled.seenBefore("5m"))
-
-	stuck := func(calls, minutes int) string {
-		return fill(stuckTemplate, "active", c.inFlight, "calls", strconv.Itoa(calls), "time", fmt.Sprint(minutes, "m"),
-			"job", b.perGauge.String(), "completing", c.completed.seenIn(fmt.Sprint(minutes-5, "m")))
-	}
-	// Ten quiet minutes are odd only in a job that was completing calls briskly.
-	// Calls that fail fast also keep some in flight, but many more of them end.
-	hanging := fmt.Sprintf("%s > 0 and (%s) unless %s >= %[1]s", c.inFlight,
-		anyOf(stuck(3, 10)+" and "+b.perGauge.sum(c.completed.over(oneHour))+" >= 50", stuck(2, 30)), b.perGauge.sum(c.errors.now()))
-
-	stopped := b.suddenStall(c, canceled)
-	b.alert(alert{
-		name: "ClaudeCallsStalled", layer: infrastructureLayer, severity: critical,
-		// The middle term keeps the alert up, with a count of 0, between sparse calls.
-		expr:  anyOf(canceled.over(oneHour)+" and "+abandoned, "0 * ("+abandoned+")", hanging, stopped),
-		after: "1m", sudden: stopped, linger: briefly,
-		summary: "Calls of <subject> <are|were> not completing, with <count> of its attempts hanging or given up within an hour.",
+func (b *builder) slowBurn(a *alertdef.Alert) string {
+	m, allowed := b.shareOf(a), b.threshold(a)
+	burn2 := allowed.times(2, 0.25)
+	return m.fill(slowBurnTemplate, terms{
+		"allowed": allowed.String(), "burn2": burn2.String(), "sixHours": m.beyondChance(burn2, "6h"), "before": duration(a.Lasts - a.For),
+		"by": b.perGroup.String(), "paging": b.active(alertdef.InfrastructureErrors, firing),
 	})
 }
 
-// suddenStallTemplate finds a job that completed ten calls in five minutes, and then next to none for three, while
-// five or more wait. Long calls that start together look the same, so calls must still be piling up, or the job
-// must be one that has completed calls without a break for half an hour.
-const suddenStallTemplate = `
-  <waiting> >= 5 and <inFlight> > 0 and <completed> and <before> >= 10 and max_over_time(<completed>[2m]) <= 0.01 * <before>
-  and (<waiting> > <inFlight> offset 2m or min_over_time(<completed>[30m] offset 3m) > 0 and <completed> offset 33m)
-  unless <errors> >= <waiting>`
+const (
+	// One wave of cancellations is a shutdown, or someone pressing Ctrl-C.
+	givingUpTemplate = `
+# Callers keep giving up on a model that stays silent, and it completes next to nothing.
+<stalls:5m> >= 5 and <stalls:1m> and <stalls:5m> offset 70s
+  unless <answers:2m> > 0.1 * <stalls:5m>
+# Or that happens on thin traffic: see the first latch above.
+or <thin>
+# Or the job's calls hang, and nobody has given up yet: see the second.
+or <inFlight> > 0 and <hanging>`
 
-// suddenStall is the condition that a busy job's calls have stopped completing. Its value is how many wait or were just given up.
-func (b *builder) suddenStall(c calls, canceled eventCount) string {
-	// A process that was killed leaves its gauge behind for five minutes.
-	inFlight := b.record("requests_active:fresh", b.perGauge.sum("last_over_time("+b.series(catalog.ActiveRequests, live)+"[90s])"))
-	givenUp := b.perGauge.sum(canceled.over(oneMinute) + " + " + canceled.over(oneMinute) + " offset 1m")
-	waiting := b.record("requests_active:waiting", anyOf(inFlight+" + "+givenUp, inFlight))
-	completed := b.record("job_completed:count"+oneMinute, b.perGauge.sum(c.completed.over(oneMinute)))
-	return waiting + " > 0 and " + b.latch("stall", fill(suddenStallTemplate, "waiting", waiting, "inFlight", inFlight, "completed", completed,
-		"before", b.perGauge.sum(c.completed.now()+" offset 3m"), "errors", b.perGauge.sum(c.errors.now())), completed+" > 0")
+	thinStallTemplate = `
+# Callers gave up five times within an hour, in more than one wave, and the model has completed nothing lately.
+sum_over_time((<stalls:5m> unless <answers:5m>)[1h:5m]) >= 5
+  and <stalls:5m> and last_over_time(<stalls:5m>[1h] offset 5m)
+  unless <answers:15m>`
+
+	// Long calls that start together look like a stall, so calls must still be piling up, or never have paused before.
+	hangingTemplate = `
+<inFlight> and (
+  # A job that ended ten calls in 5 minutes has since ended next to none, while five wait,
+  <inFlight> >= 5 and <ended:5m> offset 3m >= 10 and <ended:150s> <= 0.01 * <ended:5m> offset 3m
+    and (<inFlight> > <inFlight> offset 2m or min_over_time(<ended:1m>[30m] offset 3m) > 0 and <ended:1m> offset 33m)
+  # or a busy job none for 10 minutes, while three wait,
+  or min_over_time(<inFlight>[10m]) >= 3 and <inFlight> offset 10m >= 3
+    and max_over_time(<ended:5m>[5m]) == 0 and sum_over_time(<ended:5m>[1h:5m]) >= 50
+  # or any job none for 30 minutes, while two wait.
+  or min_over_time(<inFlight>[30m]) >= 2 and <inFlight> offset 30m >= 2 and max_over_time(<ended:5m>[25m]) == 0
+)
+  # Calls that fail fast also keep some in flight. Once callers give up, the alert names the model instead.
+  unless <errors> >= <inFlight>
+  unless <givenUp> >= 2`
+
+	endedTemplate = `
+# Requests that completed, or that their caller stopped while the answer was flowing.
+<either> - <stalled>
+or <either>
+or 0 * <inFlight>`
+)
+
+func (b *builder) callsStalled(a *alertdef.Alert) string {
+	inFlight, stalled := b.inFlight(), b.events(b.perGauge, catalog.Stalls, live)
+	either := b.events(b.perGauge, catalog.Requests, live, catalog.Outcome.Prom()+`=~"completed|canceled"`)
+	m := measures{
+		"stalls": b.count(a.Events, b.eventsOf(a)), "answers": b.answers(),
+		"ended": b.recording("ended:count", func(window string) string {
+			return terms{"either": either(window), "stalled": stalled(window), "inFlight": inFlight}.fill(endedTemplate)
+		}),
+	}
+	// Any model's answer resets it, since the cure is to move to another.
+	moved := m.fill("last_over_time(<stalls:5m>[3h]) and on (<by>) <completed>", terms{"by": b.perGroup.String(), "completed": b.completed()("1m")})
+	thin := b.latch(a.Events, m.fill(thinStallTemplate, nil), moved)
+	hanging := b.latch("hanging", m.fill(hangingTemplate, terms{
+		"inFlight": inFlight, "errors": b.events(b.perGauge, catalog.Errors, live)("5m"), "givenUp": stalled("2m"),
+	}), b.perGauge.sum(b.completed()("1m")))
+	return m.fill(givingUpTemplate, terms{"thin": thin, "hanging": hanging, "inFlight": inFlight})
+}
+
+func (b *builder) perModel() labelSet { return b.perGroup.with(catalog.Model.Prom()) }
+
+func (b *builder) answerEvents() measure {
+	return b.events(b.perModel(), catalog.Requests, live, is(catalog.Outcome, "completed"))
+}
+
+func (b *builder) answers() measure { return b.count("answers", b.answerEvents()) }
+
+// One call that took very long has left the window before "for" has passed.
+const slowTemplate = `
+# Each output token takes far longer than usual, which longer answers do not explain,
+<perToken:5m> / <usualPerToken> > <factor>
+  # and each answer takes longer too, which shorter ones do not.
+  and <seconds:5m> / <answers:5m> > 1.5 * <usualPerAnswer> and <answers:5m> >= 5
+  # The last minute was not quick again.
+  unless <perToken:1m> < 1.5 * <usualPerToken>`
+
+func (b *builder) slowResponses(a *alertdef.Alert) string {
+	seconds := b.events(b.perModel(), catalog.AnswerTime, live)
+	tokens := b.events(b.perModel(), catalog.Tokens, live, is(catalog.TokenType, "output"), isNot(catalog.TokenKind, "interrupted"))
+	m := measures{
+		"seconds": b.recording("answer_seconds:sum", seconds), "answers": b.answers(),
+		"perToken": b.recording("seconds_per_token:mean", func(window string) string { return seconds(window) + "\n  / (" + tokens(window) + " > 0)" }),
+	}
+	perAnswer := b.usual(a, "seconds_per_answer", seconds(pastDay)+"\n  / ("+b.answerEvents()(pastDay)+" >= 100)")
+	perToken := b.usual(a, "seconds_per_token", seconds(pastDay)+"\n  / ("+tokens(pastDay)+" > 0)")
+	return m.fill(slowTemplate, terms{"usualPerToken": perToken, "usualPerAnswer": perAnswer, "factor": number(a.Threshold)})
+}
+
+// pastDay ends before an incident that has not yet been noticed can have begun.
+const pastDay = "1d offset 15m"
+
+const usualTemplate = `
+# An incident soon is its own past, so this stands still while the alert is active, for a day at most.
+<last> and on (<by>) (<active> unless <active> offset 1d)
+or <expr>`
+
+// usual records a baseline.
+func (b *builder) usual(a *alertdef.Alert, name, expr string) string {
+	name += ":usual"
+	return b.record(b.slow, name, terms{"last": b.remembered(name), "by": b.by(a).String(), "active": b.active(a), "expr": expr}.fill(usualTemplate))
 }

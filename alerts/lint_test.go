@@ -29,10 +29,10 @@ func parse(t *testing.T, cfg alerts.Config) []rulefmt.Rule {
 	if len(errs) > 0 {
 		t.Fatal(errs)
 	}
-	if len(file.Groups) != 2 || file.Groups[0].Interval == 0 {
-		t.Fatal("want the alerts, with an interval of their own, and the sums")
+	if len(file.Groups) != 3 || file.Groups[2].Name != summed.RuleGroup {
+		t.Fatal("want the alerts, the slow group and the sums")
 	}
-	return file.Groups[0].Rules
+	return slices.Concat(file.Groups[1].Rules, file.Groups[0].Rules)
 }
 
 func everythingOn() alerts.Config {
@@ -75,12 +75,15 @@ func lint(rules []rulefmt.Rule) []string {
 		if m == catalog.Refusals || m == catalog.Fallbacks || m == catalog.StopReasons {
 			o.layers = []string{"model"}
 		}
-		l.known[m.Prom()] = o
-	}
-	for _, r := range rules {
-		if r.Record == summed.Breaching {
-			continue // It lists the alerts of every layer by name, and no alert may read it.
+		if s, ok := summed.Of(m); ok {
+			l.known[s.Name] = o
 		}
+		if m == catalog.BuildInfo {
+			l.known[m.Prom()] = o // The server gives the rules no other series as it was sent.
+		}
+	}
+	l.known["ALERTS"] = origin{labels: []string{"env", "alertname", "alertstate", "severity"}}
+	for _, r := range rules {
 		expr, _ := promQL.ParseExpr(r.Expr)
 		_, twice := l.known[r.Record]
 		if r.Record != "" {
@@ -89,6 +92,7 @@ func lint(rules []rulefmt.Rule) []string {
 		switch o := l.follow(expr); {
 		case twice:
 			l.fault("%s is recorded twice", r.Record)
+		case strings.HasSuffix(r.Record, ":time"): // It has only the selector's labels.
 		case r.Record != "":
 			l.known[r.Record] = o
 		case o.mixed, slices.ContainsFunc(o.layers, func(layer string) bool { return layer != r.Labels["layer"] }):
@@ -157,7 +161,7 @@ func (l *linter) selected(s *parser.VectorSelector) origin {
 		l.fault("%s is neither catalogued nor recorded above", s.Name)
 		return o
 	}
-	metric := slices.IndexFunc(catalog.Metrics, func(m *catalog.Metric) bool { return m.Prom() == s.Name })
+	metric := slices.IndexFunc(summed.All, func(m summed.Series) bool { return m.Name == s.Name })
 	for _, m := range s.LabelMatchers {
 		switch {
 		case m.Name == model.MetricNameLabel:
@@ -172,10 +176,10 @@ func (l *linter) selected(s *parser.VectorSelector) origin {
 		l.need(o, s, m.Name)
 		label := map[string]*catalog.Label{"class": catalog.Class, "cause": catalog.Cause, "outcome": catalog.Outcome}[m.Name]
 		if metric >= 0 {
-			label = catalog.Metrics[metric].Label(m.Name)
+			label = summed.All[metric].Metric.Label(m.Name)
 		}
 		for value := range strings.SplitSeq(m.Value, "|") {
-			if label != nil && !slices.ContainsFunc(label.Values, regexp.MustCompile("^"+value+"$").MatchString) {
+			if label != nil && label != catalog.Overflowed && value != "" && !slices.ContainsFunc(label.Values, regexp.MustCompile("^"+value+"$").MatchString) {
 				l.fault("%s has no value %q", m.Name, value)
 			}
 		}
@@ -193,14 +197,15 @@ func TestRulesUseTheCatalogueAndKeepLayersApart(t *testing.T) {
 
 func TestLintFindsFaults(t *testing.T) {
 	for expr, want := range map[string]string{
-		`claude_refusal_total`:                                           "neither catalogued",
-		`claude_refusals_total{class="auth"}`:                            "has no label class",
-		`sum by (workspace) (claude_refusals_total)`:                     "has no label workspace",
-		`claude_fallbacks_total{result="handed_over"}`:                   "has no value",
-		`claude_refusals_total + claude_errors_total{class="auth"}`:      "mixes the layers",
-		`claude_errors_total{class="auth"} / sum(claude_requests_total)`: "another layer",
-		`sum(claude_errors_total)`:                                       "another layer",
+		`claude_refusals_total`:                    "neither catalogued",
+		`@refusals{class="auth"}`:                  "has no label class",
+		`sum by (workspace) (@refusals{})`:         "has no label workspace",
+		`@fallbacks{result="handed_over"}`:         "has no value",
+		`@refusals{} + @errors{class="auth"}`:      "mixes the layers",
+		`@errors{class="auth"} / sum(@requests{})`: "another layer",
+		`sum(@errors{})`:                           "another layer",
 	} {
+		expr = strings.NewReplacer("@", "stopscope:claude_", "{", ":increase{").Replace(expr)
 		got := lint([]rulefmt.Rule{{Alert: "Test", Expr: expr, Labels: map[string]string{"layer": "model"}}})
 		if !strings.Contains(strings.Join(got, "\n"), want) {
 			t.Errorf("%s: got %q, want a fault with %q", expr, got, want)
@@ -222,10 +227,27 @@ func TestSelectorIsOnEveryQuery(t *testing.T) {
 func TestEveryRecordedSeriesIsRead(t *testing.T) {
 	rules := parse(t, alerts.DefaultConfig())
 	for i, r := range rules {
-		forDashboards := r.Record == summed.Breaching
-		if r.Record != "" && !forDashboards && !slices.ContainsFunc(rules[i+1:], func(later rulefmt.Rule) bool { return strings.Contains(later.Expr, r.Record) }) {
+		if r.Record != "" && !slices.ContainsFunc(rules[i+1:], func(later rulefmt.Rule) bool { return strings.Contains(later.Expr, r.Record) }) {
 			t.Errorf("nothing reads %s", r.Record)
 		}
+	}
+}
+
+func TestTheFileIsShortEnoughToRead(t *testing.T) {
+	if size := len(generate(t, alerts.DefaultConfig())); size > 80_000 {
+		t.Errorf("the file has %d bytes", size)
+	}
+	var queries int
+	for _, r := range parse(t, alerts.DefaultConfig()) {
+		if summary := r.Annotations["summary"]; len(summary) > 300 || strings.Contains(summary, "query") || strings.Contains(summary, ". ") && !strings.Contains(summary, "{{ . }}") {
+			t.Errorf("want one short sentence that runs no query, got %s", summary)
+		}
+		for _, text := range r.Annotations {
+			queries += strings.Count(text, "| query")
+		}
+	}
+	if queries > 40 {
+		t.Errorf("the annotations run %d queries", queries)
 	}
 }
 
@@ -242,7 +264,7 @@ func TestEveryAlertIsDocumentedAndTested(t *testing.T) {
 			continue
 		}
 		delete(unclaimed, r.Alert)
-		tests := read(t, filepath.Join("testdata", r.Labels["layer"]+".yaml")) + read(t, "testdata/spend-budgets.yaml")
+		tests := read(t, filepath.Join("testdata", r.Labels["layer"]+".yaml")) + read(t, "testdata/spend-budgets.yaml") + read(t, "testdata/baselines.yaml")
 		dashboard := regexp.MustCompile(`/d/stopscope-(\w+)`).FindStringSubmatch(r.Annotations["dashboard_url"])
 		for want, ok := range map[string]bool{
 			"a runbook section with an action": strings.Contains(sections[r.Alert], "**Do:**"),
@@ -257,6 +279,7 @@ func TestEveryAlertIsDocumentedAndTested(t *testing.T) {
 			}
 		}
 	}
+	delete(unclaimed, "StopscopeServerUnreachable") // A proxy sends it, with no rule.
 	for name := range unclaimed {
 		t.Errorf("the runbook section %s has no alert", name)
 	}

@@ -18,20 +18,17 @@ import (
 func notifications(t *testing.T, series, annotation string, configs ...alerts.Config) (got []string) {
 	t.Helper()
 	db := promqltest.LoadedStorage(t, "load 1m"+series)
-	var groups []*rules.Group
+	var servers []*alertsim.Server
 	for _, cfg := range configs {
-		groups = append(groups, alertsim.LoadGroup(t, generate(t, cfg), db))
+		servers = append(servers, alertsim.Load(t, generate(t, cfg), db))
 	}
 	for minute := range int64(8) {
-		for _, group := range groups {
-			group.Eval(t.Context(), time.Unix(60*minute, 0))
+		for _, server := range servers {
+			server.Evaluate(time.Unix(60*minute, 0))
 		}
 	}
-	for _, group := range groups {
-		for _, rule := range group.Rules() {
-			must(t, rule.LastError())
-		}
-		for _, rule := range group.AlertingRules() {
+	for _, server := range servers {
+		for _, rule := range server.AlertingRules() {
 			for _, a := range rule.ActiveAlerts() {
 				if a.State == rules.StateFiring && a.Labels.Get("severity") != "none" {
 					got = append(got, fmt.Sprint(a.Labels.Get("env"), " ", a.Annotations.Get(annotation)))
@@ -64,9 +61,9 @@ func TestGroupByFindsASmallTeamInALargeJob(t *testing.T) {
 
 	cfg.GroupBy, cfg.DashboardURL = []string{"team", "feature"}, "https://example.com/grafana/"
 	expect(t, notifications(t, series, "summary", cfg),
-		` 50% of the calls of app (team r&d "x") are declined, against a baseline of 2%. The leading category is cyber, on b.`)
+		` Refusals reached 50% of the calls of app (team r&d "x"), several times its baseline.`)
 	expect(t, notifications(t, series, "dashboard_url", cfg),
-		" https://example.com/grafana/d/stopscope-refusals?from=0&to=4200000&var-job=app&var-team=r%26d+%22x%22")
+		" https://example.com/grafana/d/stopscope-refusals?var-job=app&var-team=r%26d+%22x%22")
 }
 
 func TestGroupByProviderFindsOneCloudsOutage(t *testing.T) {
@@ -79,7 +76,7 @@ func TestGroupByProviderFindsOneCloudsOutage(t *testing.T) {
 	cfg := alerts.DefaultConfig()
 	expect(t, notifications(t, series, "summary", cfg))
 	cfg.GroupBy = []string{"provider"}
-	expect(t, notifications(t, series, "summary", cfg), " 100% of the attempts of app (provider aws.bedrock) are failing with infrastructure errors.")
+	expect(t, notifications(t, series, "summary", cfg), " Infrastructure errors reached 100% of the requests of app (provider aws.bedrock).")
 
 	// A stray error among calls that wait is held against those of its own provider.
 	const burst = `
@@ -99,7 +96,35 @@ func TestFilesForTwoEnvironmentsShareAServer(t *testing.T) {
 		claude_errors_total{job="app", env="dev", operation="messages", class="spend_limit"} 0+1x7`
 	prod, staging := alerts.DefaultConfig(), alerts.DefaultConfig()
 	prod.Selector, staging.Selector = `env="prod"`, `env="staging"`
-	expect(t, notifications(t, series, "summary", prod, staging), "staging 50% of the attempts of app are failing with infrastructure errors.")
+	expect(t, notifications(t, series, "summary", prod, staging), "staging Infrastructure errors reached 50% of the requests of app.")
+}
+
+func TestAGivenUpLabelBlindsOnlyIfAlertsGoByIt(t *testing.T) {
+	const series = `
+		stopscope_label_overflow_total{job="app", label="team"} 0+1x7
+		stopscope_label_overflow_total{job="app", label="workspace"} 0+1x7`
+	cfg := alerts.DefaultConfig()
+	expect(t, notifications(t, series, "summary", cfg))
+	cfg.GroupBy = []string{"team"}
+	expect(t, notifications(t, series, "summary", cfg), ` app reached its cap on team, and recorded 7 of its values as "other" within 20 minutes.`)
+}
+
+// The server dates a record at its own time, however late it comes.
+func TestOneEventFiresThoughItIsFifteenMinutesLate(t *testing.T) {
+	db := promqltest.LoadedStorage(t, `load 1m
+		stopscope:claude_requests:increase{job="app", operation="messages", outcome="completed"} 10x20
+		stopscope:claude_errors:increase{job="app", operation="messages", class="spend_limit"} _ 1
+		stopscope:claude_errors:increase{job="app", operation="messages", class="rate_limit", cause="plan_limit"} _ 1
+		stopscope:stopscope_records_dropped:increase{job="app", sink="log"} _ 1`)
+	server := alertsim.Load(t, generate(t, alerts.DefaultConfig()), db)
+	server.Evaluate(time.Unix(16*60+30, 0))
+	var got []string
+	for _, rule := range server.AlertingRules() {
+		if rule.State() == rules.StateFiring {
+			got = append(got, rule.Name())
+		}
+	}
+	expect(t, got, "ClaudePlanLimitReached", "ClaudeSpendLimitReached", "StopscopeBlind", "StopscopeWatchdog")
 }
 
 func TestObjectiveSetsWhatBurnsFast(t *testing.T) {
@@ -110,5 +135,5 @@ func TestObjectiveSetsWhatBurnsFast(t *testing.T) {
 	cfg := alerts.DefaultConfig()
 	expect(t, notifications(t, series, "summary", cfg))
 	cfg.Objective = 0.999
-	expect(t, notifications(t, series, "summary", cfg), " 2% of the attempts of app are failing with infrastructure errors.")
+	expect(t, notifications(t, series, "summary", cfg), " Infrastructure errors reached 2% of the requests of app.")
 }

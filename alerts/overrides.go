@@ -1,7 +1,7 @@
 package alerts
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/stopscope/stopscope/internal/alertdef"
 	"github.com/stopscope/stopscope/internal/threshold"
 )
 
@@ -27,35 +28,6 @@ func (c Config) thresholds() map[string]float64 {
 		threshold.RefusalSpikeFactor: c.RefusalSpikeFactor, threshold.UnrescuedShare: c.UnrescuedShare,
 		threshold.BatchRefusalShare: c.BatchRefusalShare, threshold.TruncationShare: c.TruncationShare, threshold.SurgeUSD: c.SurgeUSD,
 	}
-}
-
-func (o Override) check() error {
-	if len(o.Match) == 0 || len(o.Thresholds) == 0 {
-		return errors.New("give both a match and a threshold")
-	}
-	for _, label := range slices.Sorted(maps.Keys(o.Match)) {
-		if len(o.Match[label]) == 0 || slices.Contains(o.Match[label], "") {
-			return fmt.Errorf("%s needs a value to match", label)
-		}
-		if label == "job" {
-			continue
-		}
-		if err := threshold.CheckGroupable(label); err != nil {
-			return err
-		}
-		if _, ok := o.Thresholds[threshold.Headroom]; ok {
-			return threshold.ErrHeadroomByLabel
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(o.Thresholds)) {
-		if !slices.Contains(threshold.Names, name) {
-			return fmt.Errorf("%q is not one of %s", name, strings.Join(threshold.Names, ", "))
-		}
-		if err := threshold.Check(name, o.Thresholds[name]); err != nil {
-			return fmt.Errorf("%s is %v; %w", name, o.Thresholds[name], err)
-		}
-	}
-	return nil
 }
 
 func (o Override) matchers() (matchers []string) {
@@ -87,9 +59,9 @@ func setApart(overrides []Override, grouped labelSet) map[string][]string {
 	return apart
 }
 
-// sumRaw adds up what was counted from raw series. A label that only overrides
+// sumApart adds up events. A label that only overrides
 // brought in keeps just the values that they match, and the other calls stay together.
-func (b *builder) sumRaw(by labelSet, expr string) string {
+func (b *builder) sumApart(by labelSet, expr string) string {
 	expr = by.sum(expr)
 	for _, label := range slices.Sorted(maps.Keys(b.apart)) {
 		if !slices.Contains(by, label) {
@@ -104,52 +76,59 @@ func (b *builder) sumRaw(by labelSet, expr string) string {
 
 // A level is a threshold in PromQL: a number or, once it is overridden, a series for each subject.
 type level struct {
-	value float64
-	// record names the series, and selector selects them. Both are empty for a number.
-	record, selector string
+	value    float64
+	selector string
 }
 
-func fixed(value float64) level { return level{value: value} }
-
-func (l level) String() string {
-	if l.selector != "" {
-		return l.selector
-	}
-	return number(l.value)
-}
+func (l level) String() string { return cmp.Or(l.selector, number(l.value)) }
 
 // times multiplies the level, up to most.
 func (l level) times(factor, most float64) level {
 	if l.selector != "" {
 		return level{selector: fmt.Sprintf("clamp_max(%s * %s, %s)", number(factor), l.selector, number(most))}
 	}
-	return fixed(min(factor*l.value, most))
+	return level{value: min(factor*l.value, most)}
 }
 
-// level gives a threshold for each series of the recorded rule called like.
-func (b *builder) level(name, like string) level {
-	return b.overridden(name, like, b.cfg.thresholds()[name], name)
+func (l level) atLeast(least float64) level {
+	if l.selector != "" {
+		return level{selector: fmt.Sprintf("clamp_min(%s, %s)", l.selector, number(least))}
+	}
+	return level{value: max(l.value, least)}
 }
 
-// overridden takes the threshold from the first override that matches and has it, and else is usual.
+// threshold is that of an alert on live calls.
+func (b *builder) threshold(a *alertdef.Alert) level {
+	if a.Setting == "" {
+		return level{value: a.Threshold}
+	}
+	b.requests()("5m")
+	return b.level(b.fast, a.Setting, "requests:count5m")
+}
+
+// level gives a setting for each series of the recorded rule called like.
+func (b *builder) level(g *ruleGroup, setting, like string) level {
+	return b.overridden(g, setting, like, b.cfg.thresholds()[setting], setting)
+}
+
+// overridden takes the setting from the first override that matches and has it, and else is usual.
 // The objective is given as the share of errors that it allows.
-func (b *builder) overridden(name, like string, usual float64, recordAs string) level {
+func (b *builder) overridden(g *ruleGroup, setting, like string, usual float64, recordAs string) level {
 	asLevel := func(value float64) float64 {
-		if name == threshold.Objective {
+		if setting == threshold.Objective {
 			return 1 - value
 		}
 		return value
 	}
 	var cases []string
 	for _, o := range b.cfg.Overrides {
-		if value, ok := o.Thresholds[name]; ok {
+		if value, ok := o.Thresholds[setting]; ok {
 			cases = append(cases, fmt.Sprintf("0 * %s + %s", b.recorded(like, o.matchers()...), number(asLevel(value))))
 		}
 	}
 	if len(cases) == 0 {
-		return fixed(asLevel(usual))
+		return level{value: asLevel(usual)}
 	}
-	subject, _, _ := strings.Cut(like, ":")
-	record := subject + ":" + recordAs
-	return level{record: record, selector: b.record(record, anyOf(append(cases, fmt.Sprintf("0 * %s + %s", b.recorded(like), number(asLevel(usual))))...))}
+	cases = append(cases, fmt.Sprintf("0 * %s + %s", b.recorded(like), number(asLevel(usual))))
+	return level{selector: b.record(g, "threshold:"+recordAs, anyOf(cases...))}
 }

@@ -25,10 +25,10 @@ func TestARedTeamsRefusalsAreNormalAndHideNobodyElses(t *testing.T) {
 	}
 	cfg.Overrides = []alerts.Override{override("team", "red (a)", "unrescued_share", 1)}
 	expect(t, notifications(t, red, "summary", cfg))
-	expect(t, notifications(t, red+pay, "summary", cfg), " 4% of the calls of app end in a refusal that no fallback rescues.")
+	expect(t, notifications(t, red+pay, "summary", cfg), " Refusals that no fallback rescued reached 4% of the calls of app.")
 
 	cfg.Overrides[0].Thresholds["unrescued_share"] = 0.5
-	expect(t, notifications(t, red, "summary", cfg), " 60% of the calls of app (team red (a)) end in a refusal that no fallback rescues.")
+	expect(t, notifications(t, red, "summary", cfg), " Refusals that no fallback rescued reached 60% of the calls of app (team red (a)).")
 }
 
 func TestAJobTakesEachThresholdFromTheFirstEntryThatHasIt(t *testing.T) {
@@ -43,23 +43,5 @@ func TestAJobTakesEachThresholdFromTheFirstEntryThatHasIt(t *testing.T) {
 	cfg.Overrides = []alerts.Override{
 		override("job", "checkout", "headroom", 0.5), override("job", "checkout", "objective", 0.999), override("job", "checkout", "objective", 0.9),
 	}
-	expect(t, notifications(t, series, "summary", cfg), " 2% of the attempts of checkout are failing with infrastructure errors.")
-}
-
-func TestBadOverridesAreNamed(t *testing.T) {
-	for want, o := range map[string]alerts.Override{
-		"both a match":     {},
-		"needs a value":    override("job", "", "objective", 0.99),
-		"is not one of":    override("job", "a", "budget_share", 0.5),
-		"such as 0.995":    override("job", "a", "objective", 99),
-		"only by job":      override("team", "a", "headroom", 0.5),
-		"reserved":         override("model", "a", "objective", 0.99),
-		"lower-case lette": override("a) or (b", "a", "objective", 0.99),
-	} {
-		cfg := alerts.DefaultConfig()
-		cfg.Overrides = []alerts.Override{o}
-		if _, err := alerts.Rules(cfg); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%v: got %v, want an error with %q", o, err, want)
-		}
-	}
+	expect(t, notifications(t, series, "summary", cfg), " Infrastructure errors reached 2% of the requests of checkout.")
 }

@@ -1,66 +1,47 @@
 package alerts
 
 import (
-	"fmt"
-
+	"github.com/stopscope/stopscope/internal/alertdef"
 	"github.com/stopscope/stopscope/internal/catalog"
-	"github.com/stopscope/stopscope/internal/phrase"
 )
 
-const inWorkspace = "{{ with $labels.workspace }} in workspace {{ . }}{{ end }}"
+const suspectedTemplate = `
+<outage>
+  # A rate limit would let some of fifteen requests through. Calls that began earlier may still be ending.
+  and <bad:5m> >= 15 unless <completed:1m> > 0.005 * <bad:1m>
+# Or, on thin traffic, nothing but such failures for over 10 minutes: see the latch above.
+or <thin>`
 
-const planLimit = "plan_limit"
-
-func (b *builder) spendLimitReached(c calls) {
-	const errors = "stopscope:spend_limit_errors:count15m<own>"
-	// The cause outlasts the window.
-	cause := lookUp(b.perWorkspace(), "topk(1, "+errors+" > 0) or on () topk(1, max_over_time("+errors+"[<age>]) > 0)", " The cause is {{ .Labels.cause }}.")
-	b.limitReached(c, "spend_limit_errors", is(catalog.Class, "spend_limit"),
-		alert{name: "ClaudeSpendLimitReached", layer: spendLayer, severity: critical}, "A spend limit", cause)
+func (b *builder) spendLimitSuspected(a *alertdef.Alert) string {
+	m := b.shareOf(a)
+	lasted := m.fill("\n\n  unless <completed:15m>\n  and last_over_time(<bad:5m>[1h] offset 10m)", nil)
+	return m.fill(suspectedTemplate, terms{"outage": b.outage(a, m), "thin": b.latch(a.Events, b.onlyFailures(a, m)+lasted, m["completed"]("1m"))})
 }
 
-func (b *builder) planLimitReached(c calls) {
-	b.limitReached(c, "plan_limit_errors", is(catalog.Cause, planLimit),
-		alert{name: "ClaudePlanLimitReached", layer: clientLayer, severity: warning}, "A subscription's 5-hour or weekly limit", "")
-}
+// A new prompt costs each open conversation one miss, which is over before "for" has passed.
+const cacheTemplate = `
+# Dollars an hour: the tokens that usually are read from the cache, at what they now cost less a tenth for reading.
+12 * 0.9 * <paid:5m> * (<usual> - <hit:5m>) / (1 - <hit:5m>) > <dollars>
+  # The hit ratio is 30 points below its usual,
+  and <hit:5m> < <usual> - 0.3
+  # calls come often enough to keep a cache warm,
+  and <completed:5m> >= 10
+  # and the last minute was not good again.
+  unless <hit:1m> > <usual> - 0.15`
 
-// limitReached fires on one error. Its window leaves room for samples that
-// arrive late. A limit also stops the creation of batches, but a batch's items are old news.
-func (b *builder) limitReached(c calls, name, matcher string, a alert, limit, more string) {
-	own, completed := b.perWorkspace(), c.inWorkspace.completed
-	series := b.series(catalog.Errors, matcher, isNot(catalog.Operation, "batch_item"))
-	errors := b.record(name+":count"+quarterHour, b.sumRaw(own.with(catalog.Cause.Prom()), b.growth(series, quarterHour, fromLastKnown)))
-	b.latch(name, own.sum(errors)+" > 0", completed.seenIn("10m"))
-	// It outlasts the latch briefly, to say that calls complete again.
-	a.expr = fill("last_over_time(<latch>[<hold>]) > 0 or max_over_time(<latch>[<briefly>]) > 0",
-		"latch", b.recorded(name+":latch"), "hold", hold, "briefly", briefly)
-
-	count := "stopscope:" + name + ":count15m<own>"
-	// Calls complete, the alert is five minutes old, and those minutes had no such error.
-	over := fmt.Sprintf("%s > 0 and on () %s offset 5m > 0 unless on () (stopscope:errors:count5m{<matchers>,%s} > 0 or delta(%[2]s[5m]) > 0)",
-		completed.own(fiveMinutes), count, matcher)
-	resumed := fmt.Sprintf("%s > 0 unless on () %s > 0", completed.own(fiveMinutes), count)
-	a.summary = "{{ if " + query(own, anyOf(over, resumed)) + " }}" + phrase.Recovering + "At its peak: " + limit + " rejected " +
-		lookUp(own, "sum(max_over_time("+count+"[<age>]))", `{{ printf "%.0f" .Value }}`) + " of the attempts of <subject>" + inWorkspace + " within 15 minutes." +
-		"{{ else if " + query(own, count+" > 0") + " }}" + limit + " has rejected <count> of the attempts of <subject>" + inWorkspace + " within 15 minutes." +
-		"{{ else }}" + limit + " rejected attempts of <subject>" + inWorkspace + " over 15 minutes ago, and no call is known to have completed since.{{ end }}" + more
-	b.alert(a)
-}
-
-// spendLimitSuspected adds the alert, and returns the count of 429s with no retry-after and the alert's condition.
-func (b *builder) spendLimitSuspected(c calls) (bare eventCount, suspected string) {
-	completed := c.inWorkspace.completed
-	bare = b.derive("no_retry_after_errors", b.perWorkspace().sum(c.errors.now(is(catalog.Cause, "no_retry_after"))))
-	lastMinute := completed.over(oneMinute)
-	suspected = b.latch(bare.name, anyOf(
-		// A rate limit would let one of fifteen attempts through in a minute and a half.
-		fmt.Sprintf("%s and %s >= 15 unless max_over_time(%s[30s]) > 0", ratio{bare, c.inWorkspace.attempts}.total(), bare.now(), lastMinute),
-		fmt.Sprintf("(%s) and %s unless %s", onlyFailures(bare, c.inWorkspace), bare.seenBefore("10m"), completed.seenIn("5m")),
-	), lastMinute+" > 0")
-	b.alert(alert{
-		name: "ClaudeSpendLimitSuspected", layer: spendLayer, severity: warning, expr: suspected, linger: briefly,
-		summary: "<subject> <is|was> completing no call" + inWorkspace +
-			", and <share> of its attempts <get|got> a 429 with no retry-after header. That may be a spend limit.",
-	})
-	return bare, suspected
+func (b *builder) cacheBroken(a *alertdef.Alert) string {
+	const uncached = "input|cache_write_5m|cache_write_1h"
+	ofType := func(m *catalog.Metric, types string) measure {
+		return b.events(b.perGroup, m, live, catalog.TokenType.Prom()+`=~"`+types+`"`)
+	}
+	prompts := ofType(catalog.Tokens, uncached+"|cache_read")
+	hit := func(window string) string {
+		return terms{"read": ofType(catalog.Tokens, "cache_read")(window), "all": prompts(window)}.fill("<read>\n  / (<all> > 0)")
+	}
+	m := measures{
+		"paid": b.recording("uncached_usd:sum", ofType(catalog.Cost, uncached)), "completed": b.completed(),
+		"hit": b.recording("cache_hits:share", func(window string) string { return anyOf(hit(window), "0 * ("+prompts(window)+" > 0)") }),
+	}
+	usual := b.usual(a, "cache_hits", hit(pastDay)+"\n  # The job is not in its first minutes.\n  and "+b.events(b.perGroup, catalog.Requests, live)("1d offset 45m"))
+	return m.fill(cacheTemplate, terms{"usual": usual, "dollars": number(a.Threshold)})
 }

@@ -2,17 +2,15 @@ package alerts
 
 import (
 	"fmt"
-	"strings"
+	"strconv"
 
 	"github.com/stopscope/stopscope/internal/catalog"
-	"github.com/stopscope/stopscope/internal/promq"
 	"github.com/stopscope/stopscope/internal/summed"
 )
 
-// The rules in this file record what the dashboards read. They count by comparing each series with
-// what the previous evaluation saw of it, so a late sample or a missed evaluation loses nothing.
-
-const sumsInterval = "1m"
+// The rules in this file turn counters into events, for a user's own Prometheus. increase() cannot: it makes
+// 1.5 of one event, and nothing of a series born at 1. These compare each series with what the previous
+// evaluation saw of it, so a late sample or a missed evaluation loses nothing.
 
 // A process with a random instance id leads each series with a zero, and its restart starts new series.
 const (
@@ -20,122 +18,82 @@ const (
 	mayReset = `instance!~"` + catalog.RandomInstance + `.*"`
 )
 
-// joinedLateTemplate finds the processes that have just come into view with totals that are no news:
-// one that was asleep, one whose zeros never came, one that says it started long ago, and all when the rules are new.
-const joinedLateTemplate = `
-  (<seen> unless last_over_time(<seen>[3h] offset 1ms)) and on (instance) (
-    last_over_time(<processes>[3d] offset 1h)
-    or max by (instance) (min_over_time(<requests>[1h])) > 0
-    or <started> < time() - 3600
-    or <seen> unless on () last_over_time(<clock>[3h] offset 5m)
-  )`
+const (
+	knownTemplate = `
+# The processes that the counting knows, and one row with no job that shows that it has run.
+group by (<process>) (last_over_time(<processes>[1h]) or <clock>)`
 
-// seenTemplate is a counter's last value. One that its process has stopped reporting was lost in a
-// restart, and is 0 from then on, so that it counts in full when it is born again.
-const seenTemplate = `
-  0 * (<missing>) and on (job, instance) <steady>
-  or (<missing>) == 0 and last_over_time(<resettable>[1h])
-  or last_over_time(<series>[1h])`
+	joinedLateTemplate = `
+# The processes that have just come into view with totals that are no news:
+(<known> unless last_over_time(<known>[2h] offset 20s)) and on (instance) (
+  # one that was asleep, one whose leading zeros never came, one that says it started long ago,
+  last_over_time(<processes>[3d] offset 1h)
+  or max by (instance) (min_over_time(<randomRequests>[1h])) > 0
+  or <started> < time() - 3600
+  # and, while these rules are new, all but those that have just started.
+  or <known> unless on () last_over_time(<known>[2h] offset 5m)
+    unless on (instance) (max by (instance) (min_over_time(<requests>[5m])) == 0 or <started> > time() - 300)
+)`
 
-// increaseTemplate takes the first of these that applies:
-//
-//  1. The counter was reset in the minute since the previous evaluation: its value, and what it had gained before.
-//  2. It has grown: the difference.
-//  3. It is new, and its process joined late: what it gained in the last five minutes.
-//  4. It is new, or was reset earlier: its value.
-const increaseTemplate = `
-  (<seen> + ((max_over_time(<resettable>[1m]) > <seen>) - <resettableBefore> > 0) or <seen>)
-    and min_over_time(<resettable>[1m]) < <resettableBefore> and on () <aMinuteAgo>
-  or <seen> - <before> >= 0
-  or <seen> - (<series> offset 5m or min_over_time(<series>[5m]) or <seen>) >= 0 and on (job, instance) <joinedLate>
-  or <seen>`
+	steadyTemplate = `
+# The processes that keep their name over a restart, and have been reporting for two minutes.
+group by (<process>) (last_over_time(<resettable>[1m]) and last_over_time(<resettable>[1m] offset 1m))`
 
-func previous(selector string) string { return "last_over_time(" + selector + "[3h] offset 1ms)" }
+	seenTemplate = `
+# Every counter's last value, with its name in a label. A series that its process has stopped
+# reporting was lost in a restart, and is 0 from then on, so that it counts in full when it is born again.
+0 * (
+  <seenBefore> and on (job, instance) <steady>
+  or <seenBefore> == 0 and on (job, instance) last_over_time(<resettable>[1h])
+) unless <reported>
+or <latest>`
 
-func (b *builder) sums() {
-	perProcess, processes := b.perJob.with("instance"), b.series(catalog.BuildInfo)
-	clock := b.clock("vector(time())")
-	joinedLate := b.record("process:joined_late", fill(joinedLateTemplate,
-		"seen", b.record("process:seen", fmt.Sprintf("group by (%s) (last_over_time(%s[1h]))", perProcess, processes)),
-		"processes", processes, "requests", b.series(catalog.Requests, random), "started", b.named("process_start_time_seconds"), "clock", clock))
-	steady := b.record("process:steady", fmt.Sprintf("group by (%s) (last_over_time(%[2]s[1m]) and last_over_time(%[2]s[1m] offset 1m))",
-		perProcess, b.series(catalog.BuildInfo, mayReset)))
+	increaseTemplate = `
+sum without (instance) (
+  # All of a series that has dipped since the previous evaluation, and so was reset, even if it is past its old value.
+  <seen> and on () last_over_time(<clock>[1h] offset 1ms) < time() - 14.99
+    and min_over_time(sum without () (<lastSecond>)[15s:1s]) < <seen> offset 1ms
+  # Else what it has gained since then,
+  or <seen> - last_over_time(<seen>[2h] offset 1ms) >= 0
+  # or all of it, if it is new or lower.
+  or <seen> unless on (job, instance) <joinedLate>
+)`
+)
+
+func (b *builder) sumCounters() {
+	var names []string
+	for _, s := range summed.All {
+		if s.Operation == summed.Increase {
+			names = append(names, s.Source)
+		}
+	}
+	counters, info := "__name__=~"+strconv.Quote(oneOf(names)), catalog.BuildInfo.Prom()
+	// Arithmetic drops a series' name, so it moves to a label.
+	last := func(window string, matchers ...string) string {
+		return fmt.Sprintf(`label_replace(last_over_time(%s[%s]), "_counter", "$1", "__name__", "(.+)")`, b.named("", append([]string{counters}, matchers...)...), window)
+	}
+	t := terms{
+		"process": b.perJob.with("instance").String(), "processes": b.named(info), "resettable": b.named(info, mayReset),
+		"requests": b.named(catalog.Requests.Prom()), "randomRequests": b.named(catalog.Requests.Prom(), random),
+		"started": b.named("process_start_time_seconds"), "clock": b.clock(b.sums, summed.Clock),
+		"latest": last("1h"), "reported": last("2m", mayReset), "lastSecond": last("1s", mayReset),
+		"seen": b.named("stopscope:counter:seen"), "seenBefore": "last_over_time(" + b.named("stopscope:counter:seen", mayReset) + "[1h] offset 1ms)",
+	}
+	t["steady"] = b.record(b.sums, "process:steady", t.fill(steadyTemplate))
+	b.record(b.sums, "counter:seen", t.fill(seenTemplate))
+	// A first export may land between two rules. So these come after the counters, and a process stays late for two evaluations.
+	t["known"] = b.record(b.sums, "process:known", t.fill(knownTemplate))
+	t["joinedLate"] = b.record(b.sums, "process:joined_late", t.fill(joinedLateTemplate))
+	b.record(b.sums, "counter:gained", t.fill(increaseTemplate))
 
 	for _, s := range summed.All {
-		if s.Operation != summed.Increase {
-			b.recordAs(s.Name, b.gauge(s))
-			continue
+		expr := fmt.Sprintf("%s without (instance) (%s)", s.Operation, gauge(b.named(s.Source)))
+		if s.Operation == summed.Increase {
+			expr = "sum without (_counter) (" + b.named("stopscope:counter:gained", "_counter="+strconv.Quote(s.Source)) + ")"
+			if !s.KeepsZeros() {
+				expr += " > 0"
+			}
 		}
-		seen := strings.TrimSuffix(s.Name, string(summed.Increase)) + "seen"
-		parts := []string{
-			"series", b.named(s.Source), "resettable", b.named(s.Source, mayReset),
-			"seen", b.named(seen), "before", previous(b.named(seen)), "resettableBefore", previous(b.named(seen, mayReset)),
-			"missing", previous(b.named(seen, mayReset)) + " unless last_over_time(" + b.named(s.Source, mayReset) + "[2m])",
-			"steady", steady, "joinedLate", joinedLate, "aMinuteAgo", previous(clock) + " < time() - 59.99",
-		}
-		b.recordAs(seen, fill(seenTemplate, parts...))
-		b.recordAs(s.Name, sumIncreases(s, fill(increaseTemplate, parts...)))
+		b.add(b.sums, rule{Record: s.Name, Expr: expr})
 	}
-}
-
-// clock records the time under the selector's fixed labels, and returns its selector.
-func (b *builder) clock(expr string) string {
-	for _, matcher := range b.pinned {
-		name, quoted, _ := strings.Cut(matcher, "=")
-		expr = fmt.Sprintf(`label_replace(%s, %q, %s, "", "")`, expr, name, strings.ReplaceAll(quoted, "$", "$$"))
-	}
-	b.recordAs(summed.Clock, expr)
-	return promq.Select(summed.Clock, b.pinned...)
-}
-
-// gauge leaves out a pushed series that has ended, which gets no stale marker.
-func (b *builder) gauge(s summed.Series) string {
-	return fmt.Sprintf("%s without (instance) (%[2]s and last_over_time(%[2]s[2m]))", s.Operation, b.named(s.Source))
-}
-
-func sumIncreases(s summed.Series, increases string) string {
-	if s.KeepsZeros() {
-		return "sum without (instance) (" + increases + ")"
-	}
-	return "sum without (instance) (" + increases + ") > 0"
-}
-
-// pastIncreaseTemplate is increaseTemplate for samples that have all arrived, which needs no memory of its own.
-const pastIncreaseTemplate = `
-  <last> + ((max_over_time(<series>[1m]) > <last>) - <before> > 0) and min_over_time(<series>[1m]) < <before>
-  or <last> and min_over_time(<series>[1m]) < <before>
-  or <last> - <before>
-  or <last> - min_over_time(<series>[1m]) and on (job, instance) (
-    (last_over_time(<processes>[1m]) unless last_over_time(<processes>[1h] offset 1m)) and (
-      last_over_time(<randomProcesses>[1m]) or last_over_time(<processes>[3d] offset 1h)
-      or last_over_time(<processes>[1m]) unless on () last_over_time(<processes>[3d] offset 5m)
-    )
-  )
-  or <last>`
-
-const backfillHeader = `# Written by "exporter generate", for "promtool tsdb create-blocks-from rules". See docs/upgrading.md.
-# It gives the dashboards the history from before rules.yaml recorded their series. Do not load it into a server.
-`
-
-// Backfill returns rules with which promtool can record the dashboards' series for the time before
-// those of [Rules] first ran. They give nothing from then on, so no event is counted twice.
-func Backfill(cfg Config) ([]byte, error) {
-	selector, err := promq.ParseSelector(cfg.Selector)
-	if err != nil {
-		return nil, err
-	}
-	b := newBuilder(cfg, selector)
-	processes := b.series(catalog.BuildInfo)
-	// The first evaluation of the live rules counts the five minutes before it.
-	untilLive := " unless on () last_over_time(" + promq.Select(summed.Clock, b.pinned...) + "[30d] offset -299999ms)"
-	b.clock("time() * group(" + processes + ")" + untilLive)
-	for _, s := range summed.All {
-		expr := b.gauge(s)
-		if series := b.named(s.Source); s.Operation == summed.Increase {
-			expr = sumIncreases(s, fill(pastIncreaseTemplate, "series", series, "processes", processes, "randomProcesses", b.series(catalog.BuildInfo, random),
-				"last", "last_over_time("+series+"[1m])", "before", "last_over_time("+series+"[1h] offset 1m)"))
-		}
-		b.recordAs(s.Name, expr+untilLive)
-	}
-	return b.file(backfillHeader, b.group(summed.RuleGroup, sumsInterval))
 }

@@ -32,5 +32,5 @@ func coverageBanner() panel {
 		" unless on () last_over_time(%[1]s[7d] offset $__range)", summed.Clock)
 	return banner("History", unitCoverage, expr).whenEmpty("The history reaches back to the start of this range").says(
 		"Figures count what the history holds, and nothing from before its oldest sample.",
-		"Choose a shorter range, or keep history for longer. After an upgrade of your own Prometheus, run the backfill.")
+		"Choose a shorter range, or keep history for longer.")
 }

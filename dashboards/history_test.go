@@ -15,21 +15,20 @@ import (
 	"github.com/prometheus/prometheus/promql/parser"
 	"github.com/prometheus/prometheus/promql/promqltest"
 	"github.com/prometheus/prometheus/rules"
-	"github.com/prometheus/prometheus/storage"
 	"github.com/prometheus/prometheus/util/teststorage"
 
 	"github.com/stopscope/stopscope/alerts"
 )
 
-// A server is a Prometheus that evaluates the rules each minute, up to second 3600.
+// A server is a Prometheus that evaluates the rules up to second 3600.
 type server struct {
 	selector string
 	// rulesFrom is the second of the first evaluation: -420 if zero.
 	rulesFrom int
+	// every is the seconds between evaluations: 60 if zero, which is quicker to test than the rules' own 15.
+	every int
 	// It is down between these seconds, and then gets what was sent meanwhile.
 	downFrom, downUntil int
-	// backfill records the time before rulesFrom as promtool would, afterwards.
-	backfill bool
 }
 
 func must(t *testing.T, err error) {
@@ -64,8 +63,8 @@ func (s server) load(t *testing.T, h history) database {
 
 	cfg := alerts.DefaultConfig()
 	cfg.Selector = s.selector
-	live := db.sums(alerts.Rules, cfg, h)
-	for second := cmp.Or(s.rulesFrom, -420); second <= 3600; second += 60 {
+	live := db.sums(cfg, h)
+	for second := cmp.Or(s.rulesFrom, -420); second <= 3600; second += cmp.Or(s.every, 60) {
 		if second > s.downFrom && second < s.downUntil {
 			continue
 		}
@@ -77,9 +76,6 @@ func (s server) load(t *testing.T, h history) database {
 			}
 			must(t, app.Commit())
 		})
-	}
-	if s.backfill {
-		db.backfill(db.sums(alerts.Backfill, cfg, h))
 	}
 	return db
 }
@@ -100,14 +96,14 @@ func (db database) evaluate(group *rules.Group, second int, late bool, deliver f
 }
 
 // sums loads the rules that dashboards need, less those of metrics that the history lacks.
-func (db database) sums(generate func(alerts.Config) ([]byte, error), cfg alerts.Config, h history) *rules.Group {
-	text, err := generate(cfg)
+func (db database) sums(cfg alerts.Config, h history) *rules.Group {
+	text, err := alerts.Rules(cfg)
 	must(db.T, err)
 	file, errs := rulefmt.Parse(text, false, model.LegacyValidation, promQL, slog.Default())
 	if len(errs) > 0 {
 		db.Fatal(errs)
 	}
-	present := strings.Join(slices.Collect(maps.Keys(h)), " ") + " process history"
+	present := strings.Join(slices.Collect(maps.Keys(h)), " ") + " process history counter"
 	var list []rules.Rule
 	for _, r := range file.Groups[len(file.Groups)-1].Rules {
 		expr, err := promQL.ParseExpr(r.Expr)
@@ -119,25 +115,4 @@ func (db database) sums(generate func(alerts.Config) ([]byte, error), cfg alerts
 	return rules.NewGroup(rules.GroupOptions{Interval: time.Minute, Rules: list, Opts: &rules.ManagerOptions{
 		QueryFunc: rules.EngineQueryFunc(db.engine, db.storage), AppendableV2: db.storage, Logger: slog.Default(), Metrics: rules.NewGroupMetrics(nil),
 	}})
-}
-
-// backfill writes to another database, as promtool does, and then joins the two.
-func (db *database) backfill(group *rules.Group) {
-	blocks := teststorage.New(db.T)
-	app := blocks.Appender(db.Context())
-	for _, rule := range group.Rules() {
-		query, err := db.engine.NewRangeQuery(db.Context(), db.storage, nil, rule.Query().String(), at(-1500), at(3600), time.Minute)
-		must(db.T, err)
-		matrix, err := query.Exec(db.Context()).Matrix()
-		must(db.T, err)
-		for _, series := range matrix {
-			for _, p := range series.Floats {
-				_, err := app.Append(0, labels.NewBuilder(series.Metric).Set(model.MetricNameLabel, rule.Name()).Labels(), p.T, p.F)
-				must(db.T, err)
-			}
-		}
-		query.Close()
-	}
-	must(db.T, app.Commit())
-	db.storage = storage.NewFanout(slog.Default(), db.storage, blocks)
 }

@@ -192,7 +192,7 @@ func lintSelector(s *parser.VectorSelector, cfg dashboards.Config, wholeJob bool
 	if s.Anchored || s.Smoothed {
 		fault("%s needs a recent feature that Mimir and older Prometheus lack", s.Name)
 	}
-	if s.Name == "ALERTS" || s.Name == summed.Breaching {
+	if s.Name == "ALERTS" {
 		return []string{"alertname", "job", "layer", "severity"}
 	}
 	if s.Name == summed.Clock {

@@ -10,15 +10,14 @@ import (
 	"testing"
 
 	"github.com/stopscope/stopscope/dashboards"
-	"github.com/stopscope/stopscope/internal/summed"
 )
 
 func firingAlert(job, name string) string {
 	return fmt.Sprintf(`ALERTS{job=%q, alertname=%q, alertstate="firing"}`, job, name)
 }
 
-func breachOf(name string) string {
-	return fmt.Sprintf(`%s{job="app", alertname=%q}`, summed.Breaching, name)
+func pendingAlert(name string) string {
+	return fmt.Sprintf(`ALERTS{job="app", alertname=%q, alertstate="pending"}`, name)
 }
 
 func errorsOf(process, class string) string {
@@ -55,8 +54,8 @@ func TestATileIsLitOnlyWhenUnusual(t *testing.T) {
 		"one spend limit":                     {history{errorsOf(pushed, "spend_limit"): grows(1)}, []string{"Spend-limit errors"}},
 		"an outage earlier in the range":      {history{firingAlert("app", "ClaudeInfrastructureErrors"): earlier}, []string{"Infrastructure errors"}},
 		"an outage before the range":          {history{firingAlert("app", "ClaudeInfrastructureErrors"): steady(-600, -100, 1)}, nil},
-		"a blip that never fired":             {history{breachOf("ClaudeInfrastructureErrors"): earlier}, nil},
-		"rate limits that are about to fire":  {history{breachOf("ClaudeRateLimited"): now}, []string{"Client errors"}},
+		"a blip that never fired":             {history{pendingAlert("ClaudeInfrastructureErrors"): earlier}, nil},
+		"rate limits that may never fire":     {history{pendingAlert("ClaudeRateLimited"): now}, nil},
 		"a subscription's limit":              {history{firingAlert("app", "ClaudePlanLimitReached"): now}, []string{"Client errors"}},
 		"a revoked key":                       {history{firingAlert("app", "ClaudeAuthFailing"): now}, []string{"Client errors"}},
 		"little headroom":                     {history{firingAlert("app", "ClaudeRateLimitHeadroomLow"): now}, nil},
@@ -108,6 +107,18 @@ func TestASmallJobThatFailsIsListedBeforeALargeOnesStrays(t *testing.T) {
 	}
 }
 
+func TestAHealthyModelIsNotMarkedWhenAnotherOfItsJobFails(t *testing.T) {
+	requests, errors := "claude_requests_total{"+pushed+", "+call+"}", errorsOf(pushed, "infrastructure")
+	onHaiku := strings.NewReplacer("opus", "haiku").Replace
+	db := load(t, history{
+		requests: grows(100), errors: grows(60), onHaiku(requests): grows(9000), onHaiku(errors): grows(20),
+		firingAlert("app", "ClaudeInfrastructureErrors"): steady(1000, 1200, 1),
+	})
+	b, title := generate(t, dashboards.Config{})["overview"], "Infrastructure errors by job and model"
+	db.expect(b, title, nil, map[string]float64{"▲ app · claude-opus-4-5": 60, "app · claude-haiku-4-5": 20})
+	db.expect(b, title, map[string]string{"model": "claude-haiku-4-5"}, map[string]float64{"app · claude-haiku-4-5": 20})
+}
+
 func TestPanelsNameAlertsThatExist(t *testing.T) {
 	rules, err := os.ReadFile("../alerts/rules.yaml")
 	must(t, err)
@@ -121,7 +132,7 @@ func TestPanelsNameAlertsThatExist(t *testing.T) {
 		}
 		for _, m := range found {
 			for value := range strings.SplitSeq(m[2], "|") {
-				if !strings.Contains(string(rules), strings.TrimSuffix(m[1], "name")+": "+value+"\n") {
+				if !regexp.MustCompile(strings.TrimSuffix(m[1], "name") + ": " + value + `\b`).Match(rules) {
 					t.Errorf("%s: no rule has the %s %s", name, m[1], value)
 				}
 			}

@@ -1,6 +1,7 @@
 # The client layer. Run with "make rules".
 rule_files: [../rules.yaml]
 evaluation_interval: 1m
+group_eval_order: [stopscope-sums, stopscope-slow, stopscope]
 
 tests:
   - name: a small share of each class is quiet
@@ -40,8 +41,8 @@ tests:
         exp_alerts:
           - exp_labels: {job: app, layer: client, severity: warning, workspace: w}
             exp_annotations:
-              summary: 20% of the attempts of app in workspace w are rate limited.
-              dashboard_url: http://localhost:3000/d/stopscope-errors?from=0&to=4800000&var-job=app
+              summary: Rate limits reached 20% of the requests of app in workspace w.
+              dashboard_url: http://localhost:3000/d/stopscope-errors?var-job=app
               runbook_url: http://localhost:4381/runbooks#clauderatelimited
 
   - name: one that names no workspace is held against the job
@@ -71,8 +72,8 @@ tests:
         exp_alerts:
           - exp_labels: {job: app, layer: client, severity: critical}
             exp_annotations:
-              summary: 100% of the attempts of app are failing authentication or lack permission.
-              dashboard_url: http://localhost:3000/d/stopscope-errors?from=0&to=5400000&var-job=app
+              summary: Failures of authentication or permission reached 100% of the requests of app.
+              dashboard_url: http://localhost:3000/d/stopscope-errors?var-job=app
               runbook_url: http://localhost:4381/runbooks#claudeauthfailing
 
   - name: stray errors of another class stay quiet while no call completes
@@ -119,8 +120,8 @@ tests:
         exp_alerts:
           - exp_labels: {job: app, layer: client, severity: warning}
             exp_annotations:
-              summary: 10% of the attempts of app are rejected as bad requests.
-              dashboard_url: http://localhost:3000/d/stopscope-errors?from=0&to=5400000&var-job=app
+              summary: Bad requests reached 10% of the requests of app.
+              dashboard_url: http://localhost:3000/d/stopscope-errors?var-job=app
               runbook_url: http://localhost:4381/runbooks#claudebadrequests
 
   - name: one low reading of headroom is quiet
@@ -128,7 +129,7 @@ tests:
       - {series: 'claude_ratelimit_limit{job="app", workspace="w", model="claude-fable-5-2", resource="input_tokens"}', values: 1000x2}
       - {series: 'claude_ratelimit_remaining{job="app", workspace="w", model="claude-fable-5-2", resource="input_tokens"}', values: 0x2}
     promql_expr_test:
-      - {eval_time: 30m, expr: *everActive}
+      - {eval_time: 30m, expr: 'last_over_time(ALERTS{severity!="none", alertstate="firing"}[1h])'}
 
   - name: a limit of 0 is quiet
     input_series:
@@ -152,8 +153,8 @@ tests:
         exp_alerts:
           - exp_labels: {job: app, layer: client, severity: warning, workspace: w, model: claude-fable-5-2, resource: input_tokens}
             exp_annotations:
-              summary: app has 4% left of its input_tokens limit for claude-fable-5-2 in workspace w.
-              dashboard_url: http://localhost:3000/d/stopscope-errors?from=0&to=5400000&var-job=app
+              summary: app was down to 4% of its input_tokens limit for claude-fable-5-2 in workspace w.
+              dashboard_url: http://localhost:3000/d/stopscope-errors?var-job=app
               runbook_url: http://localhost:4381/runbooks#clauderatelimitheadroomlow
 
   - name: a subscription's limit has its own alert, which stands in for the rate limit
@@ -172,6 +173,24 @@ tests:
         exp_alerts:
           - exp_labels: {job: claude-code, layer: client, severity: warning}
             exp_annotations:
-              summary: A subscription's 5-hour or weekly limit has rejected 10 of the attempts of claude-code within 15 minutes.
-              dashboard_url: http://localhost:3000/d/stopscope-errors?from=0&to=4200000&var-job=claude-code
+              summary: A subscription's 5-hour or weekly limit rejected 10 of the requests of claude-code within 20 minutes.
+              dashboard_url: http://localhost:3000/d/stopscope-errors?var-job=claude-code
               runbook_url: http://localhost:4381/runbooks#claudeplanlimitreached
+
+  - name: a loop that goes on warns with its cost, unless it is cheap or short
+    input_series:
+      - {series: 'claude_mistakes_total{job="agent", operation="messages", mistake="tool_loop"}', values: 0+10x5}
+      - {series: 'claude_mistake_cost_usd_total{job="agent", operation="messages", mistake="tool_loop"}', values: 0+0.5x5}
+      - {series: 'claude_mistakes_total{job="cheap", operation="messages", mistake="tool_loop"}', values: 0+10x5}
+      - {series: 'claude_mistake_cost_usd_total{job="cheap", operation="messages", mistake="tool_loop"}', values: 0+0.01x5}
+      - {series: 'claude_mistakes_total{job="short", operation="messages", mistake="tool_loop"}', values: 0+1x5}
+      - {series: 'claude_mistake_cost_usd_total{job="short", operation="messages", mistake="tool_loop"}', values: 0+2x5}
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: ClaudeToolLoop
+        exp_alerts:
+          - exp_labels: {job: agent, layer: client, severity: warning}
+            exp_annotations:
+              summary: Conversations of agent kept repeating one turn, which cost $2.50 within an hour.
+              dashboard_url: http://localhost:3000/d/stopscope-cost?var-job=agent
+              runbook_url: http://localhost:4381/runbooks#claudetoolloop

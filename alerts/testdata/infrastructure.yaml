@@ -1,6 +1,7 @@
 # The infrastructure layer. Run with "make rules".
 rule_files: [../rules.yaml]
 evaluation_interval: 1m
+group_eval_order: [stopscope-sums, stopscope-slow, stopscope]
 
 tests:
   - name: ordinary errors are quiet
@@ -76,8 +77,8 @@ tests:
         exp_alerts:
           - exp_labels: {job: app, layer: infrastructure, severity: critical}
             exp_annotations:
-              summary: 50% of the attempts of app are failing with infrastructure errors.
-              dashboard_url: http://localhost:3000/d/stopscope-errors?from=0&to=7800000&var-job=app
+              summary: Infrastructure errors reached 50% of the requests of app.
+              dashboard_url: http://localhost:3000/d/stopscope-errors?var-job=app
               runbook_url: http://localhost:4381/runbooks#claudeinfrastructureerrors
 
   - name: short-lived processes add up
@@ -112,8 +113,8 @@ tests:
         exp_alerts:
           - exp_labels: {job: app, layer: infrastructure, severity: warning}
             exp_annotations:
-              summary: 3% of the attempts of app failed with infrastructure errors within an hour. The objective allows 1%.
-              dashboard_url: http://localhost:3000/d/stopscope-errors?from=0&to=10800000&var-job=app
+              summary: Infrastructure errors reached 3% of an hour's requests of app, over twice what the objective allows.
+              dashboard_url: http://localhost:3000/d/stopscope-errors?var-job=app
               runbook_url: http://localhost:4381/runbooks#claudeinfrastructureerrors
 
   - name: five failures in an hour with no completed call page until one completes
@@ -132,7 +133,7 @@ tests:
       - eval_time: 150m
         expr: *firing
         exp_samples: [{labels: '{alertname="ClaudeInfrastructureErrors"}', value: 1}]
-      - {eval_time: 157m, expr: *firing}
+      - {eval_time: 162m, expr: *firing}
 
   - name: one long call is no stall
     input_series:
@@ -152,35 +153,47 @@ tests:
     input_series:
       - {series: 'claude_requests_total{job="app", operation="messages", outcome="completed"}', values: 0+100x30}
       - {series: 'claude_requests_total{job="app", operation="messages", outcome="canceled"}', values: 0+1x29 60}
+      - {series: 'claude_stalls_total{job="app", operation="messages"}', values: 0+1x29 60}
     promql_expr_test:
       - {eval_time: 2h, expr: *everActive}
 
   - name: one wave of cancellations is no stall
     input_series:
       - {series: 'claude_requests_total{job="app", operation="messages", outcome="canceled"}', values: 0 20x30}
+      - {series: 'claude_stalls_total{job="app", operation="messages"}', values: 0 20x30}
     promql_expr_test:
       - {eval_time: 30m, expr: *everActive}
 
-  - name: calls that keep being cancelled are a stall
+  - name: streams that people stop midway are no stall
     input_series:
-      - {series: 'claude_requests_total{job="app", operation="messages", outcome="completed"}', values: 0+10x10 100x20 110+10x10}
-      - {series: 'claude_requests_total{job="app", operation="messages", outcome="canceled"}', values: 0x10 10+10x20 210x10}
+      - {series: 'claude_requests_total{job="app", operation="messages", outcome="completed"}', values: 0+10x10 100x15}
+      - {series: 'claude_requests_total{job="app", operation="messages", outcome="canceled"}', values: 0x10 10+10x15}
+      - {series: 'claude_requests_active{job="app", operation="messages"}', values: 5+1x25}
+    promql_expr_test:
+      - {eval_time: 25m, expr: *everActive}
+
+  - name: callers who keep giving up on one of two models are a stall, which names it
+    input_series:
+      - {series: 'claude_requests_total{job="app", operation="messages", model="haiku", outcome="completed"}', values: 0+10x40}
+      - {series: 'claude_requests_total{job="app", operation="messages", model="opus", outcome="completed"}', values: 0+10x10 100x20 110+10x10}
+      - {series: 'claude_requests_total{job="app", operation="messages", model="opus", outcome="canceled"}', values: 0x10 10+10x19 200x11}
+      - {series: 'claude_stalls_total{job="app", operation="messages", model="opus"}', values: 0x10 10+10x19 200x11}
     promql_expr_test:
       - eval_time: 40m
         expr: *everActive
         exp_samples: [{labels: '{alertname="ClaudeCallsStalled"}', value: 1}]
-      - eval_time: 19m
+      - eval_time: 15m
         expr: *firing
         exp_samples: [{labels: '{alertname="ClaudeCallsStalled"}', value: 1}]
-      - {eval_time: 32m, expr: *firing}
+      - {eval_time: 37m, expr: *firing}
     alert_rule_test:
       - eval_time: 25m
         alertname: ClaudeCallsStalled
         exp_alerts:
-          - exp_labels: {job: app, layer: infrastructure, severity: critical}
+          - exp_labels: {job: app, model: opus, layer: infrastructure, severity: critical}
             exp_annotations:
-              summary: Calls of app are not completing, with 150 of its attempts hanging or given up within an hour.
-              dashboard_url: http://localhost:3000/d/stopscope-errors?from=0&to=5400000&var-job=app
+              summary: 'Calls of app to opus stalled: 50 hung or were given up, and next to none completed.'
+              dashboard_url: http://localhost:3000/d/stopscope-errors?var-job=app
               runbook_url: http://localhost:4381/runbooks#claudecallsstalled
 
   - name: calls that stay in flight are a stall, whatever stray errors end meanwhile
@@ -194,7 +207,7 @@ tests:
         expr: *everActive
         exp_samples: [{labels: '{alertname="ClaudeCallsStalled"}', value: 1}]
       - {eval_time: 11m, expr: *firing}
-      - eval_time: 13m
+      - eval_time: 15m
         expr: *firing
         exp_samples: [{labels: '{alertname="ClaudeCallsStalled"}', value: 1}]
 

@@ -1,6 +1,7 @@
 # The model layer. Run with "make rules".
 rule_files: [../rules.yaml]
 evaluation_interval: 1m
+group_eval_order: [stopscope-sums, stopscope-slow, stopscope]
 
 tests:
   - name: 1% of rescued refusals is quiet
@@ -40,8 +41,8 @@ tests:
         exp_alerts:
           - exp_labels: {job: app, layer: model, severity: warning}
             exp_annotations:
-              summary: 20% of the calls of app are declined, against a baseline of 0.5%. The leading category is cyber, on claude-fable-5-2.
-              dashboard_url: http://localhost:3000/d/stopscope-refusals?from=14400000&to=22200000&var-job=app
+              summary: Refusals reached 20% of the calls of app, several times its baseline.
+              dashboard_url: http://localhost:3000/d/stopscope-refusals?var-job=app
               runbook_url: http://localhost:4381/runbooks#clauderefusalspike
 
   - name: a new job is held against 2%
@@ -60,8 +61,8 @@ tests:
         exp_alerts:
           - exp_labels: {job: app, layer: model, severity: warning}
             exp_annotations:
-              summary: 40% of the calls of app are declined, against a baseline of 2%. The leading category is cyber, on claude-fable-5-2.
-              dashboard_url: http://localhost:3000/d/stopscope-refusals?from=0&to=4200000&var-job=app
+              summary: Refusals reached 40% of the calls of app, several times its baseline.
+              dashboard_url: http://localhost:3000/d/stopscope-refusals?var-job=app
               runbook_url: http://localhost:4381/runbooks#clauderefusalspike
 
   - name: a high rate that is usual for the job becomes its baseline
@@ -102,8 +103,8 @@ tests:
         exp_alerts:
           - exp_labels: {job: app, layer: model, severity: warning}
             exp_annotations:
-              summary: 4% of the calls of app end in a refusal that no fallback rescues.
-              dashboard_url: http://localhost:3000/d/stopscope-refusals?from=0&to=4800000&var-job=app
+              summary: Refusals that no fallback rescued reached 4% of the calls of app.
+              dashboard_url: http://localhost:3000/d/stopscope-refusals?var-job=app
               runbook_url: http://localhost:4381/runbooks#clauderefusalsunrescued
 
   - name: sticky and refused fallbacks are no rescues
@@ -143,8 +144,8 @@ tests:
         exp_alerts:
           - exp_labels: {job: app, layer: model, severity: warning}
             exp_annotations:
-              summary: For 25% of the declined calls of app the fallback model could not start.
-              dashboard_url: http://localhost:3000/d/stopscope-refusals?from=0&to=4200000&var-job=app
+              summary: For 25% of the refusals of app the fallback model could not start.
+              dashboard_url: http://localhost:3000/d/stopscope-refusals?var-job=app
               runbook_url: http://localhost:4381/runbooks#claudefallbackunavailable
 
   - name: a batch with 4% refused is quiet
@@ -174,13 +175,14 @@ tests:
         exp_alerts:
           - exp_labels: {job: app, layer: model, severity: warning}
             exp_annotations:
-              summary: 33.3% of the batch items that app read within 30 minutes were refused. The batch counts them as succeeded.
-              dashboard_url: http://localhost:3000/d/stopscope-refusals?from=0&to=4200000&var-job=app
+              summary: 33.3% of the batch items that app read within 30 minutes were refused, though the batch counts them as succeeded.
+              dashboard_url: http://localhost:3000/d/stopscope-refusals?var-job=app
               runbook_url: http://localhost:4381/runbooks#claudebatchrefusals
 
   - name: so does one in the first scrape of its process
     input_series:
       - {series: 'stopscope_build_info{job="app"}', values: _ 1x5}
+      - {series: 'process_start_time_seconds{job="app"}', values: _ 30x5}
       - {series: 'claude_requests_total{job="app", operation="batch_item", outcome="completed"}', values: _ 300x5}
       - {series: 'claude_stop_reasons_total{job="app", operation="batch_item", stop_reason="refusal"}', values: _ 100x5}
     promql_expr_test:
@@ -214,8 +216,8 @@ tests:
         exp_alerts:
           - exp_labels: {job: app, layer: model, severity: warning}
             exp_annotations:
-              summary: 8% of the answers to app are cut off by max_tokens or the context window.
-              dashboard_url: http://localhost:3000/d/stopscope-refusals?from=0&to=4800000&var-job=app
+              summary: Answers cut off by max_tokens or the context window reached 8% of those to app.
+              dashboard_url: http://localhost:3000/d/stopscope-refusals?var-job=app
               runbook_url: http://localhost:4381/runbooks#claudetruncationhigh
 
   - name: cache pre-warms are no cut-off answers
@@ -226,3 +228,21 @@ tests:
     promql_expr_test:
       - eval_time: 30m
         expr: *everActive
+
+  - name: empty and failed answers warn together, and other anomalies do not count
+    input_series:
+      - {series: 'claude_requests_total{job="app", operation="messages", outcome="completed"}', values: 0+100x10}
+      - {series: 'claude_anomalies_total{job="app", operation="messages", kind="empty_end_turn"}', values: 0+8x10}
+      - {series: 'claude_anomalies_total{job="app", operation="messages", kind="failed_answer"}', values: 0+8x10}
+      - {series: 'claude_requests_total{job="other", operation="messages", outcome="completed"}', values: 0+100x10}
+      - {series: 'claude_anomalies_total{job="other", operation="messages", kind="empty_end_turn"}', values: 0+8x10}
+      - {series: 'claude_anomalies_total{job="other", operation="messages", kind="no_usage"}', values: 0+50x10}
+    alert_rule_test:
+      - eval_time: 10m
+        alertname: ClaudeUnusableAnswers
+        exp_alerts:
+          - exp_labels: {job: app, layer: model, severity: warning}
+            exp_annotations:
+              summary: Empty or failed answers reached 16% of those to app.
+              dashboard_url: http://localhost:3000/d/stopscope-refusals?var-job=app
+              runbook_url: http://localhost:4381/runbooks#claudeunusableanswers

@@ -1,6 +1,7 @@
 # Stopscope's own health. Run with "make rules".
 rule_files: [../rules.yaml, opt-in.rules.yaml]
 evaluation_interval: 1m
+group_eval_order: [stopscope-sums, stopscope-slow, stopscope, opt-in]
 
 tests:
   - name: a healthy pipeline has only the watchdog
@@ -9,7 +10,7 @@ tests:
       - {series: 'claude_requests_total{job="app", operation="messages", outcome="completed"}', values: 0+100x30}
       - {series: 'claude_requests_total{job="app", operation="messages", outcome="unreadable"}', values: 0 1x29}
       - {series: 'up{job="otel-collector"}', values: 1x30}
-      - {series: 'stopscope_export_failures_total{job="app"}', values: 0 2x29}
+      - {series: 'stopscope_export_failures_total{job="app"}', values: 0 2x2 6x26}
       - {series: 'otelcol_exporter_send_failed_metric_points{job="otel-collector"}', values: 7x30}
     promql_expr_test:
       # Every alert that was so much as pending. With no exp_samples, there must be none.
@@ -21,7 +22,7 @@ tests:
         exp_alerts:
           - exp_labels: {layer: self, severity: none}
             exp_annotations:
-              summary: Stopscope's rules are being evaluated. This alert always fires.
+              summary: This alert always fires, to show that Stopscope's rules are being evaluated.
               dashboard_url: http://localhost:3000/d/stopscope-overview
               runbook_url: http://localhost:4381/runbooks#stopscopewatchdog
 
@@ -39,14 +40,14 @@ tests:
         exp_alerts:
           - exp_labels: {job: app, layer: self, severity: warning, blind_spot: unreadable}
             exp_annotations:
-              summary: Stopscope cannot read 10% of the responses to app, and misses their refusals and tokens.
-              dashboard_url: http://localhost:3000/d/stopscope-overview?from=0&to=4800000&var-job=app
+              summary: Stopscope could not read 10% of the responses to app, and missed their refusals and tokens.
+              dashboard_url: http://localhost:3000/d/stopscope-overview?var-job=app
               runbook_url: http://localhost:4381/runbooks#stopscopeblind
 
   - name: a label that overflows, in a series born at 3
     input_series:
       - {series: 'stopscope_build_info{job="app"}', values: 1x5}
-      - {series: 'stopscope_label_overflow_total{job="app", label="team"}', values: _x2 3x3}
+      - {series: 'stopscope_label_overflow_total{job="app", label="model"}', values: _x2 3x3}
     promql_expr_test:
       - eval_time: 5m
         expr: *everActive
@@ -55,10 +56,10 @@ tests:
       - eval_time: 2m
         alertname: StopscopeBlind
         exp_alerts:
-          - exp_labels: {job: app, layer: self, severity: warning, blind_spot: label_overflow, label: team}
+          - exp_labels: {job: app, layer: self, severity: warning, blind_spot: label_overflow, label: model}
             exp_annotations:
-              summary: 'app has reached its cap on team, and recorded a value as "other" 3 times in 5 minutes.'
-              dashboard_url: http://localhost:3000/d/stopscope-overview?from=0&to=4200000&var-job=app
+              summary: 'app reached its cap on model, and recorded 3 of its values as "other" within 20 minutes.'
+              dashboard_url: http://localhost:3000/d/stopscope-overview?var-job=app
               runbook_url: http://localhost:4381/runbooks#stopscopeblind
 
   - name: exports that keep failing
@@ -74,8 +75,8 @@ tests:
         exp_alerts:
           - exp_labels: {job: app, layer: self, severity: warning, blind_spot: export}
             exp_annotations:
-              summary: An instance of app failed to export its metrics 30 times in 5 minutes.
-              dashboard_url: http://localhost:3000/d/stopscope-overview?from=0&to=4200000&var-job=app
+              summary: app failed 30 times in 5 minutes to export its metrics.
+              dashboard_url: http://localhost:3000/d/stopscope-overview?var-job=app
               runbook_url: http://localhost:4381/runbooks#stopscopeblind
 
   - name: a store that loses data
@@ -91,8 +92,8 @@ tests:
         exp_alerts:
           - exp_labels: {job: app, layer: self, severity: warning, blind_spot: storage, reason: series_limit}
             exp_annotations:
-              summary: The store of app lost data or could not evaluate a rule 2 times in 5 minutes (series_limit).
-              dashboard_url: http://localhost:3000/d/stopscope-overview?from=0&to=4200000&var-job=app
+              summary: 'The store of app lost data or could not evaluate a rule (series_limit: 2 within 20 minutes).'
+              dashboard_url: http://localhost:3000/d/stopscope-overview?var-job=app
               runbook_url: http://localhost:4381/runbooks#stopscopeblind
 
   - name: a Collector that is down
@@ -112,7 +113,7 @@ tests:
           - exp_labels: {job: otel-collector, layer: self, severity: warning, blind_spot: collector_down}
             exp_annotations:
               summary: 1 of the instances of otel-collector could not be scraped, and may not have passed metrics on.
-              dashboard_url: http://localhost:3000/d/stopscope-overview?from=0&to=4200000&var-job=otel-collector
+              dashboard_url: http://localhost:3000/d/stopscope-overview?var-job=otel-collector
               runbook_url: http://localhost:4381/runbooks#stopscopeblind
 
   - name: a Collector that drops points
@@ -130,7 +131,7 @@ tests:
           - exp_labels: {job: otel-collector, layer: self, severity: warning, blind_spot: collector_loss}
             exp_annotations:
               summary: otel-collector dropped or refused about 60 metric points in 5 minutes.
-              dashboard_url: http://localhost:3000/d/stopscope-overview?from=0&to=4200000&var-job=otel-collector
+              dashboard_url: http://localhost:3000/d/stopscope-overview?var-job=otel-collector
               runbook_url: http://localhost:4381/runbooks#stopscopeblind
 
   - name: a job that is not named may end, and a named one may be replaced
@@ -160,8 +161,8 @@ tests:
         exp_alerts:
           - exp_labels: {job: proxy, layer: self, severity: critical}
             exp_annotations:
-              summary: No instance of proxy has reported for 3 minutes or more; it had 2.
-              dashboard_url: http://localhost:3000/d/stopscope-overview?from=0&to=4200000&var-job=proxy
+              summary: No instance of proxy reported for 3 minutes or more; it had 2.
+              dashboard_url: http://localhost:3000/d/stopscope-overview?var-job=proxy
               runbook_url: http://localhost:4381/runbooks#stopscopedown
 
   - name: a receiver that keeps failing
@@ -179,8 +180,8 @@ tests:
         exp_alerts:
           - exp_labels: {job: app, layer: self, severity: warning, blind_spot: notification, receiver: slack}
             exp_annotations:
-              summary: app failed 5 times in 5 minutes to deliver alert notifications to its slack receiver.
-              dashboard_url: http://localhost:3000/d/stopscope-overview?from=0&to=4800000&var-job=app
+              summary: app failed 5 times in 5 minutes to deliver notifications to its slack receiver.
+              dashboard_url: http://localhost:3000/d/stopscope-overview?var-job=app
               runbook_url: http://localhost:4381/runbooks#stopscopeblind
 
   - name: unpriced tokens, held between sparse calls
@@ -197,8 +198,8 @@ tests:
         exp_alerts:
           - exp_labels: {job: app, layer: self, severity: warning, blind_spot: unpriced, model: claude-next}
             exp_annotations:
-              summary: 'The cost of app is too low: tokens of claude-next have no price, up to 700 in 5 minutes.'
-              dashboard_url: http://localhost:3000/d/stopscope-overview?from=0&to=6000000&var-job=app
+              summary: 'The cost of app came out too low: 700 tokens of claude-next had no price within an hour.'
+              dashboard_url: http://localhost:3000/d/stopscope-overview?var-job=app
               runbook_url: http://localhost:4381/runbooks#stopscopeblind
 
   - name: one dropped record
@@ -210,6 +211,6 @@ tests:
         exp_alerts:
           - exp_labels: {job: app, layer: self, severity: warning, blind_spot: records, sink: log}
             exp_annotations:
-              summary: app dropped a call's record once in 5 minutes (sink log). Searches, causes and budgets lack those calls.
-              dashboard_url: http://localhost:3000/d/stopscope-overview?from=0&to=4200000&var-job=app
+              summary: app dropped the records of 1 of its calls within 20 minutes (sink log), so searches, causes and budgets lack them.
+              dashboard_url: http://localhost:3000/d/stopscope-overview?var-job=app
               runbook_url: http://localhost:4381/runbooks#stopscopeblind

@@ -1,15 +1,16 @@
 # Budgets and surges. Run with "make rules".
 rule_files: [../rules.yaml]
 evaluation_interval: 1m
+group_eval_order: [stopscope-sums, stopscope-slow, stopscope]
 
 tests:
   - name: a forecast warns with its date, does not flap, and gives way to the passed limit
     input_series:
       - {series: 'stopscope_build_info{job="exporter"}', values: 1x60}
-      - {series: 'claude_budget_limit_usd{job="exporter", budget="search"}', values: 5000x60}
-      - {series: 'claude_budget_spent_usd{job="exporter", budget="search"}', values: 2000x29 5001x9 0x20}
-      - {series: 'claude_budget_forecast_usd{job="exporter", budget="search"}', values: 4900x9 6000x9 4900x9 6000x9 4000x20}
-      - {series: 'claude_budget_runs_out_timestamp_seconds{job="exporter", budget="search"}', values: _x10 1798207200x9 stale}
+      - {series: 'claude_budget_limit_usd{job="exporter", budget="search", team="web"}', values: 5000x60}
+      - {series: 'claude_budget_spent_usd{job="exporter", budget="search", team="web"}', values: 2000x29 5001x9 0x20}
+      - {series: 'claude_budget_forecast_usd{job="exporter", budget="search", team="web"}', values: 4900x9 6000x9 4900x9 6000x9 4000x20}
+      - {series: 'claude_budget_runs_out_timestamp_seconds{job="exporter", budget="search", team="web"}', values: _x10 1798207200x9 stale}
     promql_expr_test:
       - eval_time: 9m
         expr: &firing group by (alertname) (ALERTS{severity!="none", alertstate="firing"})
@@ -20,10 +21,11 @@ tests:
       - eval_time: 10m
         alertname: ClaudeBudgetAtRisk
         exp_alerts:
-          - exp_labels: {job: exporter, budget: search, layer: spend, severity: warning}
+          - exp_labels: {job: exporter, budget: search, team: web, layer: spend, severity: warning}
             exp_annotations:
-              summary: Budget search has spent $2000.00 of its $5000.00 (40%). The forecast for the period is $6000.00. It runs out on 2026-12-25 at about 14:00 UTC.
-              dashboard_url: http://localhost:3000/d/stopscope-cost?from=0&to=4200000
+              summary: Budget search is at risk, with 40% of its limit spent.
+              description: It spent $2000.00 of $5000.00. The forecast for the period is $6000.00. It runs out on 2026-12-25 at about 14:00 UTC.
+              dashboard_url: http://localhost:3000/d/stopscope-cost
               runbook_url: http://localhost:4381/runbooks#claudebudgetatrisk
 
   - name: 80% warns with no forecast, and a budget that is taken out of the file ends
@@ -55,8 +57,9 @@ tests:
         exp_alerts:
           - exp_labels: {job: exporter, budget: search, layer: spend, severity: critical}
             exp_annotations:
-              summary: Budget search has spent at least $120.00 of its $100.00 (120%). No call is blocked.
-              dashboard_url: http://localhost:3000/d/stopscope-cost?from=0&to=10800000
+              summary: Budget search reached 120% of its limit, which blocks no call.
+              description: It spent at least $120.00 of $100.00.
+              dashboard_url: http://localhost:3000/d/stopscope-cost
               runbook_url: http://localhost:4381/runbooks#claudebudgetexceeded
 
   - name: of six jobs that spend more after six hours, only the runaway fires, and for as long as it runs
@@ -80,6 +83,6 @@ tests:
         exp_alerts:
           - exp_labels: {job: runaway, layer: spend, severity: warning}
             exp_annotations:
-              summary: runaway is spending $300.00 an hour, against $15.00 before the surge.
-              dashboard_url: http://localhost:3000/d/stopscope-cost?from=18600000&to=33600000&var-job=runaway
+              summary: The spending of runaway reached $300.00 an hour, far above its usual.
+              dashboard_url: http://localhost:3000/d/stopscope-cost?var-job=runaway
               runbook_url: http://localhost:4381/runbooks#claudespendsurge

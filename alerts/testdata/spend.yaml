@@ -1,13 +1,15 @@
 # The spend layer. Run with "make rules".
 rule_files: [../rules.yaml]
 evaluation_interval: 1m
+group_eval_order: [stopscope-sums, stopscope-slow, stopscope]
 
 tests:
   - name: an error from a process that exits at once fires at the next evaluation
     interval: 1s
     input_series:
-      - {series: 'stopscope_build_info{job="app"}', values: _ 1}
-      - {series: 'claude_errors_total{job="app", operation="messages", class="spend_limit", cause="tier_cap", workspace="w"}', values: 0 1}
+      - {series: 'stopscope_build_info{job="app"}', values: _x2 1}
+      - {series: 'claude_requests_total{job="app", operation="messages", outcome="error", workspace="w"}', values: _ 0 1}
+      - {series: 'claude_errors_total{job="app", operation="messages", class="spend_limit", cause="tier_cap", workspace="w"}', values: _ 0 1}
     promql_expr_test:
       # Every alert that was so much as pending. With no exp_samples, there must be none.
       - eval_time: 1h
@@ -25,20 +27,20 @@ tests:
         exp_alerts:
           - exp_labels: {job: app, layer: spend, severity: critical, workspace: w}
             exp_annotations:
-              summary: A spend limit has rejected 1 of the attempts of app in workspace w within 15 minutes. The cause is tier_cap.
-              dashboard_url: http://localhost:3000/d/stopscope-errors?from=0&to=4200000&var-job=app
+              summary: A spend limit rejected 1 of the requests of app in workspace w within 20 minutes.
+              dashboard_url: http://localhost:3000/d/stopscope-errors?var-job=app
               runbook_url: http://localhost:4381/runbooks#claudespendlimitreached
 
   - name: so does one from a process that sends one sample and no zero
     interval: 1s
     input_series:
-      - {series: 'stopscope_build_info{job="app"}', values: _ 1}
-      - {series: 'claude_errors_total{job="app", operation="messages", class="spend_limit", cause="tier_cap"}', values: _ 1}
+      - {series: 'stopscope_build_info{job="app"}', values: _x361 1}
+      - {series: 'claude_errors_total{job="app", operation="messages", class="spend_limit", cause="tier_cap"}', values: _x361 1}
     promql_expr_test:
-      - eval_time: 1m
+      - eval_time: 7m
         expr: *everActive
         exp_samples: [{labels: '{alertname="ClaudeSpendLimitReached"}', value: 1}]
-      - eval_time: 1m
+      - eval_time: 7m
         expr: *firing
         exp_samples: [{labels: '{alertname="ClaudeSpendLimitReached"}', value: 1}]
 
@@ -73,12 +75,12 @@ tests:
     input_series:
       - {series: 'stopscope_build_info{job="app"}', values: 1x29 stale _x119 1x20}
       - {series: 'claude_requests_total{job="app", operation="messages", outcome="completed"}', values: 0+10x29 stale _x119 300+10x20}
-      - {series: 'claude_errors_total{job="app", operation="messages", class="spend_limit", cause="tier_cap"}', values: 1x29 stale _x119 1x20}
+      - {series: 'claude_errors_total{job="app", operation="messages", class="spend_limit", cause="tier_cap"}', values: 0 1x28 stale _x119 1x20}
     promql_expr_test:
       - eval_time: 170m
         expr: *everActive
         exp_samples: [{labels: '{alertname="ClaudeSpendLimitReached"}', value: 1}]
-      - {eval_time: 20m, expr: *firing}
+      - {eval_time: 22m, expr: *firing}
       - {eval_time: 150m, expr: *firing}
       - {eval_time: 155m, expr: *firing}
       - {eval_time: 166m, expr: *firing}
@@ -119,8 +121,8 @@ tests:
 
   - name: a completed call ends an alert that names no workspace
     input_series:
-      - {series: 'claude_requests_total{job="app", operation="messages", outcome="completed", workspace="w"}', values: 0+10x20}
-      - {series: 'claude_errors_total{job="app", operation="messages", class="spend_limit", cause="tier_cap"}', values: 0 1x19}
+      - {series: 'claude_requests_total{job="app", operation="messages", outcome="completed", workspace="w"}', values: 0+10x25}
+      - {series: 'claude_errors_total{job="app", operation="messages", class="spend_limit", cause="tier_cap"}', values: 0 1x24}
     promql_expr_test:
       - eval_time: 20m
         expr: *everActive
@@ -128,7 +130,7 @@ tests:
       - eval_time: 15m
         expr: *firing
         exp_samples: [{labels: '{alertname="ClaudeSpendLimitReached"}', value: 1}]
-      - {eval_time: 17m, expr: *firing}
+      - {eval_time: 22m, expr: *firing}
 
   - name: a limit that stops every call raises nothing else
     input_series:
@@ -175,13 +177,13 @@ tests:
         expr: *everActive
         exp_samples: [{labels: '{alertname="ClaudeSpendLimitSuspected"}', value: 1}]
       - {eval_time: 11m, expr: *firing}
-      - eval_time: 13m
+      - eval_time: 14m
         expr: *firing
         exp_samples: [{labels: '{alertname="ClaudeSpendLimitSuspected"}', value: 1}]
       - eval_time: 40m
         expr: *firing
         exp_samples: [{labels: '{alertname="ClaudeSpendLimitSuspected"}', value: 1}]
-      - {eval_time: 42m, expr: *firing}
+      - {eval_time: 46m, expr: *firing}
       - {eval_time: 52m, expr: *firing}
     alert_rule_test:
       - eval_time: 25m
@@ -189,8 +191,8 @@ tests:
         exp_alerts:
           - exp_labels: {job: app, layer: spend, severity: warning, workspace: w}
             exp_annotations:
-              summary: app is completing no call in workspace w, and 100% of its attempts get a 429 with no retry-after header. That may be a spend limit.
-              dashboard_url: http://localhost:3000/d/stopscope-errors?from=0&to=5400000&var-job=app
+              summary: 429s with no retry-after reached 100% of the requests of app in workspace w while next to none completed, which may be a spend limit.
+              dashboard_url: http://localhost:3000/d/stopscope-errors?var-job=app
               runbook_url: http://localhost:4381/runbooks#claudespendlimitsuspected
 
   - name: a spend limit on a route that is not read
@@ -207,6 +209,6 @@ tests:
         exp_alerts:
           - exp_labels: {job: app, layer: spend, severity: critical}
             exp_annotations:
-              summary: A spend limit has rejected 1 of the attempts of app within 15 minutes. The cause is org_limit.
-              dashboard_url: http://localhost:3000/d/stopscope-errors?from=0&to=4200000&var-job=app
+              summary: A spend limit rejected 1 of the requests of app within 20 minutes.
+              dashboard_url: http://localhost:3000/d/stopscope-errors?var-job=app
               runbook_url: http://localhost:4381/runbooks#claudespendlimitreached

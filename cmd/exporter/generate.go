@@ -13,7 +13,7 @@ import (
 )
 
 type generateCommand struct {
-	Output   string        `default:"." placeholder:"DIR" help:"Folder in which to write dashboards/*.json, alerts/rules.yaml and deploy/prometheus/backfill.yaml."`
+	Output   string        `default:"." placeholder:"DIR" help:"Folder in which to write dashboards/*.json and alerts/rules.yaml."`
 	Selector string        `placeholder:"MATCHERS" help:"Label matchers, such as env=\"prod\", to add to every query."`
 	File     string        `name:"config" placeholder:"FILE" help:"Configuration file, of which the alert thresholds are used."`
 	Labels   labelFlags    `embed:""`
@@ -39,18 +39,11 @@ func (c *generateCommand) Run() error {
 	if err != nil {
 		return err
 	}
-	backfill, err := alerts.Backfill(c.Alerts)
-	if err != nil {
-		return err
-	}
 	boards, err := dashboards.Generate(dashboards.Config{Selector: c.Selector, Labels: c.Labels.Label})
 	if err != nil {
 		return err
 	}
-	files := map[string][]byte{
-		filepath.Join(c.Output, "alerts", "rules.yaml"):                  rules,
-		filepath.Join(c.Output, "deploy", "prometheus", "backfill.yaml"): backfill,
-	}
+	files := map[string][]byte{filepath.Join(c.Output, "alerts", "rules.yaml"): rules}
 	for name, text := range boards {
 		files[filepath.Join(c.Output, "dashboards", name)] = text
 	}

@@ -35,9 +35,27 @@ type Alert struct {
 	// Setting names the threshold that users can change. Without one, Threshold is fixed.
 	Setting   string
 	Threshold float64
-	// For and KeepFiringFor are Prometheus's.
-	For, KeepFiringFor time.Duration
+	// For and KeepFiringFor are Prometheus's. Lasts is how long a share must have been too high, For included.
+	For, KeepFiringFor, Lasts time.Duration
+
+	// Form is that of its condition, or "" if package alerts writes one for it alone.
+	Form Form
+	// Events names the series in which the rules count its calls.
+	Events string
+	// Summary is one sentence that stays true when it is frozen. It may hold <subject>, <value> and <inWorkspace>.
+	Summary string
 }
+
+// A Form is a condition that several alerts share.
+type Form string
+
+// The forms.
+const (
+	// ShareOfRequests also finds an outage at once, and a run of failures on thin traffic.
+	ShareOfRequests Form = "share of requests"
+	ShareOfAnswers  Form = "share of answers"
+	OneEvent        Form = "one event"
+)
 
 // A Layer says whose problem an alert is.
 type Layer string

@@ -15,8 +15,6 @@ import (
 const (
 	// Clock has a sample for each minute that was summed, whose value is its own Unix time.
 	Clock = "stopscope:history:time"
-	// Breaching has a series for each job and alertname whose condition holds, whether or not for long enough to fire.
-	Breaching = "stopscope:alerts:breaching"
 	// RuleGroup holds the rules that record the series. The embedded store has no need of it.
 	RuleGroup = "stopscope-sums"
 )

@@ -59,7 +59,7 @@ func poisson(n, mean float64) float64 {
 func falseAlarmsPerDay(t *testing.T, rate float64) (alarms float64) {
 	rules := string(committedRules(t))
 	for window, test := range spikeTests {
-		if ending := fmt.Sprintf("stopscope:completed:count%s > %v", window, test.bound); !strings.Contains(rules, ending) {
+		if ending := fmt.Sprintf("stopscope:refusals:surprise%s > %v", window, test.bound); !strings.Contains(rules, ending) {
 			t.Fatalf("the rules no longer have %q", ending)
 		}
 		calls := rate * test.minutes

@@ -35,18 +35,25 @@ func (e *episode) String() string {
 
 // An evaluator runs each rule as one range query over many evaluations, which
 // costs a small part of asking at each. That gives the same results because no
-// rule reads the output of a later one, and those that read their own only keep an alert up.
+// rule reads the output of a later one, and those that read their own past, or their own alert, only keep it up.
+// It leaves out the group that sums counters, as the server does.
 type evaluator struct {
-	memory *memory
-	engine *promql.Engine
-	rules  []rulefmt.Rule
-	// active holds the pending and firing alerts of each rule, by their labels.
-	active   []map[string]*activeAlert
+	memory   *memory
+	engine   *promql.Engine
+	rules    []*rule
 	episodes []*episode
 }
 
+type rule struct {
+	rulefmt.Rule
+	interval time.Duration
+	// active holds the pending and firing alerts, by their labels.
+	active map[string]*activeAlert
+}
+
 type activeAlert struct {
-	since time.Duration
+	labels labels.Labels
+	since  time.Duration
 	// falseSince is 0 while the condition holds.
 	falseSince time.Duration
 	firing     *episode
@@ -67,12 +74,14 @@ func newEvaluator(ruleFile []byte, m *memory) (*evaluator, error) {
 		return nil, errors.Join(errs...)
 	}
 	e := &evaluator{memory: m, engine: newEngine()}
+	// The fast group reads the slow one, and never the other way round.
+	slices.SortFunc(file.Groups, func(a, b rulefmt.RuleGroup) int { return cmp.Compare(b.Interval, a.Interval) })
 	for _, group := range file.Groups {
 		if group.Name == summed.RuleGroup {
-			continue // No alert reads it.
+			continue
 		}
-		for _, rule := range group.Rules {
-			e.rules, e.active = append(e.rules, rule), append(e.active, map[string]*activeAlert{})
+		for _, r := range group.Rules {
+			e.rules = append(e.rules, &rule{r, time.Duration(group.Interval), map[string]*activeAlert{}})
 		}
 	}
 	return e, nil
@@ -81,8 +90,21 @@ func newEvaluator(ruleFile []byte, m *memory) (*evaluator, error) {
 // A span is the evaluations from first to last, both included.
 type span struct{ first, last, step time.Duration }
 
-func (e *evaluator) evaluate(ctx context.Context, s span) error {
-	for i, rule := range e.rules {
+// every keeps the evaluations that a rule of this interval makes.
+func (s span) every(interval time.Duration) span {
+	if interval <= s.step {
+		return s
+	}
+	offset := s.first % s.step
+	return span{(s.first - offset + interval - 1).Truncate(interval) + offset, s.last, interval}
+}
+
+func (e *evaluator) evaluate(ctx context.Context, all span) error {
+	for _, rule := range e.rules {
+		s := all.every(rule.interval)
+		if s.first > s.last {
+			continue
+		}
 		query, err := e.engine.NewRangeQuery(ctx, e.memory, nil, rule.Expr, epoch.Add(s.first), epoch.Add(s.last), s.step)
 		if err != nil {
 			return err
@@ -94,7 +116,7 @@ func (e *evaluator) evaluate(ctx context.Context, s span) error {
 		if rule.Alert == "" {
 			e.record(rule.Record, results, s)
 		} else {
-			e.follow(rule, e.active[i], results, s)
+			e.follow(rule, results, s)
 		}
 		query.Close()
 	}
@@ -138,12 +160,13 @@ func (e *evaluator) record(name string, results promql.Matrix, s span) {
 	}
 }
 
-// follow applies the rule's for and keep_firing_for.
-func (e *evaluator) follow(rule rulefmt.Rule, active map[string]*activeAlert, results promql.Matrix, s span) {
+// follow applies the rule's for and keep_firing_for, and writes ALERTS.
+func (e *evaluator) follow(rule *rule, results promql.Matrix, s span) {
+	active := rule.active
 	// One alert can come from several series, which differ in the metric name alone.
 	holds, identities := map[string]map[time.Duration]bool{}, map[string]labels.Labels{}
-	for key := range active {
-		holds[key] = map[time.Duration]bool{}
+	for key, a := range active {
+		holds[key], identities[key] = map[time.Duration]bool{}, a.labels
 	}
 	for _, result := range results {
 		identity := labels.NewBuilder(result.Metric).Del(model.MetricNameLabel).Set(labels.AlertName, rule.Alert)
@@ -160,12 +183,16 @@ func (e *evaluator) follow(rule rulefmt.Rule, active map[string]*activeAlert, re
 	}
 
 	for key, times := range holds {
+		state := func(name string) *series {
+			return e.memory.series(labels.NewBuilder(identities[key]).Set(model.MetricNameLabel, "ALERTS").Set("alertstate", name).Labels())
+		}
+		pending, firing := state("pending"), state("firing")
 		for at := s.first; at <= s.last; at += s.step {
 			a := active[key]
 			switch {
 			case times[at]:
 				if a == nil {
-					a = &activeAlert{since: at}
+					a = &activeAlert{labels: identities[key], since: at}
 					active[key] = a
 				}
 				if a.falseSince = 0; a.firing == nil && at-a.since >= time.Duration(rule.For) {
@@ -184,6 +211,9 @@ func (e *evaluator) follow(rule rulefmt.Rule, active map[string]*activeAlert, re
 					delete(active, key)
 				}
 			}
+			a = active[key]
+			pending.show(millis(at), a != nil && a.firing == nil)
+			firing.show(millis(at), a != nil && a.firing != nil)
 		}
 	}
 }

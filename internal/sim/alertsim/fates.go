@@ -15,6 +15,8 @@ type fate struct {
 	retried bool
 	// hangs is set when the attempt ends only with the incident.
 	hangs bool
+	// billed is set for the answers of the main model.
+	billed bool
 }
 
 const callTime = 15 * time.Second
@@ -29,7 +31,7 @@ var (
 )
 
 func answer(counts ...*shape) *fate {
-	return &fate{counts: append(counts, requestCompleted), lasts: callTime}
+	return &fate{counts: append(counts, requestCompleted), lasts: callTime - firstToken, billed: true}
 }
 
 func decline(result string) *shape {
@@ -41,7 +43,7 @@ func failure(retried bool, pairs ...string) *fate {
 }
 
 func batchItem(m *catalog.Metric, pairs ...string) *shape {
-	return &shape{m, append(pairs, "operation", "batch_item")}
+	return newShape(m, append(pairs, "operation", "batch_item")...)
 }
 
 var (
@@ -61,11 +63,23 @@ var (
 	unauthorized = failure(false, "class", "auth", "status", "401")
 	invalid      = failure(false, "class", "request", "status", "400")
 
-	canceled   = &fate{counts: []*shape{requestCanceled}, lasts: callTime}
-	givenUp    = &fate{counts: canceled.counts, lasts: time.Minute}
+	empty   = answer(endTurn, onCalls(catalog.Anomalies, "kind", "empty_end_turn"))
+	looping = answer(onCalls(catalog.Mistakes, "mistake", "tool_loop"))
+
+	answeredByOther = &fate{counts: []*shape{onModel(otherModel, catalog.Requests, "workspace", "w", "outcome", "completed")}, lasts: callTime}
+	givenUpOnOther  = &fate{
+		counts: []*shape{onModel(otherModel, catalog.Requests, "workspace", "w", "outcome", "canceled"), onModel(otherModel, catalog.Stalls)},
+		lasts:  time.Minute,
+	}
+
+	// stopped is a stream that its reader stops midway, and dropped a call that is cancelled before its first byte.
+	stopped    = &fate{counts: []*shape{requestCanceled}, lasts: callTime}
+	dropped    = &fate{counts: givenUp.counts, lasts: time.Second}
+	givenUp    = &fate{counts: []*shape{requestCanceled, onCalls(catalog.Stalls)}, lasts: time.Minute}
 	hung       = &fate{counts: answered.counts, hangs: true}
 	unreadable = &fate{counts: []*shape{onCalls(catalog.Requests, "workspace", "w", "outcome", "unreadable")}, lasts: callTime}
-	overflowed = answer(endTurn, labelOverflow)
+	overflowed = answer(endTurn, newShape(catalog.LabelOverflow, "label", "model"))
+	teamFolded = answer(endTurn, newShape(catalog.LabelOverflow, "label", "team"))
 
 	itemRead     = batchItem(catalog.Requests, "outcome", "completed")
 	itemAnswered = &fate{counts: []*shape{itemRead, batchItem(catalog.StopReasons, "stop_reason", "end_turn")}}
@@ -83,5 +97,5 @@ type chance struct {
 // Ordinary noise. Its errors go on during an incident, as a network's would.
 var (
 	strayErrors = []chance{{overloaded, 0.0014}, {rateLimited, 0.0004}, {invalid, 0.0002}}
-	oddAnswers  = []chance{{rescued, 0.01}, {cutOff, 0.01}, {canceled, 0.005}}
+	oddAnswers  = []chance{{rescued, 0.01}, {cutOff, 0.01}, {stopped, 0.004}, {dropped, 0.001}, {empty, 0.005}}
 )

@@ -9,12 +9,14 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/prometheus/common/model"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/rules"
+	"github.com/prometheus/prometheus/storage"
 	"github.com/prometheus/prometheus/util/teststorage"
 
 	"github.com/stopscope/stopscope/internal/catalog"
+	"github.com/stopscope/stopscope/internal/summed"
 )
 
 // copyTo writes the series whose names pass.
@@ -34,15 +36,37 @@ func (m *memory) copyTo(t testing.TB, db *teststorage.TestStorage, pass func(nam
 	must(t, app.Commit())
 }
 
-func isRecorded(name string) bool { return strings.HasPrefix(name, "stopscope:") }
+func isSummed(name string) bool {
+	return name == "up" || name == catalog.BuildInfo.Prom() || slices.ContainsFunc(summed.All, func(s summed.Series) bool { return s.Name == name })
+}
 
-func isRaw(name string) bool { return !isRecorded(name) }
+func isRaw(name string) bool { return !strings.HasPrefix(name, "stopscope:") && name != "ALERTS" }
 
-func evaluate(t testing.TB, group *rules.Group, at time.Duration) {
-	group.Eval(t.Context(), epoch.Add(at))
-	for _, rule := range group.Rules() {
-		must(t, rule.LastError())
+// episodes evaluates the rules at each step, and returns what fired.
+func (s *Server) episodes(evaluations span) []*episode {
+	seen := map[string]*episode{}
+	for at := evaluations.first; at <= evaluations.last; at += evaluations.step {
+		s.Evaluate(epoch.Add(at))
+		for _, rule := range s.AlertingRules() {
+			rule.ForEachActiveAlert(func(a *rules.Alert) {
+				e := &episode{labels: a.Labels, fired: a.FiredAt.Sub(epoch)}
+				if !a.ResolvedAt.IsZero() {
+					e.resolved = a.ResolvedAt.Sub(epoch)
+				}
+				if !a.FiredAt.IsZero() {
+					seen[fmt.Sprint(a.Labels, e.fired)] = e
+				}
+			})
+		}
 	}
+	return slices.Collect(maps.Values(seen))
+}
+
+func described(episodes []*episode) (texts []string) {
+	for _, e := range episodes {
+		texts = append(texts, e.String())
+	}
+	return slices.Sorted(slices.Values(texts))
 }
 
 func TestEvaluatorAgreesWithPrometheus(t *testing.T) {
@@ -62,70 +86,67 @@ func TestEvaluatorAgreesWithPrometheus(t *testing.T) {
 		w.begin(i, 13*time.Minute)
 		must(t, w.run(t.Context(), 13*time.Minute, step))
 	}
-	var want []string
-	for _, e := range w.episodes {
-		want = append(want, e.String())
-	}
-	if len(want) < 8 {
-		t.Fatalf("too little fired for a comparison: %v", want)
+	if len(w.episodes) < 8 {
+		t.Fatalf("too little fired for a comparison: %v", w.episodes)
 	}
 
 	db := teststorage.New(t)
-	w.memory.copyTo(t, db, isRaw)
-	group, seen := LoadGroup(t, committedRules(t), db), map[string]string{}
-	for at := step - evaluationLead; at < w.now; at += step {
-		evaluate(t, group, at)
-		for _, rule := range group.AlertingRules() {
-			rule.ForEachActiveAlert(func(a *rules.Alert) {
-				e := episode{labels: a.Labels, fired: a.FiredAt.Sub(epoch)}
-				if !a.ResolvedAt.IsZero() {
-					e.resolved = a.ResolvedAt.Sub(epoch)
-				}
-				if !a.FiredAt.IsZero() {
-					seen[fmt.Sprint(a.Labels, e.fired)] = e.String()
-				}
-			})
-		}
-	}
-	slices.Sort(want)
-	if diff := cmp.Diff(want, slices.Sorted(maps.Values(seen))); diff != "" {
+	w.memory.copyTo(t, db, isSummed)
+	server := Load(t, committedRules(t), db)
+	server.Groups = server.Groups[1:]
+	got := server.episodes(span{step - evaluationLead, w.now, step})
+	if diff := cmp.Diff(described(w.episodes), described(got)); diff != "" {
 		t.Errorf("-evaluator +Prometheus:\n%s", diff)
 	}
 }
 
-// BenchmarkEvaluation is one evaluation of every rule in the TSDB, with a day of
-// recorded history and 2,000 series that the rules all read.
-func BenchmarkEvaluation(b *testing.B) {
-	w, err := newWorld(committedRules(b), heavy, *seed)
-	must(b, err)
-	must(b, w.run(b.Context(), day+2*time.Hour, tick))
+// The other tests give the alerts the sums, as the server does. Here Prometheus makes them from each process's counters.
+func TestPrometheusCountsTheSameAndAlertsAsSoon(t *testing.T) {
+	w, err := newWorld(committedRules(t), 100, *seed)
+	must(t, err)
+	w.sums.keepsRaw, w.rough = true, &roughness{calmEnd: day}
+	for _, event := range []func(){
+		func() {},
+		func() { w.rough.deployed = w.now + tick },
+		func() { w.rough.gapEnd = w.now + 4*time.Minute },
+		func() { w.begin(incident{chances: []chance{{unauthorized, 0.95}, {overSpent, 0.05}}}, 4*time.Minute) },
+	} {
+		event()
+		must(t, w.run(t.Context(), 6*time.Minute, tick))
+	}
 
-	wide := newMemory()
-	for n := 0; n < 2000; {
-		for _, f := range []*fate{answered, rescued, cutOff, overloaded, rateLimited, canceled} {
-			for _, s := range f.counts {
-				if s != endTurn {
-					n++
-					wide.series(labels.FromStrings(append([]string{model.MetricNameLabel, s.metric.Prom(), "job", job, "team", fmt.Sprint(n)}, s.labels...)...))
-				}
-			}
+	db := teststorage.New(t)
+	w.memory.copyTo(t, db, isRaw)
+	// The rules were running before the job began, and go on until its last export is counted.
+	server := Load(t, committedRules(t), db)
+	server.Groups[0].Eval(t.Context(), epoch.Add(-10*time.Minute))
+	end := w.now + 15*time.Second
+	got, want := notifications(server.episodes(span{2 * time.Second, end, 5 * time.Second})), notifications(w.episodes)
+	if len(got) != 2 || len(want) != 2 {
+		t.Fatalf("want two alerts from each; Prometheus has %v, and the evaluator %v", got, want)
+	}
+	for _, e := range want {
+		i := slices.IndexFunc(got, func(g *episode) bool { return labels.Equal(g.labels, e.labels) })
+		if i < 0 || got[i].fired > e.fired+20*time.Second {
+			t.Errorf("want %s within 20 s, got %v", e, got)
 		}
 	}
-	wide.series(labels.FromStrings(model.MetricNameLabel, catalog.BuildInfo.Prom(), "job", job))
-	for _, family := range wide.byName {
-		for _, s := range family {
-			for at := w.now - halfHour; at <= w.now; at += tick {
-				s.add(millis(at), 1)
-			}
-		}
-	}
-	db := teststorage.New(b)
-	w.memory.copyTo(b, db, isRecorded)
-	wide.copyTo(b, db, isRaw)
 
-	group, at := LoadGroup(b, committedRules(b), db), w.now
-	for b.Loop() {
-		at += time.Millisecond
-		evaluate(b, group, at)
+	totals := func(from storage.Queryable, s summed.Series) map[string]float64 {
+		query, err := newEngine().NewInstantQuery(t.Context(), from, nil, "sum_over_time("+s.Name+"[1d])", epoch.Add(end))
+		must(t, err)
+		defer query.Close()
+		rows, err := query.Exec(t.Context()).Vector()
+		must(t, err)
+		byLabels := map[string]float64{}
+		for _, row := range rows {
+			byLabels[row.Metric.String()] = row.F
+		}
+		return byLabels
+	}
+	for _, s := range summed.All {
+		if diff := cmp.Diff(totals(w.memory, s), totals(db, s), cmpopts.EquateApprox(1e-9, 0)); diff != "" && s.Operation == summed.Increase {
+			t.Errorf("%s (-sent +counted):\n%s", s.Name, diff)
+		}
 	}
 }

@@ -57,6 +57,15 @@ func (s *series) end(t int64) {
 	}
 }
 
+// show writes a series that is 1 or absent.
+func (s *series) show(t int64, present bool) {
+	if present {
+		s.add(t, 1)
+	} else {
+		s.end(t)
+	}
+}
+
 func (m *memory) forget(before int64) {
 	for _, family := range m.byName {
 		for _, s := range family {

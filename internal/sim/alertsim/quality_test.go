@@ -61,8 +61,8 @@ func TestHealthyTrafficIsQuiet(t *testing.T) {
 			pages := slices.DeleteFunc(slices.Clone(got), func(e *episode) bool { return e.labels.Get("severity") != "critical" })
 			t.Logf("%.0f days at %v calls a minute, %d restarts, %d bursts, %d blips: %d pages, %d warnings %v",
 				length.Hours()/24, rate, w.processes[0].restarts+w.processes[1].restarts-2, w.rough.bursts, w.rough.blips, len(pages), len(got)-len(pages), got)
-			if len(pages) > 0 || len(got) > 1 {
-				t.Error("want no page and at most one warning")
+			if len(got) > 0 {
+				t.Error("want no alert")
 			}
 		})
 	}
@@ -80,6 +80,9 @@ type trial struct {
 	atRate float64
 	// thinToo adds the lowest rate, where the incident lasts six hours.
 	thinToo bool
+	habits  []chance
+	// model is the one that the alert must name.
+	model string
 }
 
 func share(f *fate, share float64) incident { return incident{chances: []chance{{f, share}}} }
@@ -94,9 +97,22 @@ var trials = []trial{
 	{name: "4% get 529", incident: share(overloaded, 0.04), lasts: 6 * time.Hour,
 		alert: "ClaudeInfrastructureErrors", severity: "warning"},
 	{name: "Upstream hangs, callers give up", incident: share(givenUp, 1), lasts: halfHour,
-		alert: "ClaudeCallsStalled", severity: "critical", alone: true, within: 5 * time.Minute, atRate: 9},
+		alert: "ClaudeCallsStalled", severity: "critical", alone: true, within: 5 * time.Minute, atRate: 9, model: mainModel},
+	{name: "One of two models hangs, callers give up", habits: []chance{{answeredByOther, 0.5}},
+		incident: incident{instead: map[*fate]*fate{answeredByOther: givenUpOnOther}}, lasts: halfHour,
+		alert: "ClaudeCallsStalled", severity: "critical", alone: true, within: 5 * time.Minute, atRate: 9, model: otherModel},
 	{name: "Upstream hangs, callers wait", incident: share(hung, 1), lasts: halfHour,
 		alert: "ClaudeCallsStalled", severity: "critical", alone: true, within: 5 * time.Minute, atRate: 9},
+	{name: "Answers take three times as long", incident: incident{slower: 3}, lasts: time.Hour,
+		alert: "ClaudeSlowResponses", severity: "warning", alone: true, within: quarterHour, atRate: 9, model: mainModel},
+	{name: "Answers take ten times as long", incident: incident{slower: 10}, lasts: time.Hour,
+		alert: "ClaudeSlowResponses", severity: "warning", alone: true, within: quarterHour, atRate: 9, model: mainModel},
+	{name: "The cache is never hit", incident: incident{misses: 1}, lasts: time.Hour,
+		alert: "ClaudeCacheBroken", severity: "warning", alone: true, within: quarterHour, atRate: 1},
+	{name: "A third of the calls are one tool loop", incident: share(looping, 0.33), lasts: 2 * time.Hour,
+		alert: "ClaudeToolLoop", severity: "warning", alone: true},
+	{name: "62% of answers are empty", incident: share(empty, 0.62), lasts: halfHour,
+		alert: "ClaudeUnusableAnswers", severity: "warning", alone: true, within: 10 * time.Minute, atRate: 1},
 	{name: "Spend limit", incident: share(overSpent, 1), lasts: halfHour,
 		alert: "ClaudeSpendLimitReached", severity: "critical", alone: true, within: 2 * time.Minute, atRate: 1, thinToo: true},
 	{name: "All get 429 with no retry-after", incident: share(bare429, 1), lasts: halfHour,
@@ -127,7 +143,7 @@ var trials = []trial{
 		alert: "ClaudeTruncationHigh", severity: "warning", alone: true},
 	{name: "20% are unreadable", incident: share(unreadable, 0.2), lasts: time.Hour,
 		alert: "StopscopeBlind", severity: "warning", alone: true},
-	{name: "20% overflow a label", incident: share(overflowed, 0.2), lasts: halfHour,
+	{name: "20% overflow the model label", incident: share(overflowed, 0.2), lasts: halfHour,
 		alert: "StopscopeBlind", severity: "warning", alone: true},
 	{name: "The Collector is down", incident: incident{collectorDown: true}, lasts: halfHour,
 		alert: "StopscopeBlind", severity: "warning", alone: true},
@@ -147,12 +163,17 @@ func (tr trial) rules(t *testing.T) []byte {
 	return text
 }
 
-func healthyFor(t *testing.T, history time.Duration, rules []byte, rate float64, seed uint64) *world {
+func healthyFor(t *testing.T, history time.Duration, rules []byte, rate float64, seed uint64, habits ...chance) *world {
 	const lead = 20 * time.Minute
 	w, err := newWorld(rules, rate, seed)
 	must(t, err)
-	// The long windows read one evaluation in five minutes, so the history needs no more.
+	w.habits = habits
+	// What reads recorded series far back takes one evaluation in five minutes, so the history needs no more.
+	// An alert would take one sample for five minutes.
+	all := w.rules
+	w.rules = slices.DeleteFunc(slices.Clone(all), func(r *rule) bool { return r.Alert != "" })
 	must(t, w.run(t.Context(), history-lead, 5*time.Minute))
+	w.rules = all
 	must(t, w.run(t.Context(), lead, tick))
 	return w
 }
@@ -163,8 +184,11 @@ func (tr trial) play(t *testing.T, rate float64, history time.Duration, seed uin
 	if rate == thin {
 		tr.lasts = 6 * time.Hour
 	}
-	w := healthyFor(t, history, tr.rules(t), rate, seed)
+	w := healthyFor(t, history, tr.rules(t), rate, seed, tr.habits...)
 	w.begin(tr.incident, tr.lasts)
+	if tr.slower > 0 || tr.misses > 0 {
+		w.stretchOfQueries = 5 * time.Minute // Their baselines stand still while the alert is active.
+	}
 	must(t, w.run(t.Context(), tr.lasts+halfHour, tick))
 	for slices.ContainsFunc(notifications(w.episodes), func(e *episode) bool { return e.resolved == 0 }) && w.now < history+tr.lasts+patience {
 		must(t, w.run(t.Context(), halfHour, tick))
@@ -181,6 +205,9 @@ func (tr trial) play(t *testing.T, rate float64, history time.Duration, seed uin
 		return 0, 0
 	}
 	own := got[i]
+	if tr.model != "" && own.labels.Get("model") != tr.model {
+		t.Errorf("%s: %s does not name %s", where, own, tr.model)
+	}
 	for _, e := range got {
 		if e != own && (tr.alone || isOwn(e) || e.labels.Get("layer") != own.labels.Get("layer")) {
 			t.Errorf("%s: beside %s there was %s", where, own, e)
@@ -196,7 +223,7 @@ func (tr trial) play(t *testing.T, rate float64, history time.Duration, seed uin
 	return detect, clearing
 }
 
-// TestEachIncidentFiresItsOwnAlert logs the table of docs/alerts.md.
+// TestEachIncidentFiresItsOwnAlert logs the table of docs/quality.md.
 func TestEachIncidentFiresItsOwnAlert(t *testing.T) {
 	histories := []time.Duration{6 * time.Hour}
 	if *full {
@@ -221,6 +248,32 @@ func TestEachIncidentFiresItsOwnAlert(t *testing.T) {
 		})
 	}
 	t.Log("Minutes to detect / to clear, at each rate:", table.String())
+}
+
+func TestLookAlikesAreQuiet(t *testing.T) {
+	for name, c := range map[string]struct {
+		incident
+		lasts time.Duration
+	}{
+		"every stream is stopped midway":            {share(stopped, 1), time.Hour},
+		"half of the calls are dropped at once":     {share(dropped, 0.5), time.Hour},
+		"answers are five times as long":            {incident{longer: 5}, time.Duration(runs(2, 24)) * time.Hour},
+		"answers are a tenth as long":               {incident{longer: 0.1}, time.Hour},
+		"answers take half as long again":           {incident{slower: 1.5}, time.Hour},
+		"a new prompt misses for five minutes":      {incident{misses: 1}, 5 * time.Minute},
+		"a declared label is given up on each call": {share(teamFolded, 1), halfHour},
+	} {
+		t.Run(name, func(t *testing.T) {
+			for _, rate := range []float64{moderate, heavy} {
+				w := healthyFor(t, atTheMean, committedRules(t), rate, *seed)
+				w.begin(c.incident, c.lasts)
+				must(t, w.run(t.Context(), c.lasts+halfHour, tick))
+				if got := notifications(w.episodes); len(got) > 0 {
+					t.Errorf("%v calls a minute: %v", rate, got)
+				}
+			}
+		})
+	}
 }
 
 // minutes writes the least and the greatest of some times.

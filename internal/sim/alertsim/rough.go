@@ -1,6 +1,9 @@
 package alertsim
 
-import "time"
+import (
+	"math"
+	"time"
+)
 
 // The mean times between the events of a hard but healthy day.
 const (
@@ -8,11 +11,12 @@ const (
 	burstEvery  = 6 * time.Hour
 	blipEvery   = 8 * time.Hour
 	deployEvery = 8 * time.Hour
+	loopEvery   = 4 * time.Hour
 	// calmAfterBlip keeps blips apart, since two in a row are an incident.
 	calmAfterBlip = 30 * time.Minute
 )
 
-var insistentUsers = []chance{{insisted, 0.0002}}
+var roughHabits = []chance{{insisted, 0.0002}, {teamFolded, 0.01}}
 
 // roughness is what happens to a healthy job and should wake nobody. A nil one has none of it.
 type roughness struct {
@@ -43,6 +47,12 @@ func (r *roughness) stir(w *world) {
 	if w.happens(deployEvery) && !isWeekend(w.now) {
 		r.deployed = w.now
 	}
+	if w.happens(loopEvery) {
+		// An agent polls for a few turns more than ten.
+		for range 1 + w.random.IntN(5) {
+			w.attempt(w.processes[0], looping, 0)
+		}
+	}
 }
 
 func isWeekend(at time.Duration) bool {
@@ -62,6 +72,26 @@ func (r *roughness) load(at time.Duration) float64 {
 	return load
 }
 
+// longer makes the answers of each Wednesday four times as long, and those of each Friday a fifth.
+func (r *roughness) longer(at time.Duration) float64 {
+	switch weekday := at / day % 7; {
+	case r != nil && weekday == 2:
+		return 4
+	case r != nil && weekday == 4:
+		return 0.2
+	}
+	return 1
+}
+
+// coldCache is the share of calls that miss, since each deploy brings a new prompt and each morning new conversations.
+func (r *roughness) coldCache(at time.Duration) float64 {
+	if r == nil {
+		return 0
+	}
+	const morning, turn = 8 * time.Hour, 3 * time.Minute
+	return math.Exp(-float64(min(at-r.deployed, (at+day-morning)%day)) / float64(turn))
+}
+
 // inGap reports whether no metric arrives.
 func (r *roughness) inGap(at time.Duration) bool { return r != nil && at < r.gapEnd }
 
@@ -74,5 +104,5 @@ func (r *roughness) chances() []chance {
 	if r == nil {
 		return nil
 	}
-	return insistentUsers
+	return roughHabits
 }

@@ -11,11 +11,10 @@ import (
 	"time"
 
 	"github.com/prometheus/prometheus/model/labels"
-	"github.com/prometheus/prometheus/model/rulefmt"
 )
 
 func costOf(job string) labels.Labels {
-	return labels.FromStrings("__name__", "claude_cost_usd_total", "job", job, "operation", "messages")
+	return labels.FromStrings("__name__", "stopscope:claude_cost_usd:increase", "job", job, "operation", "messages")
 }
 
 // A spender is a job with office hours, weekends, growth, noise, and a morning in four that is twice to four times as busy.
@@ -32,7 +31,7 @@ func (s spender) play(m *memory, r *rand.Rand, end time.Duration) {
 		opens, rampHours       = between(0, 24), between(1, 3)
 		callsAtPeak, peakUSD   = math.Exp(between(math.Log(20), math.Log(1000))), math.Exp(between(math.Log(30), math.Log(1000)))
 		cost                   = m.series(costOf(s.name))
-		total, wander          float64
+		wander                 float64
 		today                  = -1
 		level, morning         float64
 	)
@@ -56,8 +55,8 @@ func (s spender) play(m *memory, r *rand.Rand, end time.Duration) {
 		}
 		// Calls come by chance, and their prices differ as widely as their mean.
 		calls := load * callsAtPeak
-		total += max(0, calls+math.Sqrt(2*calls)*r.NormFloat64()) * peakUSD / 60 / callsAtPeak
-		if cost.add(millis(at), total); s.runaway > 0 && at > s.runaway+time.Hour {
+		spent := max(0, calls+math.Sqrt(2*calls)*r.NormFloat64()) * peakUSD / 60 / callsAtPeak
+		if cost.add(millis(at), spent); s.runaway > 0 && at > s.runaway+time.Hour {
 			return
 		}
 	}
@@ -67,8 +66,8 @@ func (s spender) play(m *memory, r *rand.Rand, end time.Duration) {
 func surges(t *testing.T, m *memory, length time.Duration) map[string][]time.Duration {
 	e, err := newEvaluator(committedRules(t), m)
 	must(t, err)
-	e.rules = slices.DeleteFunc(e.rules, func(r rulefmt.Rule) bool {
-		return !strings.HasPrefix(r.Record, "stopscope:cost_usd:") && !strings.Contains(r.Record, "surge") && r.Alert != "ClaudeSpendSurge"
+	e.rules = slices.DeleteFunc(e.rules, func(r *rule) bool {
+		return !strings.HasPrefix(r.Record, "stopscope:cost_usd:") && r.Alert != "ClaudeSpendSurge"
 	})
 	must(t, e.evaluate(t.Context(), span{0, length, time.Minute}))
 	fired := map[string][]time.Duration{}
@@ -85,7 +84,7 @@ func TestASurgeIsSixTimesTheHourBeforeAndTwiceTheDayBefore(t *testing.T) {
 		yesterday, today float64
 		alerts           int
 	}{{1, 5.5, 0}, {1, 6.5, 1}, {4, 7.5, 0}, {4, 8.5, 1}} {
-		m, total := newMemory(), 0.0
+		m := newMemory()
 		cost := m.series(costOf("agent"))
 		for at := time.Duration(0); at <= begins+lasts; at += time.Minute {
 			load := 1.0
@@ -94,8 +93,7 @@ func TestASurgeIsSixTimesTheHourBeforeAndTwiceTheDayBefore(t *testing.T) {
 			} else if at > begins-day && at <= begins-day+lasts {
 				load = c.yesterday
 			}
-			total += load * usualPerMinute
-			cost.add(millis(at), total)
+			cost.add(millis(at), load*usualPerMinute)
 		}
 		if fired := surges(t, m, begins+lasts)["agent"]; len(fired) != c.alerts {
 			t.Errorf("%+v: alerts at %v", c, fired)

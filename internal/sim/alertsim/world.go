@@ -1,6 +1,7 @@
 package alertsim
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"math/rand/v2"
@@ -29,6 +30,12 @@ type incident struct {
 	chances []chance
 	// headroom, if set, is the mean share of the rate limit that is left.
 	headroom float64
+	// slower and longer, if set, multiply the time that answers take: for the same tokens, or for as many more.
+	slower, longer float64
+	// misses is the share of calls that find nothing in the cache, if that is above the usual.
+	misses float64
+	// instead replaces some fates.
+	instead map[*fate]*fate
 	// batch is read once, at the start.
 	batch map[*fate]float64
 	// collectorDown fails the scrapes of the Collector; jobDown ends every process.
@@ -38,6 +45,8 @@ type incident struct {
 type attempt struct {
 	fate    *fate
 	retries int
+	took    time.Duration
+	tokens  float64
 }
 
 // A world is one job of two processes, and a server that evaluates the rules on their metrics.
@@ -46,10 +55,18 @@ type world struct {
 	random    *rand.Rand
 	perMinute float64
 	processes []*process
+	sums      *sums
 	collector *series
 	now       time.Duration
+	// stretchOfQueries is the most that one query covers. A rule sees its own past only from earlier stretches.
+	stretchOfQueries time.Duration
 	// rough is nil unless the days are to be hard ones.
 	rough *roughness
+	// habits are fates that this job has beyond those of every job.
+	habits []chance
+	// misses is this tick's share of calls that find nothing in the cache.
+	misses     float64
+	lastAnswer time.Duration
 	// onEnd, if set, sees each attempt as it ends.
 	onEnd func(*fate)
 
@@ -61,9 +78,10 @@ type world struct {
 func newWorld(ruleFile []byte, perMinute float64, seed uint64) (*world, error) {
 	m := newMemory()
 	e, err := newEvaluator(ruleFile, m)
+	s := newSums(m)
 	w := &world{
-		evaluator: e, random: rand.New(rand.NewPCG(seed, math.Float64bits(perMinute))), perMinute: perMinute,
-		processes: []*process{newProcess(m, false), newProcess(m, true)},
+		evaluator: e, random: rand.New(rand.NewPCG(seed, math.Float64bits(perMinute))), perMinute: perMinute, stretchOfQueries: 12 * time.Hour,
+		processes: []*process{newProcess(m, s, false), newProcess(m, s, true)}, sums: s,
 		collector: m.series(labels.FromStrings(model.MetricNameLabel, "up", "job", "otel-collector")),
 	}
 	w.begin(incident{}, 0)
@@ -81,11 +99,11 @@ func (w *world) begin(i incident, lasts time.Duration) {
 
 // run lets time pass, and evaluates the rules at each step of it.
 func (w *world) run(ctx context.Context, length, step time.Duration) error {
-	// longestLookBack is more than any rule reads. Each query covers at most stretch.
-	const longestLookBack, stretch = 3*day + time.Hour, 12 * time.Hour
+	// longestLookBack is more than any rule reads.
+	const longestLookBack = 8 * day
 	for end := w.now + length; w.now < end; {
 		from := w.now
-		for w.now < min(from+stretch, end) {
+		for w.now < min(from+w.stretchOfQueries, end) {
 			w.tick()
 		}
 		if err := w.evaluate(ctx, span{from + step - evaluationLead, w.now - evaluationLead, step}); err != nil {
@@ -107,6 +125,7 @@ func (w *world) tick() {
 	w.now += tick
 	at := w.now - exportLead
 	w.rough.stir(w)
+	w.misses = max(usualMisses, w.rough.coldCache(w.now))
 
 	up := 1.0
 	if w.incident.collectorDown {
@@ -130,6 +149,7 @@ func (w *world) tick() {
 			p.export(at)
 		}
 	}
+	w.sums.write(at)
 }
 
 func (w *world) rateAt(at time.Duration) float64 {
@@ -148,7 +168,9 @@ func (w *world) call(p *process) {
 	for i := 0; i < len(p.ending[this]); i++ {
 		a := p.ending[this][i]
 		p.inFlight--
-		p.count(a.fate, 1)
+		if p.count(a.fate, 1); a.fate.billed {
+			w.bill(p, a)
+		}
 		if w.onEnd != nil {
 			w.onEnd(a.fate)
 		}
@@ -167,12 +189,15 @@ func (w *world) call(p *process) {
 	if w.incident.headroom > 0 {
 		left = 2 * w.random.Float64() * w.incident.headroom
 	}
-	p.values[rateLimit], p.values[rateLimitLeft] = 4000, math.Round(4000*left)
+	p.values[rateLimit.index], p.values[rateLimitLeft.index] = 4000, math.Round(4000*left)
 }
 
 // draw keeps odd answers the same share of the answers, however many attempts fail.
 func (w *world) draw() *fate {
-	for _, chances := range [][]chance{w.chances, oddAnswers, w.rough.chances()} {
+	for _, chances := range [][]chance{w.chances, w.habits, oddAnswers, w.rough.chances()} {
+		if len(chances) == 0 {
+			continue
+		}
 		draw := w.random.Float64()
 		for _, c := range chances {
 			if draw -= c.share; draw < 0 {
@@ -184,10 +209,15 @@ func (w *world) draw() *fate {
 }
 
 func (w *world) attempt(p *process, f *fate, retries int) {
-	end := w.now + time.Duration(w.random.Float64()*float64(tick)+w.random.ExpFloat64()*float64(f.lasts))
+	a := attempt{fate: cmp.Or(w.incident.instead[f], f), retries: retries}
+	f = a.fate
+	if a.took = time.Duration(w.random.ExpFloat64() * float64(f.lasts)); f.billed {
+		a.took, a.tokens = w.stretch(a.took)
+	}
+	end := w.now + time.Duration(w.random.Float64()*float64(tick)) + a.took
 	if f.hangs {
 		end = w.incidentEnd + tick
 	}
 	p.inFlight++
-	p.ending[int(end/tick)] = append(p.ending[int(end/tick)], attempt{f, retries})
+	p.ending[int(end/tick)] = append(p.ending[int(end/tick)], a)
 }

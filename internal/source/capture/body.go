@@ -28,8 +28,8 @@ type watchedResponse struct {
 
 func (w *watchedResponse) Read(p []byte) (int, error) {
 	w.reading.Store(true)
-	defer w.reading.Store(false)
 	n, err := w.body.Read(p)
+	w.reading.Store(err != nil)
 	if n > 0 {
 		w.watcher.read(p[:n])
 	}
@@ -52,7 +52,7 @@ func (w *watchedResponse) Close() error {
 type watch struct {
 	body    io.Closer
 	watcher bodyWatcher
-	// reading is set while the caller is in Read.
+	// reading is set while the caller is in Read, and stays set if that fails.
 	reading atomic.Bool
 
 	mu          sync.Mutex

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -15,6 +16,7 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/prometheus/storage"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/stopscope/stopscope/alerts"
@@ -22,7 +24,6 @@ import (
 	"github.com/stopscope/stopscope/internal/catalog"
 	"github.com/stopscope/stopscope/internal/server/series/history"
 	"github.com/stopscope/stopscope/internal/sim/alertsim"
-	"github.com/stopscope/stopscope/internal/summed"
 )
 
 const (
@@ -177,29 +178,35 @@ func reportCPU(b *testing.B) func() {
 	return func() { b.ReportMetric(1000*(used()-before)/float64(b.N), "cpu-ms/op") }
 }
 
-// BenchmarkFleetUpkeep times what 20 services of 2 pods cost without a reader: one export of them all, and one
-// evaluation of the alerts, each every 10 seconds; and one of the sums, which only Prometheus evaluates, each minute.
+type ruleStorage struct {
+	storage.Queryable
+	appender func(context.Context) storage.AppenderV2
+}
+
+func (s ruleStorage) AppenderV2(ctx context.Context) storage.AppenderV2 { return s.appender(ctx) }
+
+// BenchmarkFleetUpkeep times what 20 services of 2 pods cost without a reader: one export of them all, which
+// comes every 10 seconds, and a minute's evaluations of the alerts. Only the first few minutes have traffic, so pass -benchtime=2x.
 func BenchmarkFleetUpkeep(b *testing.B) {
 	dir, end := b.TempDir(), time.Now()
 	deployment{20, 2, service, day, day, defaultInterval}.write(b, dir, end.Add(-time.Hour), end)
 	f := start(b, Config{Path: dir})
 	file, err := alerts.Rules(alerts.DefaultConfig())
 	check(b, err)
-	for name, file := range map[string]string{
-		"alerts": string(file),
-		"sums":   strings.NewReplacer("name: stopscope\n", "name: alerts\n", "name: "+summed.RuleGroup, "name: stopscope").Replace(string(file)),
-	} {
-		b.Run(name, func(b *testing.B) {
-			check(b, f.db.Use(b.Context(), func(db *history.Handle) error {
-				group := alertsim.LoadGroup(b, []byte(file), db)
-				defer reportCPU(b)()
-				for b.Loop() {
-					group.Eval(b.Context(), time.Now())
+	b.Run("alerts", func(b *testing.B) {
+		check(b, f.ForRules(b.Context(), func(view storage.Queryable, appender func(context.Context) storage.AppenderV2) error {
+			server := alertsim.Load(b, file, ruleStorage{view, appender})
+			server.Groups = server.Groups[1:] // Only Prometheus sums counters by rule.
+			defer reportCPU(b)()
+			for at := end; b.Loop(); {
+				for range time.Minute / defaultInterval {
+					server.Evaluate(at)
+					at = at.Add(defaultInterval)
 				}
-				return nil
-			}))
-		})
-	}
+			}
+			return nil
+		}))
+	})
 	b.Run("export", func(b *testing.B) {
 		var pods []*sender
 		for pod := range 40 {
