@@ -72,7 +72,8 @@ sum_over_time((<stalls:5m> unless <answers:5m>)[1h:5m]) >= 5
 
 	// Long calls that start together look like a stall, so calls must still be piling up, or never have paused before.
 	hangingTemplate = `
-<inFlight> and (
+# Just after a gap in the data, the calls that ended in it may still be on their way.
+<inFlight> and last_over_time(<inFlight>[1m] offset 90s) and (
   # A job that ended ten calls in 5 minutes has since ended next to none, while five wait,
   <inFlight> >= 5 and <ended:5m> offset 3m >= 10 and <ended:150s> <= 0.01 * <ended:5m> offset 3m
     and (<inFlight> > <inFlight> offset 2m or min_over_time(<ended:1m>[30m] offset 3m) > 0 and <ended:1m> offset 33m)

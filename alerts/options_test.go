@@ -127,6 +127,22 @@ func TestOneEventFiresThoughItIsFifteenMinutesLate(t *testing.T) {
 	expect(t, got, "ClaudePlanLimitReached", "ClaudeSpendLimitReached", "StopscopeBlind", "StopscopeWatchdog")
 }
 
+func TestCallsInFlightAfterTheServerWasDownAreNoStall(t *testing.T) {
+	// The gauge is back at once, and the records of the gap a minute later.
+	db := promqltest.LoadedStorage(t, `load 1m
+		stopscope:claude_requests:increase{job="app", operation="messages", outcome="completed"} 100x5
+		stopscope:claude_requests_active:sum{job="app", operation="messages"} 20x5 _x2 30x1`)
+	server := alertsim.Load(t, generate(t, alerts.DefaultConfig()), db)
+	for _, second := range []int64{240, 300, 480, 510, 540} {
+		server.Evaluate(time.Unix(second, 0))
+	}
+	for _, rule := range server.AlertingRules() {
+		if rule.Name() != "StopscopeWatchdog" && rule.State() >= rules.StatePending {
+			t.Errorf("%s is %s", rule.Name(), rule.State())
+		}
+	}
+}
+
 func TestObjectiveSetsWhatBurnsFast(t *testing.T) {
 	const series = `
 		claude_requests_total{job="app", operation="messages", outcome="completed"} 0+980x7

@@ -149,7 +149,8 @@ groups:
       or 0 * stopscope:in_flight:count
   - record: stopscope:hanging:latch
     expr: |-
-      stopscope:in_flight:count and (
+      # Just after a gap in the data, the calls that ended in it may still be on their way.
+      stopscope:in_flight:count and last_over_time(stopscope:in_flight:count[1m] offset 90s) and (
         # A job that ended ten calls in 5 minutes has since ended next to none, while five wait,
         stopscope:in_flight:count >= 5 and stopscope:ended:count5m offset 3m >= 10 and stopscope:ended:count150s <= 0.01 * stopscope:ended:count5m offset 3m
           and (stopscope:in_flight:count > stopscope:in_flight:count offset 2m or min_over_time(stopscope:ended:count1m[30m] offset 3m) > 0 and stopscope:ended:count1m offset 33m)
@@ -974,8 +975,8 @@ groups:
       # Every counter's last value, with its name in a label. A series that its process has stopped
       # reporting was lost in a restart, and is 0 from then on, so that it counts in full when it is born again.
       0 * (
-        last_over_time(stopscope:counter:seen{instance!~"stopscope-run-.*"}[1h] offset 1ms) and on (job, instance) stopscope:process:steady
-        or last_over_time(stopscope:counter:seen{instance!~"stopscope-run-.*"}[1h] offset 1ms) == 0 and on (job, instance) last_over_time(stopscope_build_info{instance!~"stopscope-run-.*"}[1h])
+        last_over_time(stopscope:counter:seen{instance!~"stopscope-run-.*"}[2h] offset 1ms) and on (job, instance) stopscope:process:steady
+        or last_over_time(stopscope:counter:seen{instance!~"stopscope-run-.*"}[2h] offset 1ms) == 0 and on (job, instance) last_over_time(stopscope_build_info{instance!~"stopscope-run-.*"}[1h])
       ) unless label_replace(last_over_time({__name__=~"claude_anomalies_total|claude_answer_time_seconds_total|claude_cache_misses_total|claude_cost_usd_total|claude_errors_total|claude_fallbacks_total|claude_mistake_cost_usd_total|claude_mistakes_total|claude_refusals_total|claude_requests_total|claude_retries_total|claude_server_tool_requests_total|claude_stalls_total|claude_stop_reasons_total|claude_tokens_total|claude_unpriced_tokens_total|claude_wasted_usd_total|gen_ai_client_operation_duration_seconds_bucket|gen_ai_client_operation_time_to_first_chunk_seconds_bucket|stopscope_export_failures_total|stopscope_label_overflow_total|stopscope_notification_failures_total|stopscope_read_limits_total|stopscope_records_dropped_total|stopscope_storage_failures_total|stopscope_unread_requests_total", instance!~"stopscope-run-.*"}[2m]), "_counter", "$1", "__name__", "(.+)")
       or label_replace(last_over_time({__name__=~"claude_anomalies_total|claude_answer_time_seconds_total|claude_cache_misses_total|claude_cost_usd_total|claude_errors_total|claude_fallbacks_total|claude_mistake_cost_usd_total|claude_mistakes_total|claude_refusals_total|claude_requests_total|claude_retries_total|claude_server_tool_requests_total|claude_stalls_total|claude_stop_reasons_total|claude_tokens_total|claude_unpriced_tokens_total|claude_wasted_usd_total|gen_ai_client_operation_duration_seconds_bucket|gen_ai_client_operation_time_to_first_chunk_seconds_bucket|stopscope_export_failures_total|stopscope_label_overflow_total|stopscope_notification_failures_total|stopscope_read_limits_total|stopscope_records_dropped_total|stopscope_storage_failures_total|stopscope_unread_requests_total"}[1h]), "_counter", "$1", "__name__", "(.+)")
   - record: stopscope:process:known
@@ -986,8 +987,10 @@ groups:
     expr: |-
       # The processes that have just come into view with totals that are no news:
       (stopscope:process:known unless last_over_time(stopscope:process:known[2h] offset 20s)) and on (instance) (
-        # one that was asleep, one whose leading zeros never came, one that says it started long ago,
+        # one that was asleep and has not started anew,
         last_over_time(stopscope_build_info[3d] offset 1h)
+          unless on (instance) (max by (instance) (min_over_time(claude_requests_total[1h])) == 0 or process_start_time_seconds > time() - 300)
+        # one whose leading zeros never came, one that says it started long ago,
         or max by (instance) (min_over_time(claude_requests_total{instance=~"stopscope-run-.*"}[1h])) > 0
         or process_start_time_seconds < time() - 3600
         # and, while these rules are new, all but those that have just started.
@@ -999,7 +1002,8 @@ groups:
       sum without (instance) (
         # All of a series that has dipped since the previous evaluation, and so was reset, even if it is past its old value.
         stopscope:counter:seen and on () last_over_time(stopscope:history:time[1h] offset 1ms) < time() - 14.99
-          and min_over_time(sum without () (label_replace(last_over_time({__name__=~"claude_anomalies_total|claude_answer_time_seconds_total|claude_cache_misses_total|claude_cost_usd_total|claude_errors_total|claude_fallbacks_total|claude_mistake_cost_usd_total|claude_mistakes_total|claude_refusals_total|claude_requests_total|claude_retries_total|claude_server_tool_requests_total|claude_stalls_total|claude_stop_reasons_total|claude_tokens_total|claude_unpriced_tokens_total|claude_wasted_usd_total|gen_ai_client_operation_duration_seconds_bucket|gen_ai_client_operation_time_to_first_chunk_seconds_bucket|stopscope_export_failures_total|stopscope_label_overflow_total|stopscope_notification_failures_total|stopscope_read_limits_total|stopscope_records_dropped_total|stopscope_storage_failures_total|stopscope_unread_requests_total", instance!~"stopscope-run-.*"}[1s]), "_counter", "$1", "__name__", "(.+)"))[15s:1s]) < stopscope:counter:seen offset 1ms
+          and min_over_time(sum without () (label_replace(last_over_time({__name__=~"claude_anomalies_total|claude_answer_time_seconds_total|claude_cache_misses_total|claude_cost_usd_total|claude_errors_total|claude_fallbacks_total|claude_mistake_cost_usd_total|claude_mistakes_total|claude_refusals_total|claude_requests_total|claude_retries_total|claude_server_tool_requests_total|claude_stalls_total|claude_stop_reasons_total|claude_tokens_total|claude_unpriced_tokens_total|claude_wasted_usd_total|gen_ai_client_operation_duration_seconds_bucket|gen_ai_client_operation_time_to_first_chunk_seconds_bucket|stopscope_export_failures_total|stopscope_label_overflow_total|stopscope_notification_failures_total|stopscope_read_limits_total|stopscope_records_dropped_total|stopscope_storage_failures_total|stopscope_unread_requests_total", instance!~"stopscope-run-.*"}[1s]), "_counter", "$1", "__name__", "(.+)"))[15s:1s])
+            < last_over_time(stopscope:counter:seen{instance!~"stopscope-run-.*"}[2h] offset 1ms)
         # Else what it has gained since then,
         or stopscope:counter:seen - last_over_time(stopscope:counter:seen[2h] offset 1ms) >= 0
         # or all of it, if it is new or lower.

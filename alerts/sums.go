@@ -26,8 +26,10 @@ group by (<process>) (last_over_time(<processes>[1h]) or <clock>)`
 	joinedLateTemplate = `
 # The processes that have just come into view with totals that are no news:
 (<known> unless last_over_time(<known>[2h] offset 20s)) and on (instance) (
-  # one that was asleep, one whose leading zeros never came, one that says it started long ago,
+  # one that was asleep and has not started anew,
   last_over_time(<processes>[3d] offset 1h)
+    unless on (instance) (max by (instance) (min_over_time(<requests>[1h])) == 0 or <started> > time() - 300)
+  # one whose leading zeros never came, one that says it started long ago,
   or max by (instance) (min_over_time(<randomRequests>[1h])) > 0
   or <started> < time() - 3600
   # and, while these rules are new, all but those that have just started.
@@ -52,7 +54,8 @@ or <latest>`
 sum without (instance) (
   # All of a series that has dipped since the previous evaluation, and so was reset, even if it is past its old value.
   <seen> and on () last_over_time(<clock>[1h] offset 1ms) < time() - 14.99
-    and min_over_time(sum without () (<lastSecond>)[15s:1s]) < <seen> offset 1ms
+    and min_over_time(sum without () (<lastSecond>)[15s:1s])
+      < <seenBefore>
   # Else what it has gained since then,
   or <seen> - last_over_time(<seen>[2h] offset 1ms) >= 0
   # or all of it, if it is new or lower.
@@ -77,7 +80,7 @@ func (b *builder) sumCounters() {
 		"requests": b.named(catalog.Requests.Prom()), "randomRequests": b.named(catalog.Requests.Prom(), random),
 		"started": b.named("process_start_time_seconds"), "clock": b.clock(b.sums, summed.Clock),
 		"latest": last("1h"), "reported": last("2m", mayReset), "lastSecond": last("1s", mayReset),
-		"seen": b.named("stopscope:counter:seen"), "seenBefore": "last_over_time(" + b.named("stopscope:counter:seen", mayReset) + "[1h] offset 1ms)",
+		"seen": b.named("stopscope:counter:seen"), "seenBefore": "last_over_time(" + b.named("stopscope:counter:seen", mayReset) + "[2h] offset 1ms)",
 	}
 	t["steady"] = b.record(b.sums, "process:steady", t.fill(steadyTemplate))
 	b.record(b.sums, "counter:seen", t.fill(seenTemplate))

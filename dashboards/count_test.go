@@ -138,6 +138,7 @@ func TestCountsAreExact(t *testing.T) {
 		"a scrape that fails for a while":           {scraped, steady(-900, 990, 1).then(steady(2000, 3600, 1)), steady(-900, 990, 5).then(steady(2000, 3600, 6)), 1},
 		"short runs under one instance":             {pod, samples{1000: 1, 1060: 1, 2500: 1}, samples{999: 0, 1000: 5, 1059: 0, 1060: 5, 2499: 0, 2500: 7}, 17},
 		"an old process that comes into view":       {pushed, steady(1000, 3600, 1), steady(1000, 1990, 9000).then(steady(2000, 3600, 9002)), 2},
+		"a daily run under one instance":            {pod, samples{night: 1, 1000: 1}, samples{night - 1: 0, night: 9, 999: 0, 1000: 5}, 5},
 		"a laptop that slept": {pushed, steady(night-600, night, 1).then(steady(1000, 3600, 1)),
 			steady(night-600, night, 40).then(steady(1000, 1990, 40)).then(steady(2000, 3600, 41)), 1},
 	} {

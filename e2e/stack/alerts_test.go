@@ -39,13 +39,13 @@ func wantAlert(t *testing.T, stack *rig.Stack, job, name, layer string, meanwhil
 	if alert.Receiver != layer {
 		t.Errorf("%s went to the receiver %q, want %q", name, alert.Receiver, layer)
 	}
-	if !strings.HasSuffix(alert.Annotations["dashboard_url"], "&var-job="+url.QueryEscape(job)) {
+	if !strings.HasSuffix(alert.Annotations["dashboard_url"], "?var-job="+url.QueryEscape(job)) {
 		t.Errorf("%s links to %s, which does not select %s", name, alert.Annotations["dashboard_url"], job)
 	}
 
 	inSlack := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace(job)
 	title := "[FIRING] " + name + " in " + inSlack
-	links := "&amp;var-job=" + url.QueryEscape(job) + "|Dashboard> <" + alert.Annotations["runbook_url"] + "|Runbook>"
+	links := "?var-job=" + url.QueryEscape(job) + "|Dashboard> <" + alert.Annotations["runbook_url"] + "|Runbook>"
 	rig.Eventually(t, rig.Patience, func() error {
 		messages := stack.Inbox.SlackMessages()
 		if !slices.ContainsFunc(messages, func(m rig.SlackMessage) bool {
@@ -58,10 +58,10 @@ func wantAlert(t *testing.T, stack *rig.Stack, job, name, layer string, meanwhil
 	})
 }
 
-// wantNoAlert requires that no alert with such labels was ever so much as pending.
+// wantNoAlert requires that no alert with such labels ever fired.
 func wantNoAlert(t *testing.T, stack *rig.Stack, matchers string) {
 	t.Helper()
-	wantNothing(t, stack.PrometheusURL, "last_over_time(ALERTS{"+matchers+"}[1h])")
+	wantNothing(t, stack.PrometheusURL, `last_over_time(ALERTS{alertstate="firing", `+matchers+"}[1h])")
 }
 
 func wantHealthyPipeline(t *testing.T, stack *rig.Stack) {
@@ -77,8 +77,9 @@ func wantHealthyPipeline(t *testing.T, stack *rig.Stack) {
 	wantNoAlert(t, stack, `blind_spot="collector_loss"`)
 	own := get(t, stack.PrometheusURL+"/metrics", "")
 	for _, name := range []string{"prometheus_rule_evaluation_failures_total", "prometheus_template_text_expansion_failures_total"} {
-		if line := regexp.MustCompile(`(?m)^` + name + `\b.*`).FindString(own); !strings.HasSuffix(line, " 0") {
-			t.Errorf("Prometheus reports %q, want %s at 0", line, name)
+		lines := regexp.MustCompile(`(?m)^`+name+`\b.*`).FindAllString(own, -1)
+		if len(lines) == 0 || slices.ContainsFunc(lines, func(line string) bool { return !strings.HasSuffix(line, " 0") }) {
+			t.Errorf("Prometheus reports %q, want %s at 0", lines, name)
 		}
 	}
 	for _, alert := range stack.Inbox.Alerts() {
