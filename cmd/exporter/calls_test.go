@@ -22,7 +22,7 @@ func TestCallLogScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir:                 "testdata/calls",
 		RequireExplicitExec: true,
-		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"fill": fillLog, "receive": receiveLogs},
+		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"answer": answerWith, "fill": fillLog, "receive": receiveLogs},
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("STOPSCOPE_STORAGE_PATH", filepath.Join(env.WorkDir, "data"))
 			env.Setenv("STOPSCOPE_UPSTREAM", "http://127.0.0.1:1") // No script may reach the real API.
@@ -56,4 +56,13 @@ func receiveLogs(ts *testscript.TestScript, _ bool, _ []string) {
 		ts.Check(log.Close())
 	})
 	ts.Setenv("OTEL_EXPORTER_OTLP_ENDPOINT", server.URL)
+}
+
+// answerWith stands in for a running exporter that gives one body at one path.
+func answerWith(ts *testscript.TestScript, _ bool, args []string) {
+	mux := http.NewServeMux()
+	mux.HandleFunc(args[0], func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte(args[1])) })
+	server := httptest.NewServer(mux)
+	ts.Defer(server.Close)
+	ts.Setenv("STOPSCOPE_URL", server.URL)
 }

@@ -23,6 +23,8 @@ type commandLine struct {
 	Report    reportCommand    `cmd:"" help:"Add up the calls and their cost, for a month or any range."`
 	Findings  findingsCommand  `cmd:"" help:"List what is worth fixing, most expensive first, for the last week or any range."`
 	Reconcile reconcileCommand `cmd:"" help:"Hold a month of the call log against Anthropic's usage and cost reports."`
+	Erase     eraseCommand     `cmd:"" help:"Take a user and its sessions out of a running exporter's data."`
+	Backup    backupCommand    `cmd:"" help:"Save a running exporter's data folder as one archive."`
 	Generate  generateCommand  `cmd:"" help:"Write the Grafana dashboards and the Prometheus rules."`
 	Batch     batchCommands    `cmd:"" help:"Report on Message Batches, and retry their refusals."`
 	Config    configCommands   `cmd:"" help:"Work with the configuration file."`
