@@ -148,7 +148,11 @@ func (p *repricing) rowOf(r *call.Record, model string) *calllog.Row {
 }
 
 func repricedNote(stored, now calllog.Row, replaced call.Usage) string {
-	note := fmt.Sprintf("Priced anew, the calls come to %s; as stored, to %s.", dollars(now.CostUSD), dollars(stored.CostUSD))
+	calls := "the calls"
+	if now.SubscriptionCostUSD > 0 {
+		calls += ", with the subscriptions',"
+	}
+	note := fmt.Sprintf("Priced anew, %s come to %s; as stored, to %s.", calls, dollars(now.CostUSD), dollars(stored.CostUSD))
 	kept, unpriced := withoutDust(stored.CostUSD-replaced.CostUSD), stored.UnpricedTokens-replaced.UnpricedTokens
 	if kept <= 1e-9*stored.CostUSD && unpriced <= 0 {
 		return note
