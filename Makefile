@@ -53,7 +53,7 @@ recorded:
 	CONFORMANCE_DIR="$(RECORDINGS)" go test -C e2e -count 1 ./schema
 
 conformance: build
-	"$(RECORDINGS)/check" bin/exporter "$(RECORDINGS)"/*.jsonl "$(RECORDINGS)"/*/*.jsonl
+	"$(RECORDINGS)/check" bin/exporter "$(RECORDINGS)"/*.jsonl "$(RECORDINGS)"/*/*.jsonl "$(RECORDINGS)"/../cases/gateways.jsonl
 
 tools: $(TOOLS)/otelcol $(TOOLS)/prometheus $(TOOLS)/promtool $(TOOLS)/victoria-logs
 

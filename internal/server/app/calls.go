@@ -31,6 +31,8 @@ type calls struct {
 	// log and reader are nil when no log is kept.
 	log    *calllog.Log
 	reader calllog.Reader
+	// store is that log without its queue and its coverage, which ask the intake. A stage of the intake reads this.
+	store calllog.Reader
 	// file is the store of that log, if it is in the data folder.
 	file *sqlite.Store
 	// copying keeps a backup and an erasure apart.
@@ -62,7 +64,7 @@ func (b *backend) openCalls(ctx context.Context, mux *http.ServeMux, mayExport b
 			return nil
 		}
 		c.log = calllog.New(config)
-		c.reader = c.log
+		c.reader, c.store = c.log, store
 		b.closers = append(b.closers, c.log.Close)
 		calllog.Mount(mux, c.log)
 	}

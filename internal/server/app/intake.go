@@ -11,6 +11,7 @@ import (
 	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/server/host/fault"
 	"github.com/stopscope/stopscope/internal/server/intake"
+	"github.com/stopscope/stopscope/internal/server/intake/payer"
 	"github.com/stopscope/stopscope/internal/source/claudecode"
 	"github.com/stopscope/stopscope/internal/source/spans"
 )
@@ -34,7 +35,8 @@ func (b *backend) openIntake(mux *http.ServeMux, rules assess.Rules) {
 		config.Log = b.calls.log
 	}
 	if b.store != nil || b.calls.log != nil {
-		config.Stages = append(config.Stages, b.linking(mux, rules))
+		charging := func(next func(*call.Record)) intake.Stage { return payer.New(b.calls.store, b.Logger, next) }
+		config.Stages = append(config.Stages, charging, b.linking(mux, rules))
 	}
 	if b.intake = intake.New(config); b.store != nil || b.calls.log != nil {
 		receiver.Intake = b.intake
