@@ -60,7 +60,7 @@ func refusedBatchFigure(q queries) panel {
 
 func unusableFigure(q queries) panel {
 	unusable := q.live(catalog.Anomalies, like(catalog.AnomalyKind, "empty_end_turn", "failed_answer"))
-	return figure("Unusable answers", unitCount, neutralColour, orZero(unusable.total())).says(
+	return q.judgedFigure("Unusable answers", unitCount, modelColour, unusable, unusableAlerts).says(
 		"Answers that are empty, or that the API itself calls unusable. They are HTTP 200s.",
 		"For empty ones, look for text placed after tool results. For failed ones, simplify the schema or the tools.")
 }

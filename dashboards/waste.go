@@ -13,12 +13,12 @@ const (
 )
 
 func wastedFigure(q queries) panel {
-	return figure("Wasted on cache misses", unitDollars, neutralColour, orZero(q.of(catalog.Wasted).total())).says(
+	return q.judgedFigure("Wasted on cache misses", unitDollars, spendColour, q.of(catalog.Wasted), cacheAlerts).says(
 		"What calls that missed their conversation's cache cost over reading it. It is part of the estimated cost.", openFindings)
 }
 
 func mistakesFigure(q queries) panel {
-	return figure("Mistakes", unitCount, neutralColour, orZero(q.of(catalog.Mistakes).total())).says(
+	return q.judgedFigure("Mistakes", unitCount, clientColour, q.of(catalog.Mistakes), loopAlerts).says(
 		"Requests made in a way that is known to fail, such as a tool loop or a refusal sent again to the same model.", openFindings)
 }
 

@@ -1,6 +1,7 @@
 package dashboards_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -28,4 +29,19 @@ func TestCacheMissesAndMistakesAreShownByJob(t *testing.T) {
 	db.expect(boards["refusals"], "Cost of mistakes by job", nil, map[string]float64{"good · tool_loop": 0.25})
 	db.expectFigure(boards["overview"], "Wasted on cache misses", 1.5)
 	db.expectFigure(boards["overview"], "Mistakes", 3)
+}
+
+func TestEachOfTheseAlertsLightsItsOwnTile(t *testing.T) {
+	b := generate(t, dashboards.Config{})["overview"]
+	for alert, tile := range map[string]string{"ClaudeCacheBroken": "Wasted on cache misses", "ClaudeToolLoop": "Mistakes", "ClaudeUnusableAnswers": "Unusable answers"} {
+		db := load(t, history{
+			"claude_wasted_usd_total{" + pushed + ", " + call + "}":                      grows(1),
+			"claude_mistakes_total{" + pushed + ", " + call + "}":                        grows(1),
+			"claude_anomalies_total{" + pushed + ", " + call + `, kind="failed_answer"}`: grows(1),
+			firingAlert("app", alert):                                                    steady(1000, 1200, 1),
+		})
+		if got := db.lit(b, nil); !slices.Equal(got, []string{tile}) {
+			t.Errorf("%s lights %v, want %s", alert, got, tile)
+		}
+	}
 }
