@@ -95,7 +95,12 @@ func (b *builder) named(name string, matchers ...string) string {
 
 // summed selects a counter's increases, or a gauge with its instances combined.
 func (b *builder) summed(m *catalog.Metric, matchers ...string) string {
-	return b.named(summedName(m), matchers...)
+	return b.ofJobs(summedName(m), matchers...)
+}
+
+// ofJobs selects a series that has no instance, so the sums have applied any matcher on that.
+func (b *builder) ofJobs(name string, matchers ...string) string {
+	return promq.Select(name, slices.Concat(matchers, promq.WithoutInstance(b.selector))...)
 }
 
 func summedName(m *catalog.Metric) string {

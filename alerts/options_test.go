@@ -143,6 +143,15 @@ func TestCallsInFlightAfterTheServerWasDownAreNoStall(t *testing.T) {
 	}
 }
 
+func TestASelectorMayChooseInstances(t *testing.T) {
+	const series = `
+		claude_errors_total{job="app", instance="a", operation="messages", class="spend_limit"} 0 1x6
+		claude_errors_total{job="app", instance="b", operation="messages", class="spend_limit"} 0 5x6`
+	cfg := alerts.DefaultConfig()
+	cfg.Selector = `instance!="b"`
+	expect(t, notifications(t, series, "summary", cfg), " A spend limit rejected 1 of the requests of app within 20 minutes.")
+}
+
 func TestObjectiveSetsWhatBurnsFast(t *testing.T) {
 	const series = `
 		claude_requests_total{job="app", operation="messages", outcome="completed"} 0+980x7

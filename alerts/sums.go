@@ -92,7 +92,7 @@ func (b *builder) sumCounters() {
 	for _, s := range summed.All {
 		expr := fmt.Sprintf("%s without (instance) (%s)", s.Operation, gauge(b.named(s.Source)))
 		if s.Operation == summed.Increase {
-			expr = "sum without (_counter) (" + b.named("stopscope:counter:gained", "_counter="+strconv.Quote(s.Source)) + ")"
+			expr = "sum without (_counter) (" + b.ofJobs("stopscope:counter:gained", "_counter="+strconv.Quote(s.Source)) + ")"
 			if !s.KeepsZeros() {
 				expr += " > 0"
 			}

@@ -2,7 +2,6 @@ package dashboards
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -23,8 +22,6 @@ type series struct {
 	matchers []string
 }
 
-var onInstance = regexp.MustCompile(`^instance[=!]`)
-
 // sentModel matches the ids that belong to the chosen families: with a platform's prefix, a version or a date.
 const sentModel = `(.*[./])?($model)(-0|-latest|-v[0-9].*|[-@][0-9]{8}.*)?`
 
@@ -33,7 +30,7 @@ func (q queries) of(m *catalog.Metric, matchers ...string) series {
 	name, all := m.Prom(), slices.Concat(q.selector, []string{chosen("job")})
 	if s, ok := summed.Of(m); ok {
 		// The rules have applied any matcher on the instance.
-		name, all = s.Name, slices.DeleteFunc(all, onInstance.MatchString)
+		name, all = s.Name, promq.WithoutInstance(all)
 	}
 	for _, l := range m.Labels {
 		switch l {

@@ -41,7 +41,7 @@ func (q queries) variables(grouped bool) []cog.Builder[dashboard.VariableModel] 
 		}
 		return promq.Select("", slices.Concat([]string{fmt.Sprintf("__name__=~%q", strings.Join(names, "|"))}, matchers)...)
 	}
-	allJobs := slices.DeleteFunc(slices.Clone(q.selector), onInstance.MatchString)
+	allJobs := promq.WithoutInstance(q.selector)
 	chosenJobs := append(slices.Clone(allJobs), chosen("job"))
 	vars := []cog.Builder[dashboard.VariableModel]{
 		dashboard.NewDatasourceVariableBuilder(datasourceVariable).Label("Data source").Type("prometheus").

@@ -43,3 +43,10 @@ func Select(metric string, matchers ...string) string {
 	}
 	return metric + "{" + strings.Join(matchers, ", ") + "}"
 }
+
+// WithoutInstance leaves out the matchers on the instance label.
+func WithoutInstance(matchers []string) []string {
+	return slices.DeleteFunc(slices.Clone(matchers), func(m string) bool {
+		return strings.HasPrefix(m, "instance=") || strings.HasPrefix(m, "instance!")
+	})
+}
