@@ -11,6 +11,8 @@ test("a refusal spike fires, and leads to its runbook", async (t) => {
   assert.ok(await page.locator("#simulated").isVisible());
   const alert = await firingAlert(page, "ClaudeRefusalSpike");
   assert.match(await page.title(), /^\(\d+ firing\) Overview/);
+  await card(page, "Refusals").getByText("▲ unusual").waitFor();
+  await eventually(async () => assert.match((await names(page, "Refusals by job and model"))[0], /^▲ demo-code-review · claude-/));
   assert.equal(await page.locator(".alert", { hasText: "StopscopeWatchdog" }).count(), 0);
   assert.match(await card(page, "Latest refusals").locator("code").first().innerText(), /^(req|msgbatch)_/);
   await alert.getByRole("link", { name: "Runbook" }).click();

@@ -92,20 +92,18 @@ test("the cost's chart, ranking and figure give one answer", async (t) => {
   for (const title of ["Cost over time by job", "Cost by job"]) assert.equal(sum(await numbers(page, title)), total, title);
 });
 
-test("a job whose every call is turned away lights the client layer, and one spend limit its own", async (t) => {
+test("a burst of client errors that fires no alert lights nothing, and one spend limit lights its tile", async (t) => {
   const page = await open(t, "/?refresh=5s");
   await fail("chat", opus, 1, 400, "invalid_request_error");
-  await fail("search", haiku, 20, 401, "authentication_error");
-  await fail("tagger", haiku, 30, 429, "rate_limit_error");
+  await fail("chat", haiku, 2, 401, "authentication_error");
+  await fail("chat", haiku, 3, 429, "rate_limit_error");
+  await fail("search", opus, 1, 402, "billing_error");
   await eventually(async () => {
-    assert.deepEqual(await numbers(page, "Client errors"), [51]);
-    assert.deepEqual(await lit(page), ["Client errors"]);
+    assert.deepEqual(await numbers(page, "Client errors"), [6]);
+    assert.deepEqual(await lit(page), ["Spend-limit errors"]);
     assert.deepEqual(await names(page, "Client errors by class"), ["rate_limit", "auth", "request"]);
-    const hit = await names(page, "Client errors by job and model");
-    assert.ok(hit.includes(`▲ search · ${haiku}`) && hit.at(-1) === `chat · ${opus}`, hit.join());
+    assert.deepEqual(await names(page, "Client errors by job and model"), [`chat · ${haiku}`, `chat · ${opus}`]);
   });
-  await fail("chat", opus, 1, 402, "billing_error");
-  await eventually(async () => assert.deepEqual(await lit(page), ["Spend-limit errors", "Client errors"]));
   await choose(page, "Job", "chat");
-  assert.deepEqual(await lit(page), ["Spend-limit errors"]);
+  assert.deepEqual(await lit(page), []);
 });

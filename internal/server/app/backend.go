@@ -110,7 +110,7 @@ func startBackend(ctx context.Context, config Config, x extras) (_ *backend, err
 	}
 	b.explainCalls(mux)
 	b.describeTo(&page)
-	page.Trouble = func() []string { return append(b.trouble(), b.reloadFaults()...) }
+	page.Faults = func() []string { return append(b.trouble(), b.reloadFaults()...) }
 	if err := b.meters.start(ctx, b.store, config.Labels); err != nil {
 		return nil, err
 	}

@@ -29,8 +29,8 @@ type Config struct {
 	RunbookURL string
 	// Halted says why the figures and alerts are not live, or returns "". It may be nil.
 	Halted func(context.Context) string
-	// Trouble returns sentences for a banner. It may be nil.
-	Trouble func() []string
+	// Faults returns sentences for a banner. It may be nil.
+	Faults func() []string
 	// TraceURL is the address of a trace in the user's viewer, with {trace_id} in place of its id. It may be empty.
 	TraceURL string
 	// MayAdminister says whether to offer a reader what only an admin may do. If it is nil, every reader may.
@@ -181,8 +181,8 @@ func (s *server) serveStatus(w http.ResponseWriter, r *http.Request) {
 		Now: time.Now().UnixMilli(), ProxyURL: s.ProxyURL, Simulated: s.Demo != nil, History: s.History, Calls: s.Calls, RunbookURL: s.RunbookURL,
 		TraceURL: s.TraceURL, ReadOnly: s.MayAdminister != nil && !s.MayAdminister(r),
 	}
-	if s.Trouble != nil {
-		st.Faults = s.Trouble()
+	if s.Faults != nil {
+		st.Faults = s.Faults()
 	}
 	if s.Halted != nil {
 		st.Halted = s.Halted(r.Context())
