@@ -20,8 +20,10 @@ type Clues struct {
 	Messages, Earlier uint64
 	// Quoted marks that last answer, and Answer the one that this call got.
 	Quoted, Answer Mark
-	// Response is a hash of the answer's id, where the next request may send that in place of the history.
-	Response uint64
+	// In a thread the API holds the history. Response is then a hash of the answer's id, which the next request
+	// names, and Calls of its tool calls. That request is Partial, and Results is a hash of its tools' results.
+	Response, Calls, Results uint64
+	Partial                  bool
 	// Settings is a hash of the parameters that the cache depends on.
 	Settings uint64
 
@@ -48,22 +50,25 @@ type Mark struct {
 	IsID bool
 }
 
+// LoopTurns is how many turns must be alike to count as a loop.
+const LoopTurns = 10
+
 // DiagnosedMisses are the reasons that the API's cache diagnostics can give.
 var DiagnosedMisses = []string{MissModelChanged, MissToolsChanged, MissSystemChanged, MissMessagesChanged}
 
-func (c *Clues) hashes() [7]*uint64 {
-	return [...]*uint64{&c.Scope, &c.Messages, &c.Earlier, &c.Quoted.Hash, &c.Answer.Hash, &c.Response, &c.Settings}
+func (c *Clues) hashes() [9]*uint64 {
+	return [...]*uint64{&c.Scope, &c.Messages, &c.Earlier, &c.Quoted.Hash, &c.Answer.Hash, &c.Response, &c.Settings, &c.Calls, &c.Results}
 }
 
-func (c *Clues) flags() [6]*bool {
-	return [...]*bool{&c.Quoted.IsID, &c.Answer.IsID, &c.ToolLoop, &c.TextAfterToolResult, &c.ServerTool, &c.Resumes}
+func (c *Clues) flags() [7]*bool {
+	return [...]*bool{&c.Quoted.IsID, &c.Answer.IsID, &c.ToolLoop, &c.TextAfterToolResult, &c.ServerTool, &c.Resumes, &c.Partial}
 }
 
 // The encoded form is a version, the flags, the diagnosis and its tokens, and the hashes. A later release may append to it.
 const (
 	cluesVersion = 1
 	cluesHead    = 7
-	cluesSize    = cluesHead + 7*8
+	cluesSize    = cluesHead + 9*8
 )
 
 // Encode returns the value of [CluesField].

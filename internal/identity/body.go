@@ -15,6 +15,8 @@ type Body struct {
 	Model string
 	// Prompt is a hash of the system prompt, and Tools of the tool definitions, each set once all of it has been read.
 	Prompt, Tools string
+	// Threaded is set if the API is to hold the conversation, so that the next request may only name this answer.
+	Threaded bool
 
 	userID  string
 	begun   bool
@@ -34,7 +36,9 @@ type hashes struct {
 	item    item
 	history history
 	// hasMessages is set once they have all been read.
-	hasMessages, heldElsewhere bool
+	hasMessages bool
+	// heldElsewhere is set if the API holds the history, and the request does not say which answer it follows.
+	heldElsewhere bool
 	// previous is a hash of the id of the response that this request goes on from.
 	previous uint64
 }

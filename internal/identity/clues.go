@@ -74,9 +74,15 @@ func (b *Body) Clues(secret string, caller *call.Caller, answer *wire.Clues) *ca
 	}
 	c := &call.Clues{
 		Scope: key.seal(1), Messages: key.seal(uint64(h.all)), Earlier: key.seal(uint64(h.earlier)), Settings: b.settings,
-		Quoted: key.mark(h.quotedID, h.quotedOpening), Answer: key.mark(answer.ToolID, answer.Opening), Response: answer.ResponseID,
-		ToolLoop: h.turnsAlike() >= loopTurns, TextAfterToolResult: h.textAfterResult, ServerTool: answer.ServerTool,
+		Quoted: key.mark(h.quotedID, h.quotedOpening), Answer: key.mark(answer.ToolID, answer.Opening),
+		ToolLoop: h.turnsAlike() >= call.LoopTurns, TextAfterToolResult: h.textAfterResult, ServerTool: answer.ServerTool,
 		Resumes: h.lastRole == assistantRole,
+	}
+	if b.Threaded {
+		c.Response, c.Calls = answer.ResponseID, key.seal(answer.Calls.Sum)
+	}
+	if b.previous != 0 {
+		c.Partial, c.Results = true, key.seal(uint64(h.turn.results))
 	}
 	if slices.Contains(call.DiagnosedMisses, answer.MissReason) {
 		c.MissReason, c.MissedTokens = answer.MissReason, answer.MissedTokens

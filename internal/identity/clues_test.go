@@ -20,6 +20,7 @@ func cluesOf(t *testing.T, dialect wire.Dialect, request string, answer ...strin
 	for _, size := range []int{1 << 20, 1, 7, 100} {
 		response := wire.Response{Dialect: dialect}
 		response.WantOpening()
+		response.WantCalls()
 		for piece := range slices.Chunk([]byte(strings.Join(answer, "")), size) {
 			response.Write(piece)
 		}
@@ -112,7 +113,7 @@ func TestTheResponsesAPI(t *testing.T) {
 		}
 	}
 	loop := []string{ask}
-	for i := range loopTurns {
+	for i := range call.LoopTurns {
 		loop = append(loop, said, toolCall(i), result(i))
 	}
 	if !cluesOf(t, wire.Responses, input(loop...)).ToolLoop || cluesOf(t, wire.Responses, input(loop[:len(loop)-3]...)).ToolLoop {
@@ -247,8 +248,8 @@ func TestAGuessAtAMessageCannotBeTested(t *testing.T) {
 	}
 }
 
-func TestARequestWithoutItsWholeHistoryHasNoClues(t *testing.T) {
-	for _, request := range []string{`{"messages":[{"role":"user","content":"Hi"}]`, `{"prompt":"Hi"}`, `{"messages":[],"thread":{"type":"create"}}`} {
+func TestARequestThatIsCutShortHasNoClues(t *testing.T) {
+	for _, request := range []string{`{"messages":[{"role":"user","content":"Hi"}]`, `{"prompt":"Hi"}`} {
 		if c := read(Everything(wire.Messages), request, 5).Clues("secret", &call.Caller{}, &wire.Clues{}); c != nil {
 			t.Errorf("%s has %+v", request, c)
 		}

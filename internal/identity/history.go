@@ -2,9 +2,6 @@ package identity
 
 import "github.com/stopscope/stopscope/internal/wire"
 
-// loopTurns is how many turns must be alike to count as a loop.
-const loopTurns = 10
-
 type role uint8
 
 const (

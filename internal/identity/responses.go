@@ -5,20 +5,20 @@ import "bytes"
 // The Responses API has items in place of messages: an answer is a run of them, and each tool call or result is one.
 var responsesSchema = requestOf(fields{
 	"user":                 userNode,
-	"conversation":         heldNode,
-	"previous_response_id": hashed(func(b *Body, sum uint64) { b.previous = sum }),
+	"conversation":         hashed(func(b *Body, _ uint64) { b.heldElsewhere = true }),
+	"previous_response_id": previousNode,
 	"instructions": hashed(func(b *Body, sum uint64) {
 		b.prompt.add(sum)
 		b.Prompt = b.prompt.String()
 	}),
 	"input": {
-		Each: messageOf(itemFields, (*Body).endItem), End: (*Body).endMessages,
+		Each: messageOf(itemFields, (*Body).endItem), End: (*Body).endInput,
 		Raw: (*Body).writeText,
 		RawEnd: func(b *Body) {
 			b.message = message{role: userRole}
 			b.endTextBlock()
 			b.endMessage()
-			b.endMessages()
+			b.endInput()
 		},
 	},
 })
@@ -51,4 +51,10 @@ func (b *Body) endItem() {
 		m.add(block{content: it.content, ids: it.callID, id: it.callID})
 	}
 	b.history.add(m, true)
+}
+
+// endInput takes every request for a thread's, since any response may be named by the next.
+func (b *Body) endInput() {
+	b.Threaded = true
+	b.endMessages()
 }

@@ -47,7 +47,10 @@ var (
 		"messages":                     {Each: messageOf(nil, (*Body).endMessage), End: (*Body).endMessages},
 		"toolConfig":                   {Fields: fields{"tools": toolsNode, "toolChoice": settingNode}},
 		"additionalModelRequestFields": {Fields: settingFields},
-		"thread":                       heldNode,
+		"thread": {
+			Begin:  func(b *Body) { b.Threaded = true },
+			Fields: fields{"previous_message_id": previousNode},
+		},
 	})
 	// In chat completions the system prompt is the leading messages.
 	chatSchema = requestOf(fields{
@@ -56,8 +59,8 @@ var (
 	})
 )
 
-// heldNode names a conversation that the API holds, so that a request has only its last turn.
-var heldNode = hashed(func(b *Body, _ uint64) { b.heldElsewhere = true })
+// previousNode names the answer that a request goes on from. The API has the history, and the request only what is new.
+var previousNode = hashed(func(b *Body, sum uint64) { b.previous = sum })
 
 func requestOf(own fields) jsonscan.Schema[Body] {
 	all := fields{

@@ -66,8 +66,8 @@ type draft struct {
 	// pattern is the last event, if a dialect marked its text. One that repeats it says nothing new.
 	pattern jsonscan.Pattern
 
-	wantsOpening bool
-	resumption   resumption
+	wantsOpening, wantsCalls bool
+	resumption               resumption
 
 	customID, resultType, messageID string
 }

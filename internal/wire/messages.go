@@ -26,7 +26,7 @@ var messagesGrammar = grammar{
 		"type":          text(func(d *draft, s string) { d.kind = s }),
 		"message":       {Fields: messageFields(), String: errorMessageNode.String},
 		"content_block": blockNode,
-		"delta":         {Fields: fields{"stop_reason": stopReasonNode, "stop_details": stopDetailsNode, "text": openingNode}},
+		"delta":         {Fields: fields{"stop_reason": stopReasonNode, "stop_details": stopDetailsNode, "text": openingNode, "partial_json": callNode}},
 		"usage":         usageNode,
 		"error":         errorNode,
 		guardrailKey:    guardrailNode,
@@ -52,7 +52,7 @@ func settleMessagesEvent(s *stream, d *draft) {
 	case eventError:
 		s.fail(d.Error)
 	case eventBlockDelta:
-		s.settled.Clues.Opening = d.Clues.Opening
+		s.settled.Clues = d.Clues
 	case eventPing, eventBlockStop:
 	default:
 		if d.kind == "" && d.Failed { // Google's error objects have no type.
@@ -82,6 +82,7 @@ func messageFields() fields {
 		"stop_reason":        stopReasonNode,
 		"stop_details":       stopDetailsNode,
 		"usage":              usageNode,
+		"id":                 responseIDNode,
 		"diagnostics":        diagnosticsNode,
 	}
 }
@@ -124,6 +125,7 @@ var blockNode = &node{
 		"type": blockTypeNode,
 		"id":   toolIDNode,
 		"text": openingNode,
+		"name": callNode,
 		"from": {Fields: fields{"model": text(func(d *draft, s string) { d.handover.From = s })}},
 		"to":   {Fields: fields{"model": text(func(d *draft, s string) { d.handover.To = s })}},
 		"trigger": {
@@ -131,7 +133,8 @@ var blockNode = &node{
 			Fields: fields{"category": text(func(d *draft, s string) { d.handover.Trigger.Category = s })},
 		},
 	},
-	End: (*draft).endBlock,
+	OtherField: inputField,
+	End:        (*draft).endBlock,
 }
 
 func (d *draft) endBlock() {

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/cespare/xxhash/v2"
-
 	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/jsonscan"
 )
@@ -70,7 +68,7 @@ func settleResponsesEvent(s *stream, d *draft) {
 func responseNode() *node {
 	return &node{
 		Fields: fields{
-			"id":                 {String: func(d *draft, id []byte) { d.Clues.ResponseID = xxhash.Sum64(id) }},
+			"id":                 responseIDNode,
 			"model":              openAIModelNode,
 			"status":             text(func(d *draft, s string) { d.responses.status = s }),
 			"incomplete_details": {Fields: fields{"reason": text(func(d *draft, s string) { d.responses.reason = s })}},
@@ -89,7 +87,7 @@ func responseNode() *node {
 
 func (d *draft) beginOutputItem() {
 	if !d.responses.inOutput {
-		d.responses.inOutput, d.Clues.Opening = true, Opening{}
+		d.responses.inOutput, d.Clues.Opening, d.Clues.Calls = true, Opening{}, Opening{}
 	}
 	outputItemNode.Begin(d)
 }
@@ -111,6 +109,7 @@ var outputItemNode = &node{
 			}
 		}},
 		"call_id": toolIDNode,
+		"name":    callNode, "arguments": callNode, "input": callNode,
 		"content": {Each: &node{Fields: fields{
 			"type": {String: func(d *draft, s []byte) { d.responses.refused = d.responses.refused || string(s) == "refusal" }},
 			"text": {Pieces: func(d *draft, raw []byte) {

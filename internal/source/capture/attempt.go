@@ -128,6 +128,9 @@ func (a *attempt) incoming(resp *http.Response, err error) *http.Response {
 	if a.response.Dialect = a.route.Dialect; a.identify {
 		a.response.WantOpening()
 	}
+	if a.request.threaded.Load() {
+		a.response.WantCalls()
+	}
 	a.response.SetContentType(wire.First(resp.Header, "Content-Type"))
 	a.tap.open(&a.response, resp.Header, a.monitor)
 	switch {

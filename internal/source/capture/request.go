@@ -21,6 +21,7 @@ type requestBody struct {
 	// found is the model, and complete is set once there is nothing more to learn.
 	found    atomic.Pointer[string]
 	complete atomic.Bool
+	threaded atomic.Bool
 	// onModel, if set, is called when the model has been found.
 	onModel func()
 
@@ -92,7 +93,9 @@ func (u *upload) scan(p []byte) (done bool) {
 type uploadParser upload
 
 func (u *uploadParser) Write(p []byte) (done bool) {
-	done = u.parser.Write(p)
+	if done = u.parser.Write(p); u.parser.Threaded {
+		u.request.threaded.Store(true)
+	}
 	if u.model == "" && u.parser.Model != "" {
 		u.model = u.parser.Model
 		u.request.found.Store(&u.model)

@@ -34,7 +34,7 @@ func (l *Linker) judgeCache(r *call.Record, e *entry, k kin) {
 		if r.CacheMiss == "" && e.Cached > 0 {
 			l.prompts.noteReuse(r)
 		}
-	case k.parent() == nil:
+	case k.parent() == nil && !e.is(partial):
 		r.CacheMiss, missed = l.prompts.judge(r, e)
 	}
 	if missed > 0 {
@@ -71,7 +71,7 @@ func missOf(r *call.Record, e, parent *entry) (reason string, missed int64) {
 		return call.MissSystemChanged, missed
 	case e.Settings != parent.Settings:
 		return call.MissSettingsChanged, missed
-	case e.Scope == parent.Scope && earlier != 0 && earlier != parent.Messages:
+	case e.Scope == parent.Scope && !parent.is(partial) && earlier != 0 && earlier != parent.Messages:
 		return call.MissMessagesChanged, missed
 	case overstated:
 		return "", 0

@@ -2,6 +2,7 @@ package link
 
 import (
 	"cmp"
+	"encoding/hex"
 	"math"
 	"slices"
 	"time"
@@ -38,11 +39,15 @@ type facts struct {
 	Start, End int64
 	// Messages, Answer and Response are its keys in the index.
 	Messages, Answer, Response uint64
+	Prompt, Tools              digest
 	// These are only compared with those of one other call, so 32 bits will do.
-	Scope, Prompt, Tools, Settings, Served uint32
+	Scope, Settings, Served uint32
+	// In a thread, Calls is a hash of its tool calls, Turn of its parent's and their results, and Alike counts such turns in a row.
+	Calls, Turn uint32
 	// Input is the whole prompt, and Cached what was read from the cache or written to it.
 	Input, Cached uint32
 	Traits        traits
+	Alike         uint8
 }
 
 type traits uint8
@@ -58,6 +63,8 @@ const (
 	wroteFor5m
 	wroteFor1h
 	failed
+	// partial is a call that named its parent, and sent only what is new.
+	partial
 )
 
 func (t traits) when(set bool) traits {
@@ -78,7 +85,8 @@ func newEntry(r *call.Record) *entry {
 	e := &entry{id: r.ID, model: noModel, refusedBy: noModel, facts: facts{
 		Start: r.Time.Add(-r.Duration).UnixNano(), End: r.Time.UnixNano(),
 		Messages: keyOf(r.Job, c.Messages), Answer: answerKey(r.Job, c.Messages, c.Answer), Response: keyOf(r.Job, c.Response),
-		Scope: uint32(c.Scope), Settings: uint32(c.Settings), Prompt: shortHash(r.Prompt), Tools: shortHash(r.Tools), Served: shortHash(r.ServedModel.Name),
+		Scope: uint32(c.Scope), Settings: uint32(c.Settings), Prompt: digestOf(r.Prompt), Tools: digestOf(r.Tools),
+		Calls: uint32(c.Calls), Served: shortHash(r.ServedModel.Name),
 		Input: clamp(tokens.Prompt()), Cached: clamp(tokens.Prompt() - tokens[call.Input]),
 	}}
 	e.after = unique.Make(cmp.Or(r.StopReason, r.Error.Class, r.Outcome))
@@ -90,7 +98,7 @@ func newEntry(r *call.Record) *entry {
 	}
 	broke := r.Outcome == call.Errored || r.Outcome == call.Canceled
 	unfinished := r.Operation != call.OpCacheWarm && slices.Contains(unfinishedReasons, r.StopReason)
-	e.Traits = failed.when(broke) | repeatable.when(broke || unfinished) |
+	e.Traits = failed.when(broke) | partial.when(c.Partial) | repeatable.when(broke || unfinished) |
 		answered.when(r.Operation != call.OpCacheWarm && (!broke || c.Answer.Hash != 0)) | answeredByID.when(c.Answer.IsID) |
 		summed.when(isSummed(r)) | wroteFor5m.when(tokens[call.CacheWrite5m] > 0) | wroteFor1h.when(tokens[call.CacheWrite1h] > 0)
 	return e
@@ -132,6 +140,22 @@ func answerKey(job string, messages uint64, m call.Mark) uint64 {
 		return keyOf(job, m.Hash)
 	}
 	return keyOf(job, m.Hash+messages)
+}
+
+// A digest is a record's prompt or tools.
+type digest [6]byte
+
+func digestOf(text string) (d digest) {
+	decoded, _ := hex.DecodeString(text) // A source that gives clues writes hex.
+	copy(d[:], decoded)
+	return d
+}
+
+func (d digest) String() string {
+	if d == (digest{}) {
+		return ""
+	}
+	return hex.EncodeToString(d[:])
 }
 
 func shortHash(s string) uint32 { return uint32(xxhash.Sum64String(s)) }

@@ -121,10 +121,13 @@ func likelier(a, b *entry) *entry {
 
 // describe writes the link into a record, with the mistake or the fallback that it shows.
 func (k kin) describe(r *call.Record, e *entry) {
+	if e.is(partial) && k.continued != nil {
+		e.extendThread(r, k.continued)
+	}
 	switch {
 	case r.Clues.TextAfterToolResult && r.Anomaly == call.AnomalyEmptyEndTurn:
 		r.Mistake = call.MistakeTextAfterToolResult
-	case r.Clues.ToolLoop:
+	case r.Clues.ToolLoop || e.Alike >= call.LoopTurns:
 		r.Mistake = call.MistakeToolLoop
 	}
 	parent := k.parent()
@@ -159,5 +162,17 @@ func (k kin) describe(r *call.Record, e *entry) {
 func (e *entry) inheritRefusal(parent *entry) {
 	if e.is(failed) {
 		e.refusedBy = parent.refusedBy
+	}
+}
+
+// extendThread fills in what the API holds, and so a request leaves out: the system prompt, the tools and the earlier turns.
+func (e *entry) extendThread(r *call.Record, parent *entry) {
+	e.Prompt, e.Tools = cmp.Or(e.Prompt, parent.Prompt), cmp.Or(e.Tools, parent.Tools)
+	r.Prompt, r.Tools = e.Prompt.String(), e.Tools.String()
+	if parent.Calls == 0 || r.Clues.Results == 0 {
+		return
+	}
+	if e.Turn, e.Alike = parent.Calls^uint32(r.Clues.Results), 1; e.Turn == parent.Turn {
+		e.Alike = min(parent.Alike+1, call.LoopTurns)
 	}
 }

@@ -19,24 +19,27 @@ import (
 
 // A source makes records of simulated calls, through the real transport.
 type source struct {
-	t         testing.TB
-	clock     atomic.Int64
-	transport http.RoundTripper
-	made      chan *call.Record
-	cache     sim.Cache
-	calls     uint64
+	t              testing.TB
+	clock          atomic.Int64
+	transport, api http.RoundTripper
+	made           chan *call.Record
+	cache          sim.Cache
+	calls          uint64
 }
 
 func newSource(t testing.TB) *source {
 	s := &source{t: t, made: make(chan *call.Record, 1)}
 	s.clock.Store(time.Now().UnixNano())
 	monitor := metrics.New(noop.NewMeterProvider(), metrics.Config{}).Declaring(nil)
-	s.transport = capture.New(sim.Memory{Now: s.now}, capture.Config{
+	s.api = sim.Memory{Now: s.now}
+	s.transport = capture.New(s, capture.Config{
 		Monitor: func(string) call.Monitor { return monitor }, Identify: capture.Always, Job: "app", Now: s.now,
 		Sinks: []call.Sink{call.SinkFunc(func(_ context.Context, r *call.Record) { s.made <- r.Clone() })},
 	})
 	return s
 }
+
+func (s *source) RoundTrip(req *http.Request) (*http.Response, error) { return s.api.RoundTrip(req) }
 
 func (s *source) now() time.Time       { return time.Unix(0, s.clock.Load()) }
 func (s *source) wait(d time.Duration) { s.clock.Add(int64(d)) }
@@ -47,6 +50,10 @@ func (s *source) record(c sim.Call, lasts time.Duration) *call.Record {
 	if err != nil {
 		s.t.Fatal(err)
 	}
+	return s.observe(req, lasts)
+}
+
+func (s *source) observe(req *http.Request, lasts time.Duration) *call.Record {
 	req.Header.Set("X-Api-Key", "secret")
 	if resp, err := s.transport.RoundTrip(req); err == nil {
 		_, _ = io.Copy(io.Discard, resp.Body)
