@@ -24,7 +24,10 @@ import (
 
 type logged struct {
 	Total    struct{ Calls int64 }
-	Coverage struct{ Dropped, Waiting int64 }
+	Coverage struct {
+		Dropped, Waiting int64
+		Partial          bool
+	}
 }
 
 func (e *exporter) logged(query string) logged {
@@ -89,6 +92,9 @@ func TestAKillLosesAtMostASecondOfCalls(t *testing.T) {
 		daily, single := e.logged("by=job").Total.Calls, e.logged("by=outcome").Total.Calls
 		if daily < kept+due || daily != single {
 			t.Fatalf("%d calls ended a second before the kill; the log has %d more, and its daily totals %d", due, single-kept, daily-kept)
+		}
+		if !e.logged("").Coverage.Partial {
+			t.Fatal("the kill left no mark")
 		}
 		kept = daily
 	}

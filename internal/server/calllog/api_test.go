@@ -98,9 +98,9 @@ func TestTheListPagesAndFilters(t *testing.T) {
 	if first.Get("calls.#").Int() != 100 || first.Get("calls.0.id").Str != calls[299].ID || second.Get("calls.0.id").Str != calls[199].ID {
 		t.Errorf("the pages start with %s and %s", first.Get("calls.0.id"), second.Get("calls.0.id"))
 	}
-	declined := s.json("?declines!=0&from=now-1d&limit=1").Get("calls.0")
-	if !declined.Get("refused").Bool() || declined.Get("attempts.0.category").Str != "cyber" || declined.Get("attempts.1.cost_usd").Num <= 0 || declined.Get(`label\.team`).Str == "" {
-		t.Errorf("a declined call is %s", declined)
+	refused := s.json("?declines!=0&from=now-1d&limit=1").Get("calls.0")
+	if !refused.Get("refused").Bool() || refused.Get("attempts.0.category").Str != "cyber" || refused.Get("attempts.1.cost_usd").Num <= 0 || refused.Get(`label\.team`).Str == "" {
+		t.Errorf("a refused call is %s", refused)
 	}
 	if none := s.json("?user=nobody"); none.Get("calls").Raw != "[]" || none.Get("next").Str != "" {
 		t.Errorf("no calls are %s", none)

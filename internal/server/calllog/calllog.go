@@ -8,7 +8,7 @@ import (
 	"github.com/stopscope/stopscope/internal/call"
 )
 
-// A Reader answers questions about past calls.
+// A Reader answers queries about past calls.
 type Reader interface {
 	// List returns up to limit calls, newest first, from where an earlier page's cursor left off.
 	List(ctx context.Context, s Selection, limit int, cursor string) (Page, error)
@@ -54,7 +54,7 @@ const (
 // Other stands for values that were folded together.
 const Other = "other"
 
-// QueryTimeout bounds each question.
+// QueryTimeout bounds each query.
 const QueryTimeout = time.Minute
 
 // A Selection picks the calls from From up to, and not including, To. A zero time leaves that end open.

@@ -9,7 +9,6 @@ import (
 	"math"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -54,9 +53,6 @@ type Log struct {
 
 	unwritten unwritten
 	erased    erasures
-
-	// refusal is why the last Write failed, if it did.
-	refusal atomic.Pointer[error]
 }
 
 // New starts a log, which closes the store when it is closed.
@@ -94,18 +90,12 @@ func (l *Log) Blocking() call.Sink {
 // Flush waits until the records that have come are written, or a write has failed.
 func (l *Log) Flush(ctx context.Context) error { return l.queue.Flush(ctx) }
 
-// Write keeps another process's records before it returns, so that the sender can try again if it fails.
+// Write keeps a batch before it returns, past the queue.
 func (l *Log) Write(ctx context.Context, batch call.Batch) error {
 	for _, r := range batch.Calls {
 		r.User = l.config.User.Apply(r.User)
 	}
-	err := l.write(ctx, batch)
-	if err == nil {
-		l.refusal.Store(nil)
-	} else if ctx.Err() == nil {
-		l.refusal.Store(&err)
-	}
-	return err
+	return l.write(ctx, batch)
 }
 
 // Known returns those of the records' ids that the store has counted. Records still in the queue are not among them.
@@ -216,10 +206,4 @@ func (l *Log) withHashes(filters map[string][]string) map[string][]string {
 }
 
 // Trouble returns sentences for the UI's banner.
-func (l *Log) Trouble() []string {
-	sentences := l.queue.Trouble()
-	if err := l.refusal.Load(); err != nil && len(sentences) == 0 {
-		return []string{fmt.Sprintf("The call log could not take the last records that were sent to it: %.300s. Their sender was told to try again.", *err)}
-	}
-	return sentences
-}
+func (l *Log) Trouble() []string { return l.queue.Trouble() }

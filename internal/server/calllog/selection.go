@@ -25,7 +25,7 @@ var (
 	latest   = time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC)
 )
 
-// A BadRequest is a fault in the question, not in the store.
+// A BadRequest is a fault in the query, not in the store.
 type BadRequest string
 
 func (e BadRequest) Error() string { return string(e) }

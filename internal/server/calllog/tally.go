@@ -11,6 +11,8 @@ const (
 	maxTableBytes = 48 << 20
 	// rowBytes and valueBytes are what a row and each of its values take, beside their text.
 	rowBytes, valueBytes = 320, 16
+	// textWeight allows for the copies of each key that reading it leaves to the garbage collector.
+	textWeight = 3
 )
 
 // Separator goes before each value in a key of a [Tally]. It is a control character, which no value holds.
@@ -133,7 +135,7 @@ func (t *Tally) AddCalls(key, asked, served, attempts string, row *Row) error {
 }
 
 func (t *Tally) size(key string, row *Row) int {
-	return rowBytes + len(key) + valueBytes*len(t.table.By) + bucketBytes*cap(row.Latency)
+	return rowBytes + textWeight*len(key) + valueBytes*len(t.table.By) + bucketBytes*cap(row.Latency)
 }
 
 // evict lets go of the third of the rows that sorts last.

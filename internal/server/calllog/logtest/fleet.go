@@ -45,9 +45,9 @@ func (f Fleet) Call(at time.Time) *call.Record {
 		r.Outcome, r.StopReason, r.Attempts, r.RequestID = call.Errored, "", nil, ""
 		r.Error = call.Error{Class: call.SpendLimit, Type: "rate_limit_error", Cause: "usage_limit", Status: 429}
 	case 2:
-		declined := answer
-		declined.Kind, declined.Category, declined.Decline = call.KindRefused, "cyber", call.Decline{Phase: call.MidOutput, Result: "rescued"}
-		r.Attempts, r.Fallback = []call.Attempt{declined, answer}, call.Fallback{Model: model, Via: "server", Result: "rescued"}
+		refused := answer
+		refused.Kind, refused.Category, refused.Decline = call.KindRefused, "cyber", call.Decline{Phase: call.MidOutput, Result: "rescued"}
+		r.Attempts, r.Fallback = []call.Attempt{refused, answer}, call.Fallback{Model: model, Via: "server", Result: "rescued"}
 	case 3:
 		r.StopReason = call.StopMaxTokens
 	case 4:

@@ -10,21 +10,21 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/server/calllog"
 	"github.com/stopscope/stopscope/internal/server/calllog/logtest"
 )
 
 func TestAnErasedUserIsInNoFile(t *testing.T) {
 	s := open(t, Config{})
-	calls := logtest.NewFleet(1).Calls(2000, time.Now().Add(-3*oneDay), time.Now())
-	users := []string{"ann@example.com", "v@example.com"}
+	calls := logtest.NewFleet(1).Calls(1500, november, november.Add(3*oneDay))
+	// Rows of these two move between pages as the others come, and leave copies behind.
+	users := []string{"u4@example.com", "u6@example.com"}
 	for i, r := range calls {
-		if user := users[i%2]; i%5 == 0 {
-			r.User, r.Session = user, fmt.Sprint("of-", user, i/50)
-		} else if i%100 == 1 { // Telemetry may have only the session.
-			r.User, r.Session = "", calls[i-1].Session
-		}
+		r.User = fmt.Sprint("u", i*i%97, "@example.com")
+		r.Session = "of-" + r.User
 	}
+	calls[len(calls)-1].User, calls[len(calls)-1].Session = "", "of-"+users[0] // Telemetry may have only the session.
 	for part := range slices.Chunk(calls, 100) {
 		write(t, s, part...)
 	}
@@ -64,14 +64,20 @@ func backUp(t *testing.T, s *Store, meanwhile func()) string {
 }
 
 func TestABackupThatIsMovedIntoPlaceHarmsNeitherFile(t *testing.T) {
-	s := open(t, Config{})
+	now := time.Now()
+	s := open(t, Config{Now: func() time.Time { return now }})
 	calls := logtest.NewFleet(1).Calls(900, time.Now().Add(-time.Hour), time.Now())
 	write(t, s, calls[:300]...)
 	backup := backUp(t, s, func() { write(t, s, calls[300:600]...) })
+	check(t, os.Chtimes(backup, now, now))
 	aside := filepath.Join(t.TempDir(), FileName)
 	if os.Link(s.Path, aside) != nil || os.Rename(backup, s.Path) != nil {
 		t.Skip("this system does not replace a file that is open")
 	}
+	if err := s.Write(t.Context(), call.Batch{Calls: calls[600:]}); err == nil {
+		t.Error("a file that may still be on its way was written to")
+	}
+	check(t, os.Chtimes(s.Path, november, november))
 	write(t, s, calls[600:]...)
 	restored := slices.Concat(calls[:300], calls[600:])
 	logtest.CheckList(t, s, restored, calllog.Selection{}, 1000)

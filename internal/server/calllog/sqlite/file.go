@@ -23,6 +23,9 @@ import (
 
 const reading = "mode=ro&_pragma=busy_timeout(2000)"
 
+// copyPause is how long a new file must have been left alone: a move from another disk is a copy.
+const copyPause = 2 * time.Second
+
 type file struct {
 	writer, readers, lookups *sql.DB
 	identity                 fs.FileInfo
@@ -52,6 +55,9 @@ func (s *Store) open(ctx context.Context) (*file, error) {
 	}
 	if s.Held != nil && !s.Held() {
 		return nil, errors.New("the data folder is not available")
+	}
+	if info, err := os.Stat(s.Path); err == nil && s.replaced && s.Now().Sub(info.ModTime()).Abs() < copyPause {
+		return nil, fmt.Errorf("%s was replaced, and may still be being written", s.Path)
 	}
 	// SQLite would let every user read it. Its other files take this one's permissions.
 	if _, err := os.Stat(s.Path); errors.Is(err, fs.ErrNotExist) && !s.ReadOnly {
