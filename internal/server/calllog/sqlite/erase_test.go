@@ -18,18 +18,20 @@ import (
 func TestAnErasedUserIsInNoFile(t *testing.T) {
 	s := open(t, Config{})
 	calls := logtest.NewFleet(1).Calls(1500, november, november.Add(3*oneDay))
-	// Rows of these two move between pages as the others come, and leave copies behind.
-	users := []string{"u4@example.com", "u6@example.com"}
 	for i, r := range calls {
 		r.User = fmt.Sprint("u", i*i%97, "@example.com")
 		r.Session = "of-" + r.User
 	}
-	calls[len(calls)-1].User, calls[len(calls)-1].Session = "", "of-"+users[0] // Telemetry may have only the session.
+	calls[len(calls)-1].User, calls[len(calls)-1].Session = "", calls[0].Session // Telemetry may have only the session.
 	for part := range slices.Chunk(calls, 100) {
 		write(t, s, part...)
 	}
-	for _, user := range users {
-		logtest.CheckErasure(t, s, calls, user)
+	logtest.CheckErasure(t, s, calls, calls[0].User)
+	// Some users' rows have moved between pages, and left copies behind.
+	for i := range 25 {
+		user := fmt.Sprint("u", i, "@example.com")
+		_, err := s.Erase(t.Context(), []string{user}, func([]string) {})
+		check(t, err)
 		file, _ := os.ReadFile(s.Path)
 		wal, _ := os.ReadFile(s.Path + "-wal")
 		if n := bytes.Count(append(file, wal...), []byte(user)); n > 0 {
