@@ -54,6 +54,9 @@ recorded:
 
 conformance: build
 	"$(RECORDINGS)/check" bin/exporter "$(RECORDINGS)"/*.jsonl "$(RECORDINGS)"/*/*.jsonl "$(RECORDINGS)"/../cases/gateways.jsonl
+	set -e; cases="$(RECORDINGS)/../cases"; for proxies in 0 2; do \
+		"$$cases/follow" bin/exporter "$$cases/conversations.jsonl" "$$cases/recorded/conversations.jsonl" --proxies=$$proxies; \
+	done
 
 tools: $(TOOLS)/otelcol $(TOOLS)/prometheus $(TOOLS)/promtool $(TOOLS)/victoria-logs
 
@@ -67,7 +70,7 @@ $(TOOLS)/prometheus $(TOOLS)/promtool:
 	go build -C e2e/tools -tags remove_all_sd -o $@ github.com/prometheus/prometheus/cmd/$(@F)
 
 # Also needs prometheus-alertmanager, amtool, chromium, docker-compose, nginx, oauth2-proxy, node and npm on PATH.
-# e2e/clients needs Node.js 22 and a Python with anthropic, openai and boto3, on PATH or in CLIENTS_BIN.
+# e2e/clients and e2e/conversations need Node.js 22 and a Python with anthropic, openai and boto3, on PATH or in CLIENTS_BIN.
 # e2e/helm needs helm, kubectl, kube-apiserver and etcd.
 e2e: tools
 	CONFORMANCE_DIR="$(RECORDINGS)" go test -C e2e -tags e2e -p 1 -count 1 -timeout 30m ./...
