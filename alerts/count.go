@@ -64,6 +64,7 @@ var counters = map[string]struct {
 	"error_class": {catalog.Errors, catalog.Class},
 	"cause":       {catalog.Errors, catalog.Cause},
 	"stop_reason": {catalog.StopReasons, catalog.StopReason},
+	"resumable":   {catalog.StopReasons, catalog.Resumable},
 	"anomaly":     {catalog.Anomalies, catalog.AnomalyKind},
 	"mistake":     {catalog.Mistakes, catalog.Mistake},
 	"stalled":     {catalog.Stalls, nil},

@@ -658,13 +658,13 @@ groups:
       runbook_url: http://localhost:4381/runbooks#claudebatchrefusals
       summary: '{{ printf "%.3g" $value | humanizePercentage }} of the batch items that {{ $labels.job }} read within 30 minutes were refused, though the batch counts them as succeeded.'
   - record: stopscope:truncated:count15m
-    expr: sum by (job) (sum_over_time(stopscope:claude_stop_reasons:increase{operation="messages", stop_reason=~"max_tokens|model_context_window_exceeded"}[15m])) > 0
+    expr: sum by (job) (sum_over_time(stopscope:claude_stop_reasons:increase{operation="messages", stop_reason=~"max_tokens|model_context_window_exceeded", resumable!="true"}[15m])) > 0
   - record: stopscope:truncated:count5m
-    expr: sum by (job) (sum_over_time(stopscope:claude_stop_reasons:increase{operation="messages", stop_reason=~"max_tokens|model_context_window_exceeded"}[5m])) > 0
+    expr: sum by (job) (sum_over_time(stopscope:claude_stop_reasons:increase{operation="messages", stop_reason=~"max_tokens|model_context_window_exceeded", resumable!="true"}[5m])) > 0
   - record: stopscope:truncated:share5m
     expr: stopscope:truncated:count5m / stopscope:completed:count5m
   - record: stopscope:truncated:count1m
-    expr: sum by (job) (sum_over_time(stopscope:claude_stop_reasons:increase{operation="messages", stop_reason=~"max_tokens|model_context_window_exceeded"}[1m])) > 0
+    expr: sum by (job) (sum_over_time(stopscope:claude_stop_reasons:increase{operation="messages", stop_reason=~"max_tokens|model_context_window_exceeded", resumable!="true"}[1m])) > 0
   - record: stopscope:truncated:share1m
     expr: stopscope:truncated:count1m / stopscope:completed:count1m
 

@@ -14,7 +14,7 @@ const (
 func (q queries) answered() series { return q.live(catalog.StopReasons) }
 
 func (q queries) truncated() series {
-	return q.answered().where(like(catalog.StopReason, "max_tokens", "model_context_window_exceeded"))
+	return q.answered().where(like(catalog.StopReason, "max_tokens", "model_context_window_exceeded"), isNot(catalog.Resumable, "true"))
 }
 
 // refusedCalls counts each call once, however many of its models refused.

@@ -34,3 +34,10 @@ func TestOnlyARefusalsResumptionTokenMakesARescue(t *testing.T) {
 	}
 	meters.Want(`claude_refusals_total 1`, `claude_fallbacks_total 1`, `claude_fallbacks_total{via="client",result="rescued"} 1`)
 }
+
+func TestAnAnswerWithATokenIsNotCutOff(t *testing.T) {
+	client, meters := observed(t, inTurn(stoppedWithToken("max_tokens", "available", "PRIVATE"), stoppedWithToken("max_tokens", "unavailable", "")))
+	ask(t.Context(), t, client)
+	ask(t.Context(), t, client)
+	meters.Want(`claude_stop_reasons_total{stop_reason="max_tokens",resumable="true"} 1`, `claude_stop_reasons_total{stop_reason="max_tokens",resumable=""} 1`)
+}

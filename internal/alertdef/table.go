@@ -196,7 +196,8 @@ var (
 	})
 	TruncationHigh = define(Alert{
 		Name: "ClaudeTruncationHigh", Layer: Model, Severity: Warning, Dashboard: "refusals",
-		Calls: Calls{Only: live("stop_reason", call.StopMaxTokens, call.StopContextWindow)}, Measure: Truncation, Lead: 30 * time.Minute,
+		Calls:   Calls{Only: live("stop_reason", call.StopMaxTokens, call.StopContextWindow), Except: Filters{"resumable": {"true"}}},
+		Measure: Truncation, Lead: 30 * time.Minute,
 		Unit: Share, Setting: threshold.TruncationShare,
 		Lasts: 5 * time.Minute, For: time.Minute, KeepFiringFor: 15 * time.Minute,
 		Form: ShareOfAnswers, Events: "truncated",

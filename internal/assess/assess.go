@@ -75,6 +75,7 @@ func (a *assessment) model(id string) call.Model {
 func (rules Rules) write(r *call.Record, v *outcome.Verdict, x *outcome.Exchange) {
 	a, m := assessment{Rules: rules, record: r}, x.Message
 	r.Outcome, r.Error, r.StopReason, r.Anomaly = v.Outcome, v.Error, call.CleanText(v.StopReason), v.Anomaly
+	r.Resumable = m.Resumable && v.StopReason != ""
 	r.Error.Type = call.CleanText(r.Error.Type)
 
 	responder := ""

@@ -1,6 +1,7 @@
 package assess
 
 import (
+	"bytes"
 	"maps"
 	"math"
 	"net/http"
@@ -134,6 +135,16 @@ func TestARecordOfAnEarlierRelease(t *testing.T) {
 			if got := stored.Attempts[0].TokenCostUSD[i]; math.Abs(got-want) > 1e-12 || stored.Usage() != live.Usage() {
 				t.Errorf("%s: %s cost %v, want %v", name, call.TokenFields[i], got, want)
 			}
+		}
+	}
+}
+
+func TestAPausedAnswerIsNotCutOffAndItsTokenIsNotKept(t *testing.T) {
+	for kind, truncated := range map[string]bool{"available": false, "unavailable": true} {
+		r := parse(t, exchange{body: `{"type":"message","content":[{"type":"text"}],"stop_reason":"max_tokens","usage":{"output_tokens":9},` +
+			`"stop_details":{"resumption":{"type":"` + kind + `","token":"PRIVATE"}}}`}.record(Rules{}))
+		if r.Truncated() != truncated || bytes.Contains(r.JSON(), []byte("PRIVATE")) {
+			t.Errorf("%s: %s", kind, r.JSON())
 		}
 	}
 }

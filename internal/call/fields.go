@@ -98,6 +98,7 @@ var Fields = func() (fields []Field) {
 	number("status", Integer, func(r *Record) float64 { return float64(r.Error.Status) })
 	number("declines", Integer, func(r *Record) float64 { return float64(r.Declines()) })
 	number("retry", Boolean, func(r *Record) float64 { return oneIf(r.Retry) })
+	number("resumable", Boolean, func(r *Record) float64 { return oneIf(r.Resumable) })
 	number("stalled", Boolean, func(r *Record) float64 { return oneIf(r.Stalled) })
 	number("refused", Boolean, func(r *Record) float64 { return oneIf(r.Declines() > 0) })
 	number("truncated", Boolean, func(r *Record) float64 { return oneIf(r.Truncated()) })

@@ -117,6 +117,8 @@ func (r *Record) setNumber(name string, n float64, sum *Attempt) {
 		r.Error.Status = int(n)
 	case "retry":
 		r.Retry = n != 0
+	case "resumable":
+		r.Resumable = n != 0
 	case "stalled":
 		r.Stalled = n != 0
 	case "duration_ms":

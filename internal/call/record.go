@@ -30,6 +30,8 @@ type Record struct {
 	Retry bool
 	// Stalled is set on a cancelled call whose caller was waiting for a silent upstream.
 	Stalled bool
+	// Resumable is set on an answer that came with a token to continue it, which makes its end a pause.
+	Resumable bool
 
 	Outcome string
 	// Error is set when Outcome is Errored, and StopReason when a message is Completed.
@@ -128,7 +130,7 @@ func (r *Record) Category() string {
 
 // Truncated reports whether the answer was cut off. A cache pre-warm asks for no answer.
 func (r *Record) Truncated() bool {
-	return r.Operation != OpCacheWarm && (r.StopReason == StopMaxTokens || r.StopReason == StopContextWindow)
+	return r.Operation != OpCacheWarm && !r.Resumable && (r.StopReason == StopMaxTokens || r.StopReason == StopContextWindow)
 }
 
 // Usage is the sum over a call's attempts.

@@ -64,7 +64,8 @@ var (
 		}}
 	StopReason = &Label{Name: "stop_reason", Open: true, Help: "Why the model stopped.",
 		Values: []string{"end_turn", "max_tokens", "stop_sequence", "tool_use", "pause_turn", "refusal", "model_context_window_exceeded", "compaction", "guardrail_intervened"}}
-	Category = &Label{Name: "category", Open: true, Help: "The refusal's category: none for null, unknown when the details are missing.",
+	Resumable = &Label{Name: "resumable", Help: "Set when the answer came with a token to continue it, and so is not cut off.", Values: []string{"true"}}
+	Category  = &Label{Name: "category", Open: true, Help: "The refusal's category: none for null, unknown when the details are missing.",
 		Values: []string{"cyber", "cryptanalysis", "bio", "frontier_llm", "reasoning_extraction", "general_harms", "none", Unknown}}
 	Phase = &Label{Name: "phase", Help: "Whether the declining model had produced output.",
 		Values: []string{"before_output", "mid_output"}}

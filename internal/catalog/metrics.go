@@ -89,7 +89,7 @@ var (
 	Errors = callCounter("claude.errors", "{error}",
 		"Requests that failed. A refusal is never an error.", Workspace, Class, ErrorType, Status, Cause)
 	StopReasons = callCounter("claude.stop_reasons", "{response}",
-		"Requests that succeeded, by why the model stopped.", StopReason)
+		"Requests that succeeded, by why the model stopped.", StopReason, Resumable)
 	Refusals = callCounter("claude.refusals", "{refusal}",
 		"Models that declined, whether or not a fallback then answered.", Category, Phase, Billed, FallbackIteration, RefusalResult)
 	Fallbacks = callCounter("claude.fallbacks", "{request}",

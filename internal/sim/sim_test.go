@@ -41,7 +41,7 @@ func TestAnyReachesEveryValueOfEveryCounter(t *testing.T) {
 	for _, c := range calls(1, 20_000) {
 		total.Merge(c.Ledger())
 	}
-	leftOut := []string{"claude.requests operation=other", "claude.errors type=malformed_request", "claude.cost.usd billed=false"}
+	leftOut := []string{"claude.requests operation=other", "claude.errors type=malformed_request", "claude.cost.usd billed=false", "claude.stop_reasons resumable=true"}
 	series := slices.Collect(maps.Keys(total))
 	for _, m := range catalog.Metrics {
 		ofLinks := slices.Contains(m.Labels, catalog.Mistake) || slices.Contains(m.Labels, catalog.CacheMiss) // One call cannot show those.

@@ -57,7 +57,11 @@ func (c *counting) countCall() {
 		failure = r.Outcome
 	}
 	if r.StopReason != "" {
-		c.add(catalog.StopReasons, 1, asked, labelValues{c.bound(c.stopReason, r.StopReason)})
+		resumable := ""
+		if r.Resumable {
+			resumable = "true"
+		}
+		c.add(catalog.StopReasons, 1, asked, labelValues{c.bound(c.stopReason, r.StopReason), resumable})
 	}
 	if r.Anomaly != "" {
 		c.add(catalog.Anomalies, 1, asked, labelValues{r.Anomaly})
