@@ -43,7 +43,9 @@ func (c *reconcileCommand) Run(ctx context.Context) error {
 	}
 	return unlessInterrupted(ctx, func() error {
 		return c.Question.ask(month, func(log *calllog.Log, selection calllog.Selection) (_ answer, notes []string, err error) {
-			r, err := bill.Reconcile(ctx, admin, shownScan{log}, selection, prices)
+			shown := counting(log)
+			defer shown.finish()
+			r, err := bill.Reconcile(ctx, admin, shown, selection, prices)
 			for i := 0; err == nil && c.Question.Format == "csv" && i < len(r.Notes); i++ { // The other formats have them.
 				notes = append(notes, apiclient.Printable(r.Notes[i]))
 			}

@@ -57,7 +57,9 @@ func (c *reportCommand) totals(ctx context.Context, log *calllog.Log, s calllog.
 		s.Except["operation"] = []string{call.OpCountTokens, call.OpBatches}
 	}
 	if s.Order.By = c.Sort; prices != nil {
-		table, err = bill.Reprice(ctx, shownScan{log}, s, by, prices.Table())
+		shown := counting(log)
+		defer shown.finish()
+		table, err = bill.Reprice(ctx, shown, s, by, prices.Table())
 	} else {
 		table, err = log.Totals(ctx, s, by)
 	}
@@ -93,21 +95,27 @@ func (f repriceFlag) load() (*pricing.Live, error) {
 	return rules.Prices, err
 }
 
-// A shownScan counts on a terminal the calls that it has read.
-type shownScan struct{ *calllog.Log }
+// A countingLog shows on a terminal how many calls have been read.
+type countingLog struct {
+	*calllog.Log
+	bar *progressbar.ProgressBar
+}
 
-func (s shownScan) Scan(ctx context.Context, sel calllog.Selection, fields []string, do func(*call.Record) error) (calllog.Coverage, error) {
-	if !isTerminal(os.Stderr) {
-		return s.Log.Scan(ctx, sel, fields, do)
-	}
-	const step = 10_000
-	bar := progressbar.NewOptions64(-1, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription("calls read"),
-		progressbar.OptionShowCount(), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetSpinnerChangeInterval(0), progressbar.OptionClearOnFinish())
-	defer func() { _ = bar.Finish() }()
+// counting returns a log whose bar the caller finishes.
+func counting(log *calllog.Log) countingLog {
+	return countingLog{log, progressbar.NewOptions64(-1, progressbar.OptionSetVisibility(isTerminal(os.Stderr)), progressbar.OptionSetWriter(os.Stderr),
+		progressbar.OptionSetDescription("calls read"), progressbar.OptionShowCount(), progressbar.OptionThrottle(100*time.Millisecond),
+		progressbar.OptionSetSpinnerChangeInterval(0), progressbar.OptionClearOnFinish())}
+}
+
+func (l countingLog) finish() { _ = l.bar.Finish() }
+
+func (l countingLog) Scan(ctx context.Context, sel calllog.Selection, fields []string, do func(*call.Record) error) (calllog.Coverage, error) {
+	const step = 1000
 	read := 0
-	return s.Log.Scan(ctx, sel, fields, func(r *call.Record) error {
+	return l.Log.Scan(ctx, sel, fields, func(r *call.Record) error {
 		if read++; read%step == 0 {
-			_ = bar.Add(step) // A spinner has no end to pass.
+			_ = l.bar.Add(step) // A spinner has no end to pass.
 		}
 		return do(r)
 	})

@@ -1,6 +1,10 @@
 package pricing
 
-import "github.com/stopscope/stopscope/internal/call"
+import (
+	"slices"
+
+	"github.com/stopscope/stopscope/internal/call"
+)
 
 // WebSearch is the one server tool that has a price of its own.
 const WebSearch = "web_search"
@@ -16,15 +20,17 @@ func (t *Table) Price(r *call.Record) {
 // Reprice prices a stored call anew. It reports false, and changes nothing, if the stored cost is the better one:
 // the call is from a release that did not record its terms, or this table lacks a price that was known then.
 func (t *Table) Reprice(r *call.Record) bool {
-	for _, a := range r.Attempts {
-		stored := a.UnpricedTokens
-		a.Tools = nil // The copy shares them.
-		t.PriceAttempt(&a, r.Provider, r.Terms)
-		if a.UnpricedTokens > stored || r.Terms == 0 && a.Billed != call.Free && a.Tokens != (call.Tokens{}) {
+	var room [2]call.Attempt
+	anew := append(room[:0], r.Attempts...)
+	for i := range anew {
+		a := &anew[i]
+		a.Tools = slices.Clone(a.Tools)
+		t.PriceAttempt(a, r.Provider, r.Terms)
+		if a.UnpricedTokens > r.Attempts[i].UnpricedTokens || r.Terms == 0 && a.Billed != call.Free && a.Tokens != (call.Tokens{}) {
 			return false
 		}
 	}
-	t.Price(r)
+	copy(r.Attempts, anew)
 	return true
 }
 

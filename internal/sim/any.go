@@ -66,7 +66,7 @@ func (m Mix) drawIn(dialect Dialect, r *rand.Rand) Call {
 var everything = Mix{
 	Prompt: 2000, Answer: 300, Streamed: 0.6, Cached: 0.5, Searching: 0.05, Compacted: 0.03, Advised: 0.03, EmptyAnswer: 0.03,
 	StopReasons: evenly(0.5,
-		"max_tokens", "stop_sequence", "tool_use", "pause_turn", "model_context_window_exceeded", "compaction", "a_later_reason"),
+		"max_tokens", "stop_sequence", "tool_use", "pause_turn", "model_context_window_exceeded", "compaction", "schema_enforcement_failed", "a_later_reason"),
 	Refused: 0.25, RefusedAgain: 0.4, MidOutput: 0.3, Sticky: 0.1, FallbackUnavailable: 0.1,
 	Categories: evenly(0.9,
 		"cyber", "cryptanalysis", "bio", "frontier_llm", "reasoning_extraction", "general_harms", "a_later_category", "unknown"),

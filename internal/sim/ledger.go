@@ -197,6 +197,8 @@ func (e entry) bookExtras() {
 	switch {
 	case e.StopReason == "guardrail_intervened":
 		e.add(1, "anomalies", e.Model, "kind=guardrail_intervened")
+	case e.StopReason == "schema_enforcement_failed":
+		e.add(1, "anomalies", e.Model, "kind=failed_answer")
 	case e.StopReason == "end_turn" && e.Content == NoContent:
 		e.add(1, "anomalies", e.Model, "kind=empty_end_turn")
 	case e.StopReason == "max_tokens" && e.Content == ToolCall:

@@ -5,8 +5,12 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"runtime"
 	"slices"
-	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/pricing"
@@ -16,6 +20,7 @@ import (
 // A Log is the part of [calllog.Log] that this package reads.
 type Log interface {
 	calllog.Reader
+	// Scan may be called by several goroutines at once.
 	Scan(ctx context.Context, s calllog.Selection, fields []string, do func(*call.Record) error) (calllog.Coverage, error)
 }
 
@@ -35,43 +40,27 @@ func Reprice(ctx context.Context, log Log, sel calllog.Selection, by []string, p
 	if err != nil || len(table.Rows) == 0 {
 		return table, err
 	}
-	stored := table.Total()
-	p := repricing{sel: sel, by: table.By, rows: map[string]*calllog.Row{}}
-	for i := range table.Rows {
-		p.rows[calllog.Separator+strings.Join(table.Rows[i].Values, calllog.Separator)] = &table.Rows[i]
-	}
-	p.byModel = slices.Contains(p.by, calllog.RanModel) || len(sel.Filters[calllog.RanModel])+len(sel.Except[calllog.RanModel]) > 0
-	fields := append([]string{"billing", "wasted_usd"}, pricingFields...)
-	for _, name := range p.by {
-		if f, ok := call.FieldNamed(name); ok {
-			p.fields, fields = append(p.fields, f), append(append(fields, name), derivedFrom[name]...)
-		} else {
-			p.fields = append(p.fields, call.Field{Name: name})
-		}
-	}
-	if p.byModel {
-		fields = append(fields, "model")
-	}
-	// Calls that have come since the totals were taken are in no row.
-	sel.To = table.Coverage.To
+	stored, p := table.Total(), newRepricing(&table, sel, prices)
 	if _, excepted := sel.Except[calllog.RanModel]; excepted { // A call that the model had a part in still has the other models' shares.
 		sel.Except = maps.Clone(sel.Except)
 		delete(sel.Except, calllog.RanModel)
 	}
-	var before []call.Attempt
-	_, err = log.Scan(ctx, sel, fields, func(r *call.Record) error {
-		old := *r
-		before = append(before[:0], r.Attempts...)
-		if old.Attempts = before; !prices.Reprice(r) {
-			return nil
+	// Reading a call takes far longer than pricing it, so parts of the range are read at once.
+	// They end where the totals do, since a call that has come since is in no row.
+	const parts, mostAtOnce = 16, 4
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(min(runtime.GOMAXPROCS(0), mostAtOnce))
+	end := table.Coverage.To
+	for from, step := stored.First, max(end.Sub(stored.First)/parts+1, time.Hour); from.Before(end); from = from.Add(step) {
+		part := sel
+		if part.From, part.To = from, from.Add(step); part.To.After(end) {
+			part.To = end
 		}
-		if was := old.Usage().CostUSD; was > 0 {
-			r.WastedUSD *= r.Usage().CostUSD / was
-		}
-		p.add(&old, &old, -1)
-		p.add(&old, r, 1)
-		return nil
-	})
+		group.Go(func() error { return p.scan(ctx, log, part) })
+	}
+	if err := group.Wait(); err != nil {
+		return table, err
+	}
 	for i := range table.Rows { // Taking away and adding leaves dust, which could show as a negative zero.
 		row := &table.Rows[i]
 		for _, usd := range []*float64{&row.CostUSD, &row.RefusedCostUSD, &row.SubscriptionCostUSD, &row.WastedUSD} {
@@ -79,72 +68,128 @@ func Reprice(ctx context.Context, log Log, sel calllog.Selection, by []string, p
 		}
 	}
 	table.Notes = append(table.Notes, repricedNote(stored, table.Total(), p.replaced))
-	return table, err
+	return table, nil
 }
 
-// A repricing corrects the stored totals, call by call.
+// A repricing corrects a table of stored totals, call by call.
 type repricing struct {
-	sel     calllog.Selection
-	by      []string
-	fields  []call.Field
-	byModel bool
-	rows    map[string]*calllog.Row
-	key     []byte
-	// replaced is the stored usage that has been priced anew.
+	prices *pricing.Table
+	// by is the table's, and read is what a record needs for that and for its price.
+	by   []call.Field
+	read []string
+	// byModel is set if a call's cost is shared among its models, of which only and except may leave some out.
+	byModel      bool
+	only, except []string
+	rows         map[string]*calllog.Row
+
+	// mu guards the rows' figures, and replaced: the stored usage that has been priced anew.
+	mu       sync.Mutex
 	replaced call.Usage
 }
 
-// add adds a call's cost to the rows that it was stored in, or with a sign of -1 takes it away.
-func (p *repricing) add(stored, r *call.Record, sign int64) {
-	whole := calllog.Row{Calls: 1, Usage: r.Usage()}
-	if r.Subscription {
-		whole.SubscriptionCostUSD = whole.CostUSD
+func newRepricing(table *calllog.Table, sel calllog.Selection, prices *pricing.Table) *repricing {
+	p := &repricing{
+		prices: prices, read: append([]string{"billing", "wasted_usd"}, pricingFields...), rows: map[string]*calllog.Row{},
+		only: sel.Filters[calllog.RanModel], except: sel.Except[calllog.RanModel],
 	}
+	for i := range table.Rows {
+		var key []byte
+		for _, value := range table.Rows[i].Values {
+			key = appendValue(key, value)
+		}
+		p.rows[string(key)] = &table.Rows[i]
+	}
+	for _, name := range table.By {
+		f, stored := call.FieldNamed(name)
+		if f.Name = name; stored {
+			p.read = append(append(p.read, name), derivedFrom[name]...)
+		}
+		p.by = append(p.by, f)
+	}
+	if p.byModel = slices.Contains(table.By, calllog.RanModel) || len(p.only)+len(p.except) > 0; p.byModel {
+		p.read = append(p.read, "model")
+	}
+	return p
+}
+
+func appendValue(key []byte, value string) []byte {
+	return append(append(key, calllog.Separator...), value...)
+}
+
+// A share is the part of a call's cost that is in one row.
+type share struct {
+	row *calllog.Row
+	call.Usage
+}
+
+func (p *repricing) scan(ctx context.Context, log Log, sel calllog.Selection) error {
+	var key []byte
+	var before, after []share
+	_, err := log.Scan(ctx, sel, p.read, func(r *call.Record) error {
+		was := r.Usage().CostUSD
+		before = p.appendShares(before[:0], r, func(model string) *calllog.Row {
+			key = p.appendKey(key[:0], r, model)
+			return p.rows[string(key)]
+		})
+		if !p.prices.Reprice(r) {
+			return nil
+		}
+		if was > 0 {
+			r.WastedUSD *= r.Usage().CostUSD / was
+		}
+		after = p.appendShares(after[:0], r, func(string) *calllog.Row { return nil })
+		p.correct(before, after, r.Subscription)
+		return nil
+	})
+	return err
+}
+
+func (p *repricing) appendShares(shares []share, r *call.Record, rowOf func(model string) *calllog.Row) []share {
 	if !p.byModel {
-		p.addShare(stored, "", &whole, sign)
-		return
+		return append(shares, share{rowOf(""), r.Usage()})
 	}
-	shared := whole
-	shared.ShareOut(r.Model.Name, r.Attempts, func(model string, share *calllog.Row) {
-		only := p.sel.Filters[calllog.RanModel]
-		if (len(only) == 0 || slices.Contains(only, model)) && !slices.Contains(p.sel.Except[calllog.RanModel], model) {
-			p.addShare(stored, model, share, sign)
+	whole := calllog.Row{Calls: 1, Usage: r.Usage()}
+	whole.ShareOut(r.Model.Name, r.Attempts, func(model string, part *calllog.Row) {
+		if (len(p.only) == 0 || slices.Contains(p.only, model)) && !slices.Contains(p.except, model) {
+			shares = append(shares, share{rowOf(model), part.Usage})
 		}
 	})
+	return shares
 }
 
-func (p *repricing) addShare(r *call.Record, model string, share *calllog.Row, sign int64) {
-	row := p.rowOf(r, model)
-	if row == nil { // Its values were folded.
-		return
-	}
-	row.CostUSD += float64(sign) * share.CostUSD
-	row.RefusedCostUSD += float64(sign) * share.RefusedCostUSD
-	row.SubscriptionCostUSD += float64(sign) * share.SubscriptionCostUSD
-	row.WastedUSD += float64(sign) * share.WastedUSD
-	row.UnpricedTokens += sign * share.UnpricedTokens
-	if sign < 0 {
-		p.replaced.CostUSD += share.CostUSD
-		p.replaced.UnpricedTokens += share.UnpricedTokens
-	}
-}
-
-func (p *repricing) rowOf(r *call.Record, model string) *calllog.Row {
-	p.key = append(p.key[:0], calllog.Separator...)
-	for i, f := range p.fields {
-		if i > 0 {
-			p.key = append(p.key, calllog.Separator...)
-		}
+func (p *repricing) appendKey(key []byte, r *call.Record, model string) []byte {
+	for _, f := range p.by {
 		switch f.Name {
 		case calllog.Day, calllog.Hour:
-			p.key = append(p.key, calllog.Period(f.Name, r.Time)...)
+			key = appendValue(key, calllog.Period(f.Name, r.Time))
 		case calllog.RanModel:
-			p.key = append(p.key, model...)
+			key = appendValue(key, model)
 		default:
-			p.key = append(p.key, f.Format(r)...)
+			key = appendValue(key, f.Format(r))
 		}
 	}
-	return p.rows[string(p.key)]
+	return key
+}
+
+// correct takes the same shares of one call, before and after it was priced anew.
+func (p *repricing) correct(before, after []share, subscription bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for i, old := range before {
+		row, anew := old.row, after[i]
+		if row == nil { // Its values were folded.
+			continue
+		}
+		row.CostUSD += anew.CostUSD - old.CostUSD
+		row.RefusedCostUSD += anew.RefusedCostUSD - old.RefusedCostUSD
+		row.WastedUSD += anew.WastedUSD - old.WastedUSD
+		row.UnpricedTokens += anew.UnpricedTokens - old.UnpricedTokens
+		if subscription {
+			row.SubscriptionCostUSD += anew.CostUSD - old.CostUSD
+		}
+		p.replaced.CostUSD += old.CostUSD
+		p.replaced.UnpricedTokens += old.UnpricedTokens
+	}
 }
 
 func repricedNote(stored, now calllog.Row, replaced call.Usage) string {
