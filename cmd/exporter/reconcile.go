@@ -43,7 +43,7 @@ func (c *reconcileCommand) Run(ctx context.Context) error {
 	}
 	return unlessInterrupted(ctx, func() error {
 		return c.Question.ask(month, func(log *calllog.Log, selection calllog.Selection) (_ answer, notes []string, err error) {
-			shown := counting(log)
+			shown := forScanning(log)
 			defer shown.finish()
 			r, err := bill.Reconcile(ctx, admin, shown, selection, prices)
 			for i := 0; err == nil && c.Question.Format == "csv" && i < len(r.Notes); i++ { // The other formats have them.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -57,7 +58,7 @@ func (c *reportCommand) totals(ctx context.Context, log *calllog.Log, s calllog.
 		s.Except["operation"] = []string{call.OpCountTokens, call.OpBatches}
 	}
 	if s.Order.By = c.Sort; prices != nil {
-		shown := counting(log)
+		shown := forScanning(log)
 		defer shown.finish()
 		table, err = bill.Reprice(ctx, shown, s, by, prices.Table())
 	} else {
@@ -101,8 +102,14 @@ type countingLog struct {
 	bar *progressbar.ProgressBar
 }
 
-// counting returns a log whose bar the caller finishes.
-func counting(log *calllog.Log) countingLog {
+// scanMemory is the heap at which a scan collects its garbage as often as it must.
+const scanMemory = 220 << 20
+
+// forScanning readies the process to read millions of calls. The caller finishes the bar.
+func forScanning(log *calllog.Log) countingLog {
+	// Nearly all of the heap is then garbage, and at the usual pace collecting it takes a third of the time.
+	debug.SetGCPercent(800)
+	debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), scanMemory))
 	return countingLog{log, progressbar.NewOptions64(-1, progressbar.OptionSetVisibility(isTerminal(os.Stderr)), progressbar.OptionSetWriter(os.Stderr),
 		progressbar.OptionSetDescription("calls read"), progressbar.OptionShowCount(), progressbar.OptionThrottle(100*time.Millisecond),
 		progressbar.OptionSetSpinnerChangeInterval(0), progressbar.OptionClearOnFinish())}
