@@ -241,7 +241,8 @@ func (h *History) open(db *Handle) (err error) {
 	opts.BlockCompactionExcludeFunc = func(block *tsdb.BlockMeta) bool {
 		return block.Compaction.FromOutOfOrder() && block.MaxTime > min(db.Head().MinTime(), time.Now().UnixMilli())
 	}
-	opts.MaxBlockDuration = min(h.cfg.Retention/10, 18*time.Hour).Milliseconds()
+	// A long query pays for each series in each block, and retention deletes whole blocks.
+	opts.MaxBlockDuration = min(h.cfg.Retention/5, 54*time.Hour).Milliseconds()
 	opts.NoLockfile = true
 	opts.WALCompression = compression.Snappy
 	opts.BlockQuerierFunc = h.cfg.BlockQuerier

@@ -175,7 +175,7 @@ func (a *API) labels(ctx context.Context, s *history.Handle, w http.ResponseWrit
 	all := []string{}
 	for _, matchers := range selectors {
 		var found []string
-		matchers = asStored(matchers)
+		matchers = asStored(matchers, r.PathValue("name"))
 		if name := r.PathValue("name"); name != "" {
 			found, _, err = q.LabelValues(ctx, model.UnescapeName(name, model.ValueEncodingEscaping), hints, matchers...)
 		} else {

@@ -10,7 +10,6 @@ import (
 	"github.com/prometheus/prometheus/promql"
 	"github.com/prometheus/prometheus/promql/parser"
 	"github.com/prometheus/prometheus/storage"
-	"github.com/prometheus/prometheus/util/annotations"
 
 	"github.com/stopscope/stopscope/internal/server/series/rollup"
 	"github.com/stopscope/stopscope/internal/summed"
@@ -49,6 +48,8 @@ func (q sumQuerier) Select(ctx context.Context, sorted bool, hints *storage.Sele
 	switch source, isSource := summed.BySource[name]; {
 	case isIncrease(name):
 		sums, err = q.sum(ctx, hints, windowsOf(ctx, hints), summed.ByName[name], matchers)
+	case name == "":
+		return q.selectByPattern(ctx, sorted, hints, all)
 	case !isSource:
 		return q.Querier.Select(ctx, sorted, hints, all...)
 	case source.Operation == summed.Increase:
@@ -60,6 +61,22 @@ func (q sumQuerier) Select(ctx context.Context, sorted bool, hints *storage.Sele
 		return storage.ErrSeriesSet(err)
 	}
 	return &listedSet{rest: sums}
+}
+
+// selectByPattern adds the metrics whose own names match, which are not stored under them.
+func (q sumQuerier) selectByPattern(ctx context.Context, sorted bool, hints *storage.SelectHints, all []*labels.Matcher) storage.SeriesSet {
+	i := slices.IndexFunc(all, func(m *labels.Matcher) bool { return m.Name == model.MetricNameLabel && m.Type == labels.MatchRegexp })
+	var sets chainedSet
+	stored := slices.Clone(all)
+	for _, s := range summed.Stored {
+		if i >= 0 && all[i].Matches(s.Source) {
+			sets = append(sets, q.Select(ctx, sorted, hints, slices.Replace(slices.Clone(all), i, i+1, isNamed(s.Source))...))
+			// An older history has each process's series under that name, and the totals have those in them.
+			stored = append(stored, labels.MustNewMatcher(labels.MatchNotEqual, model.MetricNameLabel, s.Source))
+		}
+	}
+	sets = append(sets, q.Querier.Select(ctx, sorted, hints, stored...))
+	return &sets
 }
 
 func isNamed(name string) *labels.Matcher {
@@ -100,33 +117,6 @@ func (q sumQuerier) sum(ctx context.Context, hints *storage.SelectHints, windows
 		return budget.charge(ctx, float64(points)*pointBytes+budget.pointsOf(hints, first))
 	})
 }
-
-type renamedSet struct {
-	storage.SeriesSet
-	name string
-}
-
-func (s renamedSet) At() storage.Series {
-	series := s.SeriesSet.At()
-	return &storage.SeriesEntry{Lset: labels.NewBuilder(series.Labels()).Set(model.MetricNameLabel, s.name).Labels(), SampleIteratorFn: series.Iterator}
-}
-
-type listedSet struct {
-	current storage.Series
-	rest    promql.Matrix
-}
-
-func (s *listedSet) Next() bool {
-	if len(s.rest) == 0 {
-		return false
-	}
-	s.current, s.rest = promql.NewStorageSeries(s.rest[0]), s.rest[1:]
-	return true
-}
-
-func (s *listedSet) At() storage.Series              { return s.current }
-func (*listedSet) Err() error                        { return nil }
-func (*listedSet) Warnings() annotations.Annotations { return nil }
 
 // lead says how much earlier to start a range query of increases, so that its windows hold whole rollups.
 // It is under half a step, and nothing for one that starts on a round five minutes. Points carry their true times.

@@ -41,10 +41,13 @@ func markReadsByJob(expr parser.Expr) {
 
 func needsDeclaredLabels(selector *parser.VectorSelector, grouping []string) bool {
 	of, ok := storedAs(selector.Name)
-	return !ok || !of.Metric.UserLabels || slices.ContainsFunc(grouping, of.IsDeclared) ||
-		slices.ContainsFunc(selector.LabelMatchers, func(m *labels.Matcher) bool {
-			return of.IsDeclared(m.Name) && (m.Type != labels.MatchRegexp || m.Value != ".*")
-		})
+	return !ok || !of.Metric.UserLabels || slices.ContainsFunc(grouping, of.IsDeclared) || restrictsDeclared(of, selector.LabelMatchers)
+}
+
+func restrictsDeclared(of summed.Series, matchers []*labels.Matcher) bool {
+	return slices.ContainsFunc(matchers, func(m *labels.Matcher) bool {
+		return of.IsDeclared(m.Name) && (m.Type != labels.MatchRegexp || m.Value != ".*")
+	})
 }
 
 func storedAs(name string) (summed.Series, bool) {
@@ -55,18 +58,32 @@ func storedAs(name string) (summed.Series, bool) {
 	return s, ok
 }
 
-// asStored points a selector of one of Stopscope's metrics at the series that hold its labels.
-func asStored(matchers []*labels.Matcher) []*labels.Matcher {
-	name, rest := cutEqual(matchers, model.MetricNameLabel)
-	of, ok := storedAs(name)
-	if !ok {
+// asStored points a selector at the series that hold the given label of Stopscope's metrics. With no label, it is any of them.
+func asStored(matchers []*labels.Matcher, label string) []*labels.Matcher {
+	i := slices.IndexFunc(matchers, func(m *labels.Matcher) bool { return m.Name == model.MetricNameLabel })
+	if i < 0 || matchers[i].Type != labels.MatchEqual && matchers[i].Type != labels.MatchRegexp {
 		return matchers
 	}
-	var names []string
-	for _, part := range rollup.LabelView {
-		names = append(names, regexp.QuoteMeta(part.Name(of)))
+	names := []string{"(?:" + matchers[i].Value + ")"}
+	if matchers[i].Type == labels.MatchEqual {
+		names[0] = regexp.QuoteMeta(matchers[i].Value)
 	}
-	return append(rest, labels.MustNewMatcher(labels.MatchRegexp, model.MetricNameLabel, strings.Join(names, "|")))
+	for _, of := range summed.Stored {
+		view := rollup.JobView
+		if label == "" || restrictsDeclared(of, matchers) || of.IsDeclared(label) {
+			view = rollup.LabelView
+		}
+		for _, part := range view {
+			if matchers[i].Matches(of.Name) || matchers[i].Matches(of.Source) {
+				names = append(names, part.Name(of))
+			}
+		}
+	}
+	stored, err := labels.NewMatcher(labels.MatchRegexp, model.MetricNameLabel, strings.Join(names, "|"))
+	if err != nil {
+		return matchers // The name is not valid UTF-8, and so is none of ours.
+	}
+	return slices.Replace(slices.Clone(matchers), i, i+1, stored)
 }
 
 // publicNames gives the names under which stored series can be asked for.

@@ -19,6 +19,7 @@ import (
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/storage"
 	"github.com/prometheus/prometheus/tsdb"
+	"github.com/prometheus/prometheus/tsdb/chunkenc"
 
 	"github.com/stopscope/stopscope/dashboards"
 	"github.com/stopscope/stopscope/internal/call"
@@ -51,25 +52,35 @@ func (f *fixture) countFleet(calls int) {
 	check(f.t, f.Flush(f.t.Context()))
 }
 
-// BenchmarkLabelledDashboards times every request of each dashboard over 15 days, in each hour of which
-// every series that 200,000 such calls make has an event.
+// BenchmarkLabelledDashboards times every request of each dashboard over 15 days, in each hour of which every series
+// that 200,000 such calls make has an event. Those from before a label was given up have one a day.
 func BenchmarkLabelledDashboards(b *testing.B) {
 	scratch := start(b, Config{Labels: declared})
+	scratch.countFleet(20_000)
+	time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second)))
+	settled := time.Now().UnixMilli()
 	scratch.countFleet(200_000)
-	var series []labels.Labels
+	series := map[time.Duration][]labels.Labels{}
 	check(b, scratch.db.Use(b.Context(), func(db *history.Handle) error {
 		q, err := db.Querier(0, math.MaxInt64)
 		check(b, err)
 		for set := q.Select(b.Context(), false, nil, labels.MustNewMatcher(labels.MatchRegexp, model.JobLabel, ".+")); set.Next(); {
-			series = append(series, set.At().Labels())
+			every := time.Hour
+			if set.At().Iterator(nil).Seek(settled) == chunkenc.ValNone {
+				every = day
+			}
+			series[every] = append(series[every], set.At().Labels())
 		}
 		return q.Close()
 	}))
 	check(b, scratch.Close())
 
+	// These are the blocks as compaction leaves them.
 	dir, end := b.TempDir(), time.Now().Truncate(time.Second)
-	for from := end.Add(-15 * day).Truncate(time.Hour); from.Before(end.Add(-time.Hour)); from = from.Add(18 * time.Hour) {
-		writeHours(b, dir, series, from, min(18, int(end.Sub(from).Hours())))
+	from := end.Add(-15 * day).Truncate(time.Hour)
+	for _, hours := range []time.Duration{54, 54, 54, 54, 54, 54, 18, 6, 6, 2, 2, 2} {
+		writeBlock(b, dir, series, from, hours*time.Hour)
+		from = from.Add(hours * time.Hour)
 	}
 	check(b, os.WriteFile(filepath.Join(dir, "summed"), nil, 0o600))
 	f := start(b, Config{Path: dir, Retention: 16 * day, Labels: declared})
@@ -81,27 +92,28 @@ func BenchmarkLabelledDashboards(b *testing.B) {
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		b.Run(strings.TrimSuffix(name, ".json"), func(b *testing.B) {
 			load(b, server, requestsOf(b, files[name], end, 15*day))
-			b.ReportMetric(float64(len(series)), "series")
 		})
 	}
 }
 
-func writeHours(b *testing.B, dir string, series []labels.Labels, from time.Time, hours int) {
-	block, err := tsdb.NewBlockWriter(slog.New(slog.DiscardHandler), filepath.Join(dir, "tsdb"), 4*day.Milliseconds())
+func writeBlock(b *testing.B, dir string, series map[time.Duration][]labels.Labels, from time.Time, length time.Duration) {
+	block, err := tsdb.NewBlockWriter(slog.New(slog.DiscardHandler), filepath.Join(dir, "tsdb"), 6*day.Milliseconds())
 	check(b, err)
 	write := func(ls labels.Labels, every time.Duration) {
 		app, ref := block.Appender(b.Context()), storage.SeriesRef(0)
-		for at := every; at <= time.Duration(hours)*time.Hour && err == nil; at += every {
+		for at := every; at <= length && err == nil; at += every {
 			ref, err = app.Append(ref, ls, rollup.Stamp(from.Add(at).UnixMilli()), 1)
 		}
 		check(b, errors.Join(err, app.Commit()))
 	}
-	for _, ls := range series {
-		write(ls, time.Hour)
-		name := ls.Get(model.MetricNameLabel)
-		base, part, _ := strings.Cut(name, string(summed.Increase))
-		for _, tier := range rollup.Part(part).Tiers(summed.ByName[base+string(summed.Increase)]) {
-			write(labels.NewBuilder(ls).Set(model.MetricNameLabel, tier.Name(name)).Labels(), time.Hour)
+	for every, all := range series {
+		for _, ls := range all {
+			write(ls, every)
+			name := ls.Get(model.MetricNameLabel)
+			base, part, _ := strings.Cut(name, string(summed.Increase))
+			for _, tier := range rollup.Part(part).Tiers(summed.ByName[base+string(summed.Increase)]) {
+				write(labels.NewBuilder(ls).Set(model.MetricNameLabel, tier.Name(name)).Labels(), every)
+			}
 		}
 	}
 	for _, tier := range rollup.Tiers {

@@ -79,13 +79,18 @@ func TestACallCountsInItsOwnSecondHoweverLateItComes(t *testing.T) {
 
 func TestAFirstEventShowsInTheRateOfATotal(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		f := start(t, Config{})
+		f := start(t, Config{Labels: []string{"team"}})
 		wait(time.Hour)
-		f.Count(refusedCall("app", time.Now()))
+		f.Count(refusedCall("app", time.Now(), call.Label{Name: "team", Value: "a"}))
 		wait(time.Minute)
 		f.want("round(increase(claude_refusals_total[5m]))", 1)
 		f.want("increase(claude_refusals_total[30s])", 0)
-		equal(t, "the jobs", f.ask("label/job/values", "match[]", "claude_refusals_total").Body.String(), `{"status":"success","data":["app"]}`+"\n")
+		f.want(`{__name__=~"claude_(refusals|requests)_total", team="a"}`, 2)
+		for _, selector := range []string{"claude_refusals_total", `{__name__=~"` + refusals + `|none", team=~"a|b"}`} {
+			for label, value := range map[string]string{"job": "app", "team": "a"} {
+				equal(t, selector, f.ask("label/"+label+"/values", "match[]", selector).Body.String(), `{"status":"success","data":["`+value+`"]}`+"\n")
+			}
+		}
 	})
 }
 

@@ -207,7 +207,7 @@ func TestAReleasedHistoryOfDaysIsSummedOnceAndGoesOn(t *testing.T) {
 		f.restart()
 		wantCost()
 
-		for name, total := range f.query(`topk(1, {__name__=~"claude_cost_usd_total|none"})`) {
+		for name, total := range f.query(`topk(1, {__name__!="stopscope_build_info", instance!=""})`) {
 			ls, err := parser.NewParser(parser.Options{}).ParseMetric(name)
 			check(t, err)
 			pod := &sender{job: ls.Get("job"), instance: ls.Get("instance"), started: time.Now().Add(-12 * time.Hour), noZeros: true}
