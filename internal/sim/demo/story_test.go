@@ -102,6 +102,25 @@ func TestIncidentsStartByHand(t *testing.T) {
 	})
 }
 
+func TestBreakingTheCache(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newStage(t, Config{})
+		play(t, s.Demo, 70*time.Minute)
+		check(t, s.Start(cacheBreak.name))
+		for end := time.Now().Add(cacheBreak.lasts); !slices.Contains(s.firing(), alertOf[cacheBreak]); time.Sleep(30 * time.Second) {
+			if time.Now().After(end) {
+				t.Fatalf("only %v fire", s.firing())
+			}
+		}
+		misses := func(reason string) float64 {
+			return slices.Max(s.values(`sum(claude_cache_misses_total{job="`+supportJob+`",cache_miss=~"`+reason+`"})`, 0))
+		}
+		if named, all := misses(call.MissSystemChanged), misses(".+"); named < 50 || named < 0.9*all {
+			t.Errorf("%v of %v misses are put down to the system prompt", named, all)
+		}
+	})
+}
+
 // wantAlerts waits until end. Each episode that began before it must fire its
 // alert, and no job may fire one before its first episode or in another layer.
 func (s stage) wantAlerts(due []episode, end time.Time) {
