@@ -76,7 +76,7 @@ sum_over_time((<stalls:5m> unless <answers:5m>)[1h:5m]) >= 5
 <inFlight> and last_over_time(<inFlight>[1m] offset 90s) and (
   # A job that ended ten calls in 5 minutes has since ended next to none, while five wait,
   <inFlight> >= 5 and <ended:5m> offset 3m >= 10 and <ended:150s> <= 0.01 * <ended:5m> offset 3m
-    and (<inFlight> > <inFlight> offset 2m or min_over_time(<ended:1m>[30m] offset 3m) > 0 and <ended:1m> offset 33m)
+    and (<inFlight> > <inFlight> offset 150s or min_over_time(<ended:1m>[30m] offset 3m) > 0 and <ended:1m> offset 33m)
   # or a busy job none for 10 minutes, while three wait,
   or min_over_time(<inFlight>[10m]) >= 3 and <inFlight> offset 10m >= 3
     and max_over_time(<ended:5m>[5m]) == 0 and sum_over_time(<ended:5m>[1h:5m]) >= 50

@@ -153,7 +153,7 @@ groups:
       stopscope:in_flight:count and last_over_time(stopscope:in_flight:count[1m] offset 90s) and (
         # A job that ended ten calls in 5 minutes has since ended next to none, while five wait,
         stopscope:in_flight:count >= 5 and stopscope:ended:count5m offset 3m >= 10 and stopscope:ended:count150s <= 0.01 * stopscope:ended:count5m offset 3m
-          and (stopscope:in_flight:count > stopscope:in_flight:count offset 2m or min_over_time(stopscope:ended:count1m[30m] offset 3m) > 0 and stopscope:ended:count1m offset 33m)
+          and (stopscope:in_flight:count > stopscope:in_flight:count offset 150s or min_over_time(stopscope:ended:count1m[30m] offset 3m) > 0 and stopscope:ended:count1m offset 33m)
         # or a busy job none for 10 minutes, while three wait,
         or min_over_time(stopscope:in_flight:count[10m]) >= 3 and stopscope:in_flight:count offset 10m >= 3
           and max_over_time(stopscope:ended:count5m[5m]) == 0 and sum_over_time(stopscope:ended:count5m[1h:5m]) >= 50
