@@ -111,9 +111,9 @@ func getJSON[T any](url string) (value T, err error) {
 func (e *exporter) awaitTrouble(words string) {
 	e.t.Helper()
 	rig.Eventually(e.t, rig.Patience, func() error {
-		status, err := getJSON[struct{ Trouble []string }](e.webURL + "/ui/status")
-		if shown := strings.Join(status.Trouble, "\n"); err == nil && (!strings.Contains(shown, words) || words == "" && shown != "") {
-			return fmt.Errorf("the trouble is %q, want %q", shown, words)
+		status, err := getJSON[struct{ Faults []string }](e.webURL + "/ui/status")
+		if shown := strings.Join(status.Faults, "\n"); err == nil && (!strings.Contains(shown, words) || words == "" && shown != "") {
+			return fmt.Errorf("the banner is %q, want %q", shown, words)
 		}
 		return err
 	})

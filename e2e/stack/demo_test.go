@@ -11,9 +11,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
 	"github.com/stopscope/stopscope/e2e/internal/rig"
 	"github.com/stopscope/stopscope/internal/catalog"
 	"github.com/stopscope/stopscope/internal/sim/demo"
+	"github.com/stopscope/stopscope/internal/summed"
 )
 
 func TestDemoFillsTheStack(t *testing.T) {
@@ -28,13 +32,13 @@ func TestDemoFillsTheStack(t *testing.T) {
 	absent, err := net.Listen("tcp", strings.TrimPrefix(stack.HTTPEndpoint, "http://"))
 	rig.Check(t, err)
 	started := time.Now()
-	page := loadCompose(t)["demo"].start(t, stack.HTTPEndpoint, rig.FreeAddress(t))
+	ui := loadCompose(t)["demo"].start(t, stack.HTTPEndpoint, rig.FreeAddress(t))
 	rig.Check(t, absent.(*net.TCPListener).SetDeadline(time.Now().Add(rig.Patience)))
 	firstExport, err := absent.Accept()
 	rig.Check(t, err)
 	rig.Check(t, errors.Join(firstExport.Close(), absent.Close()))
 	stack.Collector.Start()
-	rig.AwaitOK(t, page+"/-/ready")
+	rig.AwaitOK(t, ui+"/-/ready")
 	stack.Prometheus.Start()
 
 	wantAlert(t, stack, "demo-code-review", "ClaudeRefusalSpike", "model", func() {})
@@ -43,17 +47,15 @@ func TestDemoFillsTheStack(t *testing.T) {
 
 	oldest := started.Add(-demo.History + 5*time.Minute).Unix()
 	wantNothing(t, stack.PrometheusURL, fmt.Sprintf("absent(count(count by (job) (%s @ %d)) == 4)", catalog.Requests.Prom(), oldest))
-	for _, m := range catalog.Metrics {
-		if strings.HasPrefix(m.Name, "stopscope.") {
-			continue
-		}
-		history := m.Prom()
-		if m.Kind == catalog.Histogram {
-			history += "_bucket"
-		}
-		history += fmt.Sprintf("{job=~%q}[3h] @ %d", jobs, started.Unix())
-		for _, function := range []string{"count_over_time", "sum_over_time"} {
-			wantSameAnswer(t, stack.PrometheusURL, page, fmt.Sprintf("sum by (job) (%s(%s))", function, history))
+	// The demo's own store dates each call exactly, and Prometheus by the next export, so they differ by the calls of one interval.
+	for _, m := range []*catalog.Metric{catalog.Requests, catalog.Tokens, catalog.Cost} {
+		increase, _ := summed.Of(m)
+		history := fmt.Sprintf("{job=~%q}[3h] @ %d", jobs, started.Unix())
+		own, err := rig.Query(t.Context(), ui, "sum by (job) (sum_over_time("+increase.Name+history+"))")
+		rig.Check(t, err)
+		exported, err := rig.Query(t.Context(), stack.PrometheusURL, "sum by (job) (last_over_time("+m.Prom()+history+"))")
+		if diff := cmp.Diff(own, exported, cmpopts.EquateApprox(0.02, 0)); err != nil || len(own) != 4 || diff != "" {
+			t.Errorf("%s of %d jobs, %v (-the demo's +Prometheus's):\n%s", m.Name, len(own), err, diff)
 		}
 	}
 	// Prometheus's rules do not go back over the history, so only what happens all the time is sure to show.
