@@ -28,6 +28,8 @@ spec:
                     properties:
                       port: *text
                       interval: *text
+                      path: *text
+                      authorization: {type: object, properties: {credentials: {type: object, properties: {name: *text, key: *text}}}}
                       honorLabels: {type: boolean}
                       relabelings: &relabelings
                         type: array
