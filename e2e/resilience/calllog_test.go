@@ -111,8 +111,8 @@ func TestCallsGoOnWhileTheLogIsLocked(t *testing.T) {
 	var answered atomic.Int64
 	e.load(&answered, func() bool { return answered.Load() < 34_000 })
 	e.call("spend limit", spendLimit)
-	e.awaitTrouble("database is locked")
-	e.awaitTrouble("were dropped")
+	e.awaitFault("database is locked")
+	e.awaitFault("were dropped")
 	if got := e.logged("").Coverage; got.Dropped == 0 || got.Waiting == 0 {
 		t.Errorf("the coverage is %+v", got)
 	}
@@ -133,7 +133,7 @@ func TestCallsGoOnWhileTheLogsDiskIsFull(t *testing.T) {
 	}
 	var answered atomic.Int64
 	e.load(&answered, func() bool { return answered.Load() < 500 })
-	e.awaitTrouble("cannot be written to the call log")
+	e.awaitFault("cannot be written to the call log")
 	rig.Check(t, os.Remove(filler))
 	e.awaitLogged(answered.Load())
 }

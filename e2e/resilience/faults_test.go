@@ -30,13 +30,13 @@ func TestFullDisk(t *testing.T) {
 		if err := os.WriteFile(filler, make([]byte, 96<<20), 0o600); !errors.Is(err, syscall.ENOSPC) {
 			t.Fatalf("filling the disk gave %v", err)
 		}
-		e.awaitTrouble("the disk is nearly full")
+		e.awaitFault("the disk is nearly full")
 		e.call("", message)
 		if _, err := e.send(batch{name: "m", series: 1, at: time.Now()}); err == nil || !strings.Contains(err.Error(), "503") {
 			t.Errorf("a sender was not told to try again: %v", err)
 		}
 		rig.Check(t, os.Remove(filler))
-		e.awaitTrouble("")
+		e.awaitFault("")
 	})
 	// The call made while the disk was full is counted too, and so is the stream.
 	e.await(completed, 3)
@@ -68,16 +68,16 @@ func TestBrokenStore(t *testing.T) {
 		// Now the folder turns into a file.
 		rig.Check(t, os.Rename(e.dataDir, filepath.Join(t.TempDir(), "moved")))
 		rig.Check(t, os.WriteFile(e.dataDir, nil, 0o600))
-		e.awaitTrouble("not a directory")
+		e.awaitFault("not a directory")
 		e.call("", message)
 	})
 
 	e.Stop()
 	e.Start()
-	e.awaitTrouble("not a directory")
+	e.awaitFault("not a directory")
 	e.call("", message)
 	rig.Check(t, os.Remove(e.dataDir))
-	e.awaitTrouble("")
+	e.awaitFault("")
 	e.await(completed, 1)
 }
 
@@ -102,7 +102,7 @@ func TestFloodOfSeries(t *testing.T) {
 	}
 	e.whileStreaming(func() {
 		flood("junk")
-		e.awaitTrouble("New series sent by OTLP are being dropped")
+		e.awaitFault("New series sent by OTLP are being dropped")
 		e.store(batch{name: "claude_retries_total", series: 100, at: time.Now()})
 		flood("claude_requests_total")
 		e.call("spend limit", spendLimit)
@@ -179,5 +179,5 @@ func TestHeaviestQueries(t *testing.T) {
 		}
 	})
 	e.await(completed, 2)
-	e.awaitTrouble("")
+	e.awaitFault("")
 }

@@ -107,8 +107,8 @@ func getJSON[T any](url string) (value T, err error) {
 	return value, json.NewDecoder(resp.Body).Decode(&value)
 }
 
-// awaitTrouble waits until the UI's banner has the words, or with none, until it is gone.
-func (e *exporter) awaitTrouble(words string) {
+// awaitFault waits until the UI's banner has the words, or with none, until it is gone.
+func (e *exporter) awaitFault(words string) {
 	e.t.Helper()
 	rig.Eventually(e.t, rig.Patience, func() error {
 		status, err := getJSON[struct{ Faults []string }](e.webURL + "/ui/status")

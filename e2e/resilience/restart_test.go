@@ -50,7 +50,7 @@ func TestTwentyKillsWhileWriting(t *testing.T) {
 		if err != nil || stored < least || stored > least+series {
 			t.Fatalf("after kill %d the history has %v samples (%v); %v were acknowledged", kill, stored, err, least)
 		}
-		e.awaitTrouble("")
+		e.awaitFault("")
 	}
 	t.Logf("%.0f samples were kept", stored)
 }

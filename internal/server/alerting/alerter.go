@@ -45,7 +45,7 @@ type Database interface {
 	// IsOwn says whether a series belongs to one of this process's jobs.
 	IsOwn(series labels.Labels) bool
 	Folder() *folder.Folder
-	Faults() *fault.Board
+	FaultBoard() *fault.Board
 }
 
 // Config says which rules run, on what, and who is told.
@@ -146,7 +146,7 @@ func (a *Alerter) query(ctx context.Context, text string, at time.Time) (promql.
 	if len(results) <= limits.MaxAlerts || rules.FromOriginContext(ctx).Kind != rules.KindAlerting {
 		return results, err
 	}
-	a.cfg.DB.Faults().Note(fault.Rules, fmt.Sprintf("A rule gave more than %d alerts, and the rest were dropped. Too many jobs or label values are being sent.", limits.MaxAlerts))
+	a.cfg.DB.FaultBoard().Note(fault.Rules, fmt.Sprintf("A rule gave more than %d alerts, and the rest were dropped. Too many jobs or label values are being sent.", limits.MaxAlerts))
 	var own, others promql.Vector
 	slices.SortFunc(results, func(x, y promql.Sample) int { return labels.Compare(x.Metric, y.Metric) })
 	for _, sample := range results {
@@ -209,7 +209,7 @@ func (a *Alerter) evaluate(ctx context.Context, now time.Time) error {
 				return err
 			}
 			if err != nil && ctx.Err() == nil {
-				a.cfg.DB.Faults().Note(fault.Rules, fmt.Sprintf("The rule %s could not be evaluated: %.300s.", rule.Name(), err))
+				a.cfg.DB.FaultBoard().Note(fault.Rules, fmt.Sprintf("The rule %s could not be evaluated: %.300s.", rule.Name(), err))
 			}
 		}
 	}

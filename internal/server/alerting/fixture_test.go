@@ -90,7 +90,7 @@ func (db *database) ForRules(_ context.Context, f func(storage.Queryable, func(c
 
 func (*database) IsOwn(series labels.Labels) bool { return series.Get("job") == "stopscope" }
 func (db *database) Folder() *folder.Folder       { return db.folder }
-func (db *database) Faults() *fault.Board         { return db.faults }
+func (db *database) FaultBoard() *fault.Board     { return db.faults }
 
 // A webhook runs outside synctest's bubble.
 type webhook struct {

@@ -101,7 +101,7 @@ func (a *Alerter) restore() {
 		}
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		a.cfg.DB.Faults().Note(fault.Rules, fmt.Sprintf("The alerts that were firing could not be read from %s: %v. They start afresh.", alertsFile, err))
+		a.cfg.DB.FaultBoard().Note(fault.Rules, fmt.Sprintf("The alerts that were firing could not be read from %s: %v. They start afresh.", alertsFile, err))
 	}
 }
 

@@ -110,7 +110,7 @@ func startBackend(ctx context.Context, config Config, x extras) (_ *backend, err
 	}
 	b.explainCalls(mux)
 	b.describeTo(&page)
-	page.Faults = func() []string { return append(b.trouble(), b.reloadFaults()...) }
+	page.Faults = func() []string { return append(b.faults(), b.reloadFaults()...) }
 	if err := b.meters.start(ctx, b.store, config.Labels); err != nil {
 		return nil, err
 	}
@@ -164,7 +164,7 @@ func (b *backend) close() {
 	b.closing.Store(true)
 	for i := len(b.closers) - 1; i >= 0; i-- {
 		if err := b.closers[i](); err != nil {
-			b.Logger.Warn().Err(err).Msg("trouble while stopping")
+			b.Logger.Warn().Err(err).Msg("a fault while stopping")
 		}
 	}
 }

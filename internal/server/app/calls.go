@@ -112,17 +112,17 @@ func (b *backend) countDropped(sink string) func(int64) {
 	}
 }
 
-// trouble describes each current fault in a sentence.
-func (b *backend) trouble() (sentences []string) {
+// faults describes each current fault in a sentence.
+func (b *backend) faults() (sentences []string) {
 	if b.store != nil {
-		sentences = append(b.store.Trouble(), b.alerter.Faults()...)
+		sentences = append(b.store.Faults(), b.alerter.Faults()...)
 	}
 	sentences = append(sentences, b.intake.Faults()...)
 	if b.calls.log != nil {
-		sentences = append(sentences, b.calls.log.Trouble()...)
+		sentences = append(sentences, b.calls.log.Faults()...)
 	}
 	if b.calls.sender != nil {
-		sentences = append(sentences, b.calls.sender.Trouble()...)
+		sentences = append(sentences, b.calls.sender.Faults()...)
 	}
 	return sentences
 }

@@ -29,7 +29,7 @@ func (b *backend) openIntake(mux *http.ServeMux, rules assess.Rules) {
 	receiver := intake.Receiver{Restore: rules.Restore, OnSender: func(string, bool) {}, Flush: b.flushLog}
 	faults := fault.NewBoard(b.Logger, nil)
 	if b.store != nil {
-		config.Folder, receiver.OnSender, faults = b.store.Folder(), b.store.RecordsFrom, b.store.Faults()
+		config.Folder, receiver.OnSender, faults = b.store.Folder(), b.store.RecordsFrom, b.store.FaultBoard()
 	}
 	if b.calls.log != nil {
 		config.Log = b.calls.log

@@ -90,7 +90,7 @@ func (b *backend) warnOfPrices() {
 
 // reloadFaults has a sentence for each file that is not in force as it was last read.
 func (b *backend) reloadFaults() []string {
-	faults := b.file.Trouble()
+	faults := b.file.Faults()
 	if err := b.prices.Failure(); err != nil {
 		faults = append(faults, fmt.Sprintf("The prices were not reloaded, and the earlier ones are still in force. %v.", err))
 	}

@@ -169,7 +169,7 @@ func TestDropsAreShownInTheAnswersAboutTheirTime(t *testing.T) {
 	for _, r := range logtest.NewFleet(1).Calls(100, time.Now().Add(-2*time.Hour), time.Now().Add(-time.Hour)) {
 		s.Record(t.Context(), r)
 	}
-	for !strings.Contains(strings.Join(s.Trouble(), ""), "dropped") {
+	for !strings.Contains(strings.Join(s.Faults(), ""), "dropped") {
 		if w := s.get(""); w.Code != http.StatusServiceUnavailable {
 			t.Fatalf("with no file the answer is %d", w.Code)
 		}

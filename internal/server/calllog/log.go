@@ -205,5 +205,5 @@ func (l *Log) withHashes(filters map[string][]string) map[string][]string {
 	return filters
 }
 
-// Trouble returns sentences for the UI's banner.
-func (l *Log) Trouble() []string { return l.queue.Trouble() }
+// Faults returns sentences for the UI's banner.
+func (l *Log) Faults() []string { return l.queue.Faults() }

@@ -133,10 +133,10 @@ func TestAReloadAppliesEverywhereOrNowhere(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, step := range []struct{ job, trouble string }{{"[]", "line 1"}, {"refused", "not that job"}, {"second", ""}} {
+	for _, step := range []struct{ job, fault string }{{"[]", "line 1"}, {"refused", "not that job"}, {"second", ""}} {
 		withJob(step.job)
-		err, shown := live.Reload(), strings.Join(live.Trouble(), "")
-		if bad := step.trouble != ""; (err != nil) != bad || (shown != "") != bad || !strings.Contains(shown, step.trouble) {
+		err, shown := live.Reload(), strings.Join(live.Faults(), "")
+		if bad := step.fault != ""; (err != nil) != bad || (shown != "") != bad || !strings.Contains(shown, step.fault) {
 			t.Errorf("with %s: %v, and the UI says %q", step.job, err, shown)
 		}
 	}

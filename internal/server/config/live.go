@@ -71,8 +71,8 @@ func (l *Live) replace() error {
 	return nil
 }
 
-// Trouble has a sentence for the UI if the last reload failed.
-func (l *Live) Trouble() []string {
+// Faults has a sentence for the UI if the last reload failed.
+func (l *Live) Faults() []string {
 	if err := l.failure.Load(); err != nil && *err != nil {
 		return []string{fmt.Sprintf("The configuration was not reloaded, and the earlier one is still in force. %v.", *err)}
 	}

@@ -188,7 +188,7 @@ func (in *Intake) Still(ctx context.Context, f func() error) error {
 }
 
 // Faults describes recent losses.
-func (in *Intake) Faults() []string { return in.live.Trouble() }
+func (in *Intake) Faults() []string { return in.live.Faults() }
 
 // Close passes on every record that is waiting, and saves what lets the next run know a duplicate.
 func (in *Intake) Close() error {

@@ -40,8 +40,8 @@ func newStage(tb testing.TB, cfg Config) stage {
 	db, err := store.Open(store.Config{Path: tb.TempDir(), Labels: Labels, Logger: zerolog.Nop()})
 	check(tb, err)
 	tb.Cleanup(func() {
-		if trouble := db.Trouble(); len(trouble) > 0 {
-			tb.Errorf("the store is in trouble: %q", trouble)
+		if faults := db.Faults(); len(faults) > 0 {
+			tb.Errorf("the store has faults: %q", faults)
 		}
 		check(tb, db.Close())
 	})

@@ -118,9 +118,9 @@ func TestWhatAReceiverRejectsIsDroppedAndTheRestIsSentAgain(t *testing.T) {
 				if err := sender.Shutdown(t.Context()); err != nil {
 					t.Fatal(err)
 				}
-				trouble := strings.Join(sender.Trouble(), " ")
-				if receiver.calls != c.calls || receiver.dropped != c.dropped || counted != c.dropped || strings.Contains(trouble, "rejected") != (c.dropped > 0) {
-					t.Errorf("%d calls came, %d were said to be dropped and %d counted; %s", receiver.calls, receiver.dropped, counted, trouble)
+				faults := strings.Join(sender.Faults(), " ")
+				if receiver.calls != c.calls || receiver.dropped != c.dropped || counted != c.dropped || strings.Contains(faults, "rejected") != (c.dropped > 0) {
+					t.Errorf("%d calls came, %d were said to be dropped and %d counted; %s", receiver.calls, receiver.dropped, counted, faults)
 				}
 			})
 		}

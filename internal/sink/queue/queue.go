@@ -39,14 +39,14 @@ type Config struct {
 	User     call.UserPolicy
 	// Name says in a sentence where the records go.
 	Name string
-	// Warn is told of new trouble, and OnDrop of lost records. Neither runs inside a call, and either may be nil.
+	// Warn is told of new faults, and OnDrop of lost records. Neither runs inside a call, and either may be nil.
 	Warn   func(sentence string)
 	OnDrop func(calls int64)
 }
 
 // The lanes, in the order in which they are written.
 const (
-	troubled = iota
+	unhealthy = iota
 	healthy
 	items
 )
@@ -85,7 +85,7 @@ func New(config Config) *Queue {
 
 // Record implements [call.Sink].
 func (q *Queue) Record(_ context.Context, r *call.Record) {
-	lane := troubled
+	lane := unhealthy
 	if r.Healthy() {
 		lane = healthy
 		if r.Source == call.FromBatch || r.Operation == call.OpBatchItem {
@@ -99,13 +99,13 @@ func (q *Queue) Record(_ context.Context, r *call.Record) {
 		return
 	}
 	q.accepted++
-	full := len(q.lanes[troubled])+len(q.lanes[healthy]) >= q.Capacity
+	full := len(q.lanes[unhealthy])+len(q.lanes[healthy]) >= q.Capacity
 	if lane == items {
 		full = len(q.lanes[items]) >= batchItems
 	}
 	if full {
 		last := len(q.lanes[healthy]) - 1
-		if lane != troubled || last < 0 {
+		if lane != unhealthy || last < 0 {
 			q.drop(r)
 			return
 		}

@@ -102,8 +102,8 @@ func TestHealthyCallsAreDroppedFirstAndEveryDropIsCounted(t *testing.T) {
 		}
 		time.Sleep(2 * time.Second)
 		drops, heldUp := q.Unwritten()
-		if trouble := strings.Join(q.Trouble(), " "); len(drops) != 1 || drops[0].Calls != 130 || heldUp != 101 || !strings.Contains(trouble, "down") || !strings.Contains(trouble, "130 calls") {
-			t.Errorf("drops %+v, %d held up, trouble %q", drops, heldUp, trouble)
+		if faults := strings.Join(q.Faults(), " "); len(drops) != 1 || drops[0].Calls != 130 || heldUp != 101 || !strings.Contains(faults, "down") || !strings.Contains(faults, "130 calls") {
+			t.Errorf("drops %+v, %d held up, faults %q", drops, heldUp, faults)
 		}
 		s.recover()
 		time.Sleep(shownFor)
@@ -111,8 +111,8 @@ func TestHealthyCallsAreDroppedFirstAndEveryDropIsCounted(t *testing.T) {
 		if s.count(call.Errored) != 80 || s.count(call.Completed) != 20 || s.dropped != 130 || s.counted != 130 || len(s.warnings) > 3 {
 			t.Errorf("%d errors and %d healthy calls are kept; %d drops are stored and %d counted; warnings %q", s.count(call.Errored), s.count(call.Completed), s.dropped, s.counted, s.warnings)
 		}
-		if trouble := q.Trouble(); len(trouble) > 0 {
-			t.Errorf("the trouble is still on show: %q", trouble)
+		if faults := q.Faults(); len(faults) > 0 {
+			t.Errorf("the fault is still on show: %q", faults)
 		}
 	})
 }
@@ -164,8 +164,8 @@ func TestAReceiverThatRejectsEverythingIsLeftInPeace(t *testing.T) {
 		offer(q, 3, call.Errored, "")
 		time.Sleep(time.Minute)
 		closeQueue(t, q)
-		if trouble := strings.Join(q.Trouble(), " "); writes != 2 || counted != 3 || !strings.Contains(trouble, "no log here") {
-			t.Errorf("%d writes, %d drops counted, trouble %q", writes, counted, trouble)
+		if faults := strings.Join(q.Faults(), " "); writes != 2 || counted != 3 || !strings.Contains(faults, "no log here") {
+			t.Errorf("%d writes, %d drops counted, faults %q", writes, counted, faults)
 		}
 	})
 }

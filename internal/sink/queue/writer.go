@@ -121,7 +121,7 @@ func (q *Queue) settle(err error, last bool) (dropped int64) {
 }
 
 func (q *Queue) warn() {
-	if sentences := q.Trouble(); len(sentences) > 0 && q.Warn != nil && time.Since(q.warnedAt) > shownFor {
+	if sentences := q.Faults(); len(sentences) > 0 && q.Warn != nil && time.Since(q.warnedAt) > shownFor {
 		q.warnedAt = time.Now()
 		q.Warn(strings.Join(sentences, " "))
 	}
@@ -137,8 +137,8 @@ func (q *Queue) FailingSince() time.Time {
 	return q.failingSince
 }
 
-// Trouble describes a failure that lasts, and recent losses.
-func (q *Queue) Trouble() (sentences []string) {
+// Faults describes a failure that lasts, and recent losses.
+func (q *Queue) Faults() (sentences []string) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.failure != nil {

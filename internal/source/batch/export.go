@@ -101,7 +101,7 @@ func (e *Export) sendRecords(ctx context.Context) error {
 	if err := errors.Join(e.sender.Flush(ctx), e.sender.Shutdown(ctx)); err != nil {
 		return fmt.Errorf("the OTLP export of records failed: %w", err)
 	}
-	if losses := e.sender.Trouble(); len(losses) > 0 {
+	if losses := e.sender.Faults(); len(losses) > 0 {
 		return errors.New(strings.Join(losses, " "))
 	}
 	return nil

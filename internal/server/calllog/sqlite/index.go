@@ -28,7 +28,7 @@ var indexes = []index{
 		return c.Name == "operation" && !c.Negated && slices.Equal(c.Texts, []string{call.OpBatches})
 	}},
 	lookup("conversation", ", time"), lookup("session", ", time"), lookup("batch_id", ", time"),
-	{"troubled", "time", "healthy = 0", onlyTroubled},
+	{"troubled", "time", "healthy = 0", onlyUnhealthy},
 	{"by_user", "user, time", "user <> ''", func(c calllog.Condition) bool { return isSet(c, "user") && !c.Negated && len(c.Texts) <= fewValues }},
 	{"wasteful", "time", "(mistake <> '' OR cache_miss <> '')", func(c calllog.Condition) bool { return isSet(c, "mistake", "cache_miss") }},
 }
@@ -43,8 +43,8 @@ func isSet(c calllog.Condition, fields ...string) bool {
 	return slices.Contains(fields, c.Name) && slices.Contains(c.Texts, "") == c.Negated
 }
 
-// onlyTroubled reports whether no healthy call can meet a condition.
-func onlyTroubled(c calllog.Condition) bool {
+// onlyUnhealthy reports whether no healthy call can meet a condition.
+func onlyUnhealthy(c calllog.Condition) bool {
 	switch c.Name {
 	case "outcome":
 		return slices.Contains(c.Texts, call.Completed) == c.Negated

@@ -204,7 +204,7 @@ func TestNoFloodCrowdsOutAnErrorOrDropsACount(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := start(t, Config{}, func(l *tuning) { l.OtherSeries, l.Series = 100, 200 })
 		equal(t, "other programs' series rejected", f.sendGauges("noisy", "junk", 1000) >= 900, true)
-		f.wantTrouble(fault.SeriesLimit, "active series")
+		f.wantFault(fault.SeriesLimit, "active series")
 		flood := newSender("noisy", 0)
 		for n := range 2000 {
 			flood.add(catalog.Refusals, 1, "model", fmt.Sprint(n%1000), "team", fmt.Sprint(n))

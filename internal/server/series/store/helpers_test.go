@@ -134,10 +134,10 @@ func (f *fixture) want(text string, sum float64) {
 	equal(f.t, text, f.query("sum(" + text + ")")["{}"], sum)
 }
 
-func (f *fixture) wantTrouble(reason fault.Kind, words string) {
+func (f *fixture) wantFault(reason fault.Kind, words string) {
 	f.t.Helper()
-	if got := strings.Join(f.Trouble(), "\n"); !strings.Contains(got, words) {
-		f.t.Errorf("the trouble is %q, want %q in it", got, words)
+	if got := strings.Join(f.Faults(), "\n"); !strings.Contains(got, words) {
+		f.t.Errorf("the faults are %q, want %q in it", got, words)
 	}
 	if _, ok := f.counted.Load(string(reason)); !ok {
 		f.t.Errorf("no failure was counted as %s", reason)
@@ -146,7 +146,7 @@ func (f *fixture) wantTrouble(reason fault.Kind, words string) {
 
 func (f *fixture) wantNoTrouble() {
 	f.t.Helper()
-	equal(f.t, "trouble", f.Trouble(), nil)
+	equal(f.t, "faults", f.Faults(), nil)
 }
 
 // export writes one sample of a gauge as the process itself does.

@@ -120,7 +120,7 @@ func TestBadOTLPIsRefused(t *testing.T) {
 			t.Errorf("%s: %d %q, want %d and a reason", c.name, w.Code, w.Body, c.code)
 		}
 	}
-	f.wantTrouble(fault.Rejected, "An OTLP request was refused")
+	f.wantFault(fault.Rejected, "An OTLP request was refused")
 	equal(t, "rejected afterwards", f.sendGauges("app", "m", 1), 0)
 }
 
@@ -160,7 +160,7 @@ func TestABadSampleDoesNotTakeTheOthersWithIt(t *testing.T) {
 				}
 				f.want("good", 1)
 				f.want("count_over_time(bad[1h])", 1)
-				f.wantTrouble(fault.Rejected, reason)
+				f.wantFault(fault.Rejected, reason)
 				wait(fault.ShownFor)
 				f.wantNoTrouble()
 			})
@@ -189,7 +189,7 @@ func TestForeignSamplesDoNotUseUpStopscopesRate(t *testing.T) {
 		equal(t, "at first", f.sendGauges("noisy", "junk", 10), 0)
 		wait(time.Second)
 		equal(t, "over the rate", f.sendGauges("noisy", "junk", 10), 5)
-		f.wantTrouble(fault.Rejected, "samples a minute")
+		f.wantFault(fault.Rejected, "samples a minute")
 		equal(t, "Stopscope's", f.sendGauges("app", catalog.Errors.Prom(), 20), 0)
 		wait(time.Minute)
 		equal(t, "a minute later", f.sendGauges("noisy", "junk", 10), 0)

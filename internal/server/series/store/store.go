@@ -78,7 +78,7 @@ type Store struct {
 }
 
 // Open returns at once and loads the history in the background. It fails only for
-// a folder that is in use or of a newer format. Any other fault shows in [Store.Trouble]
+// a folder that is in use or of a newer format. Any other fault shows in [Store.Faults]
 // while the store tries to recover.
 func Open(cfg Config) (*Store, error) { return open(cfg, defaultTuning()) }
 
@@ -189,11 +189,11 @@ func (s *Store) IsOwn(series labels.Labels) bool { return s.writer.IsOwn(series)
 // Folder is the data folder, for others who keep files there. They close those before the Store.
 func (s *Store) Folder() *folder.Folder { return s.folder }
 
-// Faults is where they report trouble.
-func (s *Store) Faults() *fault.Board { return s.faults }
+// FaultBoard is where they report faults.
+func (s *Store) FaultBoard() *fault.Board { return s.faults }
 
-// Trouble describes each current fault in a sentence.
-func (s *Store) Trouble() []string { return s.faults.Current() }
+// Faults describes each current fault in a sentence.
+func (s *Store) Faults() []string { return s.faults.Current() }
 
 // Close writes what has been counted, and frees the folder.
 func (s *Store) Close() error {

@@ -143,7 +143,7 @@ func TestAFullDiskPausesWritesButNotQueries(t *testing.T) {
 		f.set("m", 1)
 		free.Store(1 << 20)
 		wait(5 * time.Second)
-		f.wantTrouble(fault.DiskFull, "the disk is nearly full (1.0 MiB free")
+		f.wantFault(fault.DiskFull, "the disk is nearly full (1.0 MiB free")
 		if err := f.export("stopscope", "m", time.Now(), 2); !errors.Is(err, history.ErrDiskFull) {
 			t.Errorf("a write gave %v", err)
 		}
@@ -151,7 +151,7 @@ func TestAFullDiskPausesWritesButNotQueries(t *testing.T) {
 		f.want("m", 1)
 
 		f.restart()
-		f.wantTrouble(fault.DiskFull, "nearly full")
+		f.wantFault(fault.DiskFull, "nearly full")
 		free.Store(1 << 30)
 		wait(5 * time.Second)
 		f.set("m", 2)
@@ -169,7 +169,7 @@ func TestAnUnusablePathIsShownAndTriedAgain(t *testing.T) {
 		obstacle := filepath.Join(t.TempDir(), "file")
 		check(t, os.WriteFile(obstacle, nil, 0o600))
 		f := start(t, Config{Path: filepath.Join(obstacle, "data")})
-		f.wantTrouble(fault.Open, obstacle)
+		f.wantFault(fault.Open, obstacle)
 		wantError(t, f.ask("query", "query", "m"), 503, "unavailable", obstacle)
 		check(t, os.Remove(obstacle))
 		wait(5 * time.Second)
@@ -184,7 +184,7 @@ func TestARemovedFolderIsMadeAgain(t *testing.T) {
 		f.set("m", 1)
 		check(t, os.RemoveAll(f.cfg.Path))
 		wait(3 * time.Second)
-		f.wantTrouble(fault.Write, "were removed")
+		f.wantFault(fault.Write, "were removed")
 		wait(5 * time.Second)
 		f.set("m", 2)
 		f.restart()
@@ -202,7 +202,7 @@ func TestADamagedLogIsKeptAndTheRestOpens(t *testing.T) {
 		damaged := []byte(strings.Repeat("\x01damaged", 5000))
 		check(t, os.WriteFile(f.file("tsdb/wal/00000001"), damaged, 0o600))
 		f.open()
-		f.wantTrouble(fault.Open, "damaged")
+		f.wantFault(fault.Open, "damaged")
 		kept, err := os.ReadFile(f.file("damaged-wal-*/00000001"))
 		check(t, err)
 		equal(t, "the copy", kept, damaged)
@@ -225,7 +225,7 @@ func TestAFileThatFailsUnderAQueryStopsOnlyTheStore(t *testing.T) {
 			}
 			wantError(t, f.ask("query", "query", "count_over_time(m[1d])"), 503, "unavailable", "")
 			wait(2 * time.Minute)
-			f.wantTrouble(fault.Open, filepath.Base(block))
+			f.wantFault(fault.Open, filepath.Base(block))
 
 			check(t, os.RemoveAll(block))
 			wait(2 * time.Minute)
@@ -242,7 +242,7 @@ func TestADamagedCheckpointIsNamedAndLeftAlone(t *testing.T) {
 		check(t, f.Close())
 		check(t, os.WriteFile(f.file("tsdb/wal/checkpoint.*/00000000"), []byte(strings.Repeat("\x01damaged", 5000)), 0o600))
 		f.open()
-		f.wantTrouble(fault.Open, "move "+f.folder.Join("tsdb", "wal")+" away")
+		f.wantFault(fault.Open, "move "+f.folder.Join("tsdb", "wal")+" away")
 		check(t, os.Rename(f.folder.Join("tsdb", "wal"), filepath.Join(t.TempDir(), "wal")))
 		wait(2 * time.Minute)
 		f.set("m", 1)
@@ -286,9 +286,9 @@ func (f *fixture) fillChunks() {
 func (f *fixture) awaitRecovery(from fault.Kind) {
 	f.t.Helper()
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
-		if _, failed := f.counted.Load(string(from)); failed && len(f.Trouble()) == 0 && f.ask("labels").Code == 200 {
+		if _, failed := f.counted.Load(string(from)); failed && len(f.Faults()) == 0 && f.ask("labels").Code == 200 {
 			return
 		}
 	}
-	f.t.Fatalf("no recovery from a fault counted as %s: %q", from, f.Trouble())
+	f.t.Fatalf("no recovery from a fault counted as %s: %q", from, f.Faults())
 }
