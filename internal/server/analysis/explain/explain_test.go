@@ -116,7 +116,7 @@ func TestWhatTheAnswerSays(t *testing.T) {
 			if c.Refused = i > 3000 && i < 3110; c.Refused && i > 3010 {
 				c.Mistake = call.MistakeRefusalResent
 			}
-		}, "of the extra refusals come from mistake refusal_resent of checkout"},
+		}, `of the extra refusals come from mistake refusal_resent of checkout."`},
 		{"a release whose refusals are resent", "of=refusals", func(i int, c *brief) {
 			if canary(i, c); c.Refused && c.Version == "v42" && i%5 > 0 {
 				c.Mistake = call.MistakeRefusalResent

@@ -79,6 +79,9 @@ func (c *Cause) sentence(of Measure, usual *float64) string {
 		extra = ""
 	}
 	sentence := fmt.Sprintf("%.0f%% of the %s%s %s from %s", 100*c.Share, extra, words.noun, words.verb, c.subject())
+	if c.Field == "mistake" { // It is defined by its outcome, so its rate says nothing.
+		return sentence + "."
+	}
 	if c.New {
 		sentence += ", first seen at " + c.FirstSeen.Format(timeLayout)
 	}
