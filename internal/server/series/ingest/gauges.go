@@ -8,12 +8,13 @@ import (
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/storage"
 
+	"github.com/stopscope/stopscope/internal/catalog"
 	"github.com/stopscope/stopscope/internal/summed"
 )
 
 // Spans of time, in milliseconds.
 const (
-	// A gauge is written once in this long, and a sum also when it changes.
+	// A gauge is written once in this long, and also when it changes unless it is only sampled.
 	gaugeInterval = 60_000
 	// A process's gauge counts for this long.
 	gaugeLife = 150_000
@@ -27,7 +28,8 @@ type gauge struct {
 	byInstance map[string]point
 }
 
-// combineGauge follows each change of a sum. The rate limits change with every call, so they are only sampled.
+// combineGauge follows each change, so that a budget's figures are all of one moment.
+// The rate limits change with every call, so they are only sampled.
 func (a *appender) combineGauge(of summed.Series, s sample) error {
 	ls := labels.NewBuilder(s.labels).Set(model.MetricNameLabel, of.Name).Del(model.InstanceLabel).Labels()
 	g := a.writer.gauges[ls.Hash()]
@@ -42,7 +44,8 @@ func (a *appender) combineGauge(of summed.Series, s sample) error {
 	instance, t, v := s.labels.Get(model.InstanceLabel), min(s.t, a.now.UnixMilli()), s.v
 	before, had := g.byInstance[instance]
 	g.byInstance[instance] = point{t, v}
-	if t-g.written < gaugeInterval && (of.Operation != summed.Sum || had && before.v == v) {
+	sampled := of.Metric == catalog.RateLimit || of.Metric == catalog.RateLimitRemaining
+	if t-g.written < gaugeInterval && (sampled || had && before.v == v) {
 		return nil
 	}
 	for other, p := range g.byInstance {
