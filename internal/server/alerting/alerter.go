@@ -60,6 +60,8 @@ type Config struct {
 	UIURL string
 	// Log may be nil, and alerts then have no cause and no count of their calls.
 	Log calllog.Reader
+	// FlushLog may be nil. It waits for the log to have the calls that the rules have already counted.
+	FlushLog func(context.Context)
 	// User says how a cause may name a user.
 	User call.UserPolicy
 	// GroupBy lists the labels that tell alerts apart, beside the job.

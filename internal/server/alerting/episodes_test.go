@@ -226,6 +226,17 @@ func TestOnlyACauseIsWorthASecondNotification(t *testing.T) {
 	}
 }
 
+func TestAFirstNotificationWaitsForCallsOnTheirWayToTheLog(t *testing.T) {
+	withShop(t, alertdef.SpendLimitReached, func(t *testing.T, s *shop) {
+		rejected := &call.Record{ID: "1", Time: time.Now(), Outcome: call.Errored, Caller: call.Caller{Job: "shop"}}
+		rejected.Error.Class = call.SpendLimit
+		s.config.FlushLog = func(ctx context.Context) { check(t, s.log.Write(ctx, call.Batch{Calls: []*call.Record{rejected}})) }
+		s.stopFor(0)
+		s.hold(1, defaultInterval)
+		contains(t, "the link to its calls", s.hook.last("calls_url"), "error_class=spend_limit")
+	})
+}
+
 // A faultyLog does something before each answer.
 type faultyLog struct {
 	calllog.Reader

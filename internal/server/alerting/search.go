@@ -50,6 +50,9 @@ func (t *tracker) read(ctx context.Context, f func() error) error {
 		return ctx.Err()
 	}
 	begun := time.Now()
+	if t.cfg.FlushLog != nil {
+		t.cfg.FlushLog(ctx)
+	}
 	err := fault.Guard(f)
 	t.mu.Lock()
 	defer t.mu.Unlock()

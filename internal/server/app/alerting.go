@@ -31,7 +31,8 @@ func (b *backend) startAlerting(mux *http.ServeMux) error {
 		return err
 	}
 	b.alerter, err = alerting.Start(alerting.Config{
-		Rules: rules, DB: b.store, Notify: b.receivers(base), UIURL: base, Log: b.calls.reader, User: b.Calls.User, GroupBy: b.Alerts.GroupBy, Logger: b.Logger,
+		Rules: rules, DB: b.store, Notify: b.receivers(base), UIURL: base,
+		Log: b.calls.reader, FlushLog: b.flushLog, User: b.Calls.User, GroupBy: b.Alerts.GroupBy, Logger: b.Logger,
 	})
 	if err != nil {
 		return err

@@ -109,7 +109,10 @@ func TestWhatTheAnswerSays(t *testing.T) {
 				fail(c, call.Infrastructure)
 			}
 		}, "among the errors. The change is probably upstream."},
-		{"a spend limit", "of=errors", func(_ int, c *brief) { fail(c, call.SpendLimit) }, `stands out among the errors."`},
+		{"a spend limit", "of=errors", func(_ int, c *brief) {
+			fail(c, call.SpendLimit)
+			c.Mistake = call.MistakeSpendLimitResent
+		}, `stands out among the errors."`},
 		{"refusals of unknown callers", "of=refusals", func(i int, c *brief) { c.User, c.Refused = "", i%7 == 0 }, `stands out among the refusals."`},
 		{"two sessions", "of=refusals", func(i int, c *brief) { c.Session, c.Refused = fmt.Sprint("s", i%2), i%7 == 0 }, "There are too few calls or sessions"},
 		{"a refusal resent", "of=refusals&user=u3", func(i int, c *brief) {

@@ -1,6 +1,10 @@
 package explain
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/stopscope/stopscope/internal/call"
+)
 
 // A mistake or a cache miss is something that the caller did, and is known from the call itself, so it needs no test
 // against chance. But it is often the effect of a release or the like, which says more. So it is named beside such a
@@ -21,6 +25,9 @@ const symptomShare = 0.5
 func (s *search) symptom(points []int32) (best *suspect) {
 	for _, c := range s.symptoms {
 		for value := 1; value < len(c.values); value++ {
+			if c.values[value] == call.MistakeSpendLimitResent {
+				continue // The limit rejects every call, resent or not.
+			}
 			one := s.suspect(points, condition{c, int32(value)})
 			one.share = min(1, ratio(one.now.amount-one.before.amount*s.stretch(), s.excess))
 			if one.share >= symptomShare && (best == nil || one.share > best.share) {
