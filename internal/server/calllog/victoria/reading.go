@@ -15,7 +15,7 @@ type reading struct {
 	sample, pipes string
 	// most is how many records one query may have.
 	most int64
-	do   func(line) error
+	do   func(object) error
 
 	filter filter
 }
@@ -72,11 +72,11 @@ func (r *reading) read(ctx context.Context, from, to int64) error {
 		}
 		return r.read(ctx, middle, to)
 	case s.distinct == s.records && s.reread == "":
-		return r.query(ctx, selected+r.sample+r.pipes, r.do)
+		return r.objects(ctx, selected+r.sample+r.pipes, r.do)
 	}
 	copied := s.reread.orItsItems(fmt.Sprintf(" id:in(%s%s | stats by (id, %s) count() n | filter n:>1 | fields id)", selected, r.sample, alwaysText))
-	if err := r.query(ctx, selected+" NOT"+copied+r.sample+r.pipes, r.do); err != nil {
+	if err := r.objects(ctx, selected+" NOT"+copied+r.sample+r.pipes, r.do); err != nil {
 		return err
 	}
-	return r.query(ctx, selected+copied+r.sample+" | fields _time, id, "+quoted(r.fields)+s.reread.firstOnly()+" | first 1 by (_time) partition by (id)"+r.pipes, r.do)
+	return r.objects(ctx, selected+copied+r.sample+" | fields _time, id, "+quoted(r.fields)+s.reread.firstOnly()+" | first 1 by (_time) partition by (id)"+r.pipes, r.do)
 }

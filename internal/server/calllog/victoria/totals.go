@@ -4,10 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/server/calllog"
@@ -52,7 +53,7 @@ func (s *Store) Totals(ctx context.Context, sel calllog.Selection, by []string) 
 	}
 	r := reading{
 		Store: s, fields: union(summedFields, groups), pipes: statsPipes(tally.Fields, groups, sel.Latency), most: s.MostToCount,
-		do: func(l line) error { return addLine(tally, l) },
+		do: asLines(func(l line) error { return addLine(tally, l) }),
 	}
 	if tally.ByModel || sel.Latency { // Its groups take VictoriaLogs's memory too.
 		r.most = s.MostToSift
@@ -80,8 +81,8 @@ func (s *Store) Scan(ctx context.Context, sel calllog.Selection, fields []string
 		return calllog.Coverage{}, err
 	}
 	var unreadable int64
-	r := reading{Store: s, fields: fields, pipes: " | fields _time, id, " + quoted(fields), most: s.MostToSift / 4, do: func(l line) error {
-		record, err := call.ParseStored(l.time("_time"), maps.All(l))
+	r := reading{Store: s, fields: fields, pipes: " | fields _time, id, " + quoted(fields), most: s.MostToSift / 4, do: func(o object) error {
+		record, err := call.ParseStored(gjson.Get(string(o), "_time").Time(), o.fields)
 		if err != nil {
 			unreadable++
 			return nil

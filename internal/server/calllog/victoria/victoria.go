@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -162,6 +163,26 @@ func (s *Store) each(ctx context.Context, query string, do func(line)) error {
 }
 
 func (s *Store) query(ctx context.Context, query string, do func(line) error) error {
+	return s.objects(ctx, query, asLines(do))
+}
+
+// An object is a row of an answer as JSON, for a reader that needs no [line].
+type object string
+
+func (o object) fields(yield func(name, value string) bool) {
+	gjson.Parse(string(o)).ForEach(func(name, value gjson.Result) bool { return yield(name.Str, value.Str) })
+}
+
+func asLines(do func(line) error) func(object) error {
+	l := line{}
+	return func(o object) error {
+		clear(l)
+		maps.Insert(l, o.fields)
+		return do(l)
+	}
+}
+
+func (s *Store) objects(ctx context.Context, query string, do func(object) error) error {
 	// A cluster that has lost a node must fail, and not answer for the rest.
 	form := url.Values{"query": {query}, "allow_partial_response": {"false"}, "timeout": {calllog.QueryTimeout.String()}}
 	answer, err := s.post(ctx, "select/logsql/query", formHeader(), []byte(form.Encode()))
@@ -169,7 +190,7 @@ func (s *Store) query(ctx context.Context, query string, do func(line) error) er
 		return err
 	}
 	defer func() { _ = answer.Close() }()
-	lines, l := bufio.NewScanner(answer), line{}
+	lines := bufio.NewScanner(answer)
 	lines.Buffer(make([]byte, 64<<10), maxLineBytes)
 	for lines.Scan() {
 		// An error that comes after the first rows is plain text.
@@ -177,12 +198,7 @@ func (s *Store) query(ctx context.Context, query string, do func(line) error) er
 		if !strings.HasPrefix(text, "{") || !strings.HasSuffix(text, "}") {
 			return fmt.Errorf("VictoriaLogs's answer is not JSON lines: %s", causeIn(text))
 		}
-		clear(l)
-		gjson.Parse(text).ForEach(func(name, value gjson.Result) bool {
-			l[name.Str] = value.Str
-			return true
-		})
-		if err := do(l); err != nil {
+		if err := do(object(text)); err != nil {
 			return err
 		}
 	}
