@@ -22,7 +22,7 @@ import (
 
 // stored counts a node's rows, copies and all, but for the empty ones that a deletion leaves.
 func stored(t testing.TB, base string) (n int) {
-	resp, err := http.PostForm(base+"/select/logsql/query", url.Values{"query": {"_time:10d _msg:* | stats count() n"}})
+	resp, err := http.PostForm(base+"/select/logsql/query", url.Values{"query": {"_time:10d _msg:stopscope | stats count() n"}})
 	rig.Check(t, err)
 	defer resp.Body.Close()
 	body, err := io.ReadAll(resp.Body)

@@ -51,7 +51,9 @@ func Open(address string) (*Store, error) {
 	if err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Hostname() == "" {
 		return nil, errors.New("want the URL of VictoriaLogs, such as http://localhost:9428")
 	}
-	client := &http.Client{Transport: http.DefaultTransport.(*http.Transport).Clone()}
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.DisableCompression = true // A scan would spend more time on that than on a local network.
+	client := &http.Client{Transport: transport}
 	return &Store{base: base, client: client, stop: func() {}, MostToCount: 10_000_000, MostToSift: 2_000_000}, nil
 }
 
