@@ -94,7 +94,7 @@ test("a double click on End ends one silence", async (t) => {
   assert.ok(box);
   // The second click comes after the first has been answered.
   await end.click();
-  await end.getByText("Ended").waitFor();
+  await page.getByRole("button", { name: "Ended" }).waitFor();
   await page.mouse.click(box.x + box.width / 2, box.y + box.height / 2);
   assert.deepEqual(await page.locator(".silence button:enabled").allTextContents(), ["End"]);
   assert.equal((await (await fetch(`${base}/api/v1/silences`)).json()).silences.length, 1);

@@ -18,7 +18,7 @@ async function addFilter(page, field, comparison, value) {
 }
 
 /** @param {string} text */
-const number = (text) => (text.startsWith("<") ? 0 : Number(text.replace(/[$,%≥]/g, "")));
+const number = (text) => (/^(<|no price)/.test(text) ? 0 : Number(text.replace(/[$,%≥]/g, "")));
 
 test("calls are filtered by any field, paged, and shared by their address", async (t) => {
   const page = await open(t, `/calls?${past()}`), list = page.getByRole("region", { name: "Calls" });

@@ -148,7 +148,7 @@ test("an event list goes on after a click in it, and looks past newer events", a
   await list.getByText("req_flood_119").waitFor();
   await page.goto(`/?from=${before - 3600_000}&to=${before}`);
   await list.getByText("req_first").waitFor();
-  assert.match(await list.locator(".caveat").innerText(), /^Partial\. The log covers only/);
+  assert.match(await list.locator(".caveat").first().innerText(), /^Partial\. The log covers only/);
   await page.goto("/?var-job=another");
   await list.getByText("None in this range").waitFor();
 });

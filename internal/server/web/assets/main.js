@@ -37,7 +37,8 @@ const anyTraffic = (now, signal) =>
  * @type {(now: number, signal: AbortSignal) => Promise<boolean>}
  */
 const anyUnread = (now, signal) =>
-  api.evaluate('stopscope_unread_requests_total{reason!="method"} > 0', { start: now, step: 0, count: 1 }, signal).then((found) => found.length > 0, () => false);
+  api.evaluate('sum_over_time(stopscope:stopscope_unread_requests:increase{reason!="method"}[1d]) > 0', { start: now, step: 0, count: 1 }, signal)
+    .then((found) => found.length > 0, () => false);
 
 /** @param {(string | false | undefined)[]} sentences */
 const showFaults = (sentences) => update(byId("faults"), ...sentences.map((text) => !!text && el("p", { class: "banner" }, text)));
