@@ -78,7 +78,7 @@ e2e: tools
 # One package at a time, so that none disturbs another.
 bench: $(TOOLS)/victoria-logs
 	go test -p 1 -timeout 1h -run '^$$' -bench . -benchtime 3s ./instrument ./internal/source/batch ./internal/server/...
-	go test -C e2e -tags e2e -run '^$$' -bench . -benchtime 1x -p 1 ./resilience ./calls
+	go test -C e2e -tags e2e -run '^$$' -bench . -benchtime 1x -p 1 ./resilience ./calls ./fleet
 
 FUZZTIME ?= 10m
 fuzz:
@@ -90,6 +90,7 @@ fuzz:
 
 soak:
 	go test ./internal/sim/soak -v -timeout 1h -calls 1000000
+	go test -C e2e -tags e2e ./fleet -v -timeout 1h -calls 200000
 
 alert-quality:
 	go test ./internal/sim/alertsim -v -timeout 3h -full

@@ -16,6 +16,7 @@ import (
 	"github.com/stopscope/stopscope/internal/server/calllog/logtest"
 	"github.com/stopscope/stopscope/internal/server/calllog/sqlite"
 	"github.com/stopscope/stopscope/internal/server/intake"
+	"github.com/stopscope/stopscope/internal/server/intake/sender"
 )
 
 func TestCallLogScripts(t *testing.T) {
@@ -47,7 +48,7 @@ func receiveLogs(ts *testscript.TestScript, _ bool, _ []string) {
 	log := calllog.New(calllog.Config{Store: sqlite.Open(sqlite.Config{Path: filepath.Join(ts.MkAbs("data"), sqlite.FileName)})})
 	mux := http.NewServeMux()
 	in := intake.New(intake.Config{Log: log, Accept: func(r *call.Record) { log.Record(context.Background(), r) }})
-	mux.Handle("/v1/logs", intake.Receiver{Intake: in, Restore: func(*call.Record) {}, OnSender: func(string, bool) {}, Flush: func(ctx context.Context) { _ = log.Flush(ctx) }}.Handler())
+	mux.Handle("/v1/logs", intake.Receiver{Intake: in, Restore: func(*call.Record) {}, OnSender: func(string, sender.Delivery) {}, Flush: func(ctx context.Context) { _ = log.Flush(ctx) }}.Handler())
 	mux.HandleFunc("/v1/metrics", func(http.ResponseWriter, *http.Request) {})
 	server := httptest.NewServer(mux)
 	ts.Defer(func() {

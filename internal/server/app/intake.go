@@ -12,6 +12,7 @@ import (
 	"github.com/stopscope/stopscope/internal/server/host/fault"
 	"github.com/stopscope/stopscope/internal/server/intake"
 	"github.com/stopscope/stopscope/internal/server/intake/payer"
+	"github.com/stopscope/stopscope/internal/server/intake/sender"
 	"github.com/stopscope/stopscope/internal/source/claudecode"
 	"github.com/stopscope/stopscope/internal/source/spans"
 )
@@ -26,7 +27,7 @@ const (
 // openIntake comes after all that its records go to has been opened.
 func (b *backend) openIntake(mux *http.ServeMux, rules assess.Rules) {
 	config := intake.Config{Accept: b.accept, User: b.Calls.User, OnLost: b.countDropped("log"), Logger: b.Logger}
-	receiver := intake.Receiver{Restore: rules.Restore, OnSender: func(string, bool) {}, Flush: b.flushLog}
+	receiver := intake.Receiver{Restore: rules.Restore, OnSender: func(string, sender.Delivery) {}, Flush: b.flushLog}
 	faults := fault.NewBoard(b.Logger, nil)
 	if b.store != nil {
 		config.Folder, receiver.OnSender, faults = b.store.Folder(), b.store.RecordsFrom, b.store.FaultBoard()

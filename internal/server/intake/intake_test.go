@@ -17,6 +17,7 @@ import (
 	"github.com/stopscope/stopscope/internal/server/calllog"
 	"github.com/stopscope/stopscope/internal/server/calllog/sqlite"
 	"github.com/stopscope/stopscope/internal/server/host/folder"
+	"github.com/stopscope/stopscope/internal/server/intake/sender"
 )
 
 func must[T any](value T, err error) T {
@@ -66,7 +67,7 @@ func (s *server) accepted() []*call.Record {
 }
 
 func (s *server) receiver() Receiver {
-	return Receiver{Intake: s.Intake, Restore: func(*call.Record) {}, OnSender: func(string, bool) {}, OnRefusal: func(error) {}, Flush: func(ctx context.Context) { _ = s.log.Flush(ctx) }}
+	return Receiver{Intake: s.Intake, Restore: func(*call.Record) {}, OnSender: func(string, sender.Delivery) {}, OnRefusal: func(error) {}, Flush: func(ctx context.Context) { _ = s.log.Flush(ctx) }}
 }
 
 func TestACallOrABatchItemCountsOnceWhateverRestarts(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"iter"
 	"net/http"
+	"slices"
 	"time"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
@@ -33,7 +34,7 @@ type Receiver struct {
 	// Restore fills in what a record's flat form leaves out.
 	Restore func(*call.Record)
 	// OnSender is told the key of each sender of records, before they are counted.
-	OnSender func(key string, numbered bool)
+	OnSender func(key string, _ sender.Delivery)
 	// Flush waits until what was accepted would survive a crash.
 	Flush func(context.Context)
 	// OnOther is shown every other log record, which is valid until it returns. None of those is stored.
@@ -46,8 +47,7 @@ type Receiver struct {
 type delivery struct {
 	call.Batch
 	numbers []number
-	// senders says of each whether it numbers its records.
-	senders map[string]bool
+	senders map[string]sender.Delivery
 }
 
 // Handler serves POST /v1/logs.
@@ -58,7 +58,7 @@ func (rc Receiver) Handler() http.Handler {
 }
 
 func (rc Receiver) receive(ctx context.Context, req plogotlp.ExportRequest) (otlphttp.Message, error) {
-	d := delivery{senders: map[string]bool{}}
+	d := delivery{senders: map[string]sender.Delivery{}}
 	var rejected int64
 	var why error
 	lost := call.Drop{ID: rand.Text()}
@@ -78,8 +78,8 @@ func (rc Receiver) receive(ctx context.Context, req plogotlp.ExportRequest) (otl
 		d.Drops = append(d.Drops, lost)
 	}
 	if len(d.Calls)+len(d.Drops) > 0 {
-		for key, numbered := range d.senders {
-			rc.OnSender(key, numbered)
+		for key, latest := range d.senders {
+			rc.OnSender(key, latest)
 		}
 		if err := rc.Intake.take(ctx, d.Batch, d.numbers); err != nil {
 			return nil, err
@@ -166,11 +166,12 @@ func (rc Receiver) add(d *delivery, resource pcommon.Resource, keys sender.Keys,
 	r.Received = true
 	rc.Restore(r)
 	d.Calls = append(d.Calls, r)
+	latest := sender.Delivery{At: slices.MaxFunc([]time.Time{now, record.Timestamp().AsTime()}, time.Time.Compare), Numbered: numbered}
 	// A proxy that does not number its records also sends them under another instance id than its metrics.
 	if numbered || r.Source == call.FromLibrary && sender.InstanceOf(resource) != "" {
-		d.senders[keys.Process] = numbered
+		d.senders[keys.Process] = latest
 	} else {
-		d.senders[keys.Host] = false
+		d.senders[keys.Host] = latest
 	}
 	return nil
 }

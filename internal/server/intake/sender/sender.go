@@ -3,6 +3,7 @@ package sender
 
 import (
 	"strings"
+	"time"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
@@ -15,6 +16,14 @@ type Keys struct {
 	Process string
 	// Host is the job and its machine, for a sender whose records and metrics have no instance id in common.
 	Host string
+}
+
+// A Delivery describes a sender's latest records.
+type Delivery struct {
+	// At is when they came, or their own time if the sender's clock is ahead.
+	At time.Time
+	// Numbered is set if the sender numbers them, and so also heeds catalog.CountersNotNeeded.
+	Numbered bool
 }
 
 // KeysOf reads an export's resource.

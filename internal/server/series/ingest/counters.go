@@ -31,7 +31,7 @@ const (
 type senders struct {
 	Processes map[processID]*process
 	// Recording holds the keys of the processes that also send records, whose counters of calls are left out.
-	Recording recent.Map[bool]
+	Recording recent.Map[recording]
 	// Since is when this memory began, if the history is older. A process from before then may have been counted already.
 	Since    time.Time
 	readings int
@@ -55,7 +55,7 @@ func (a *appender) countCounter(of summed.Series, s sample) error {
 	w, id, hash := a.writer, processID{s.labels.Get(model.JobLabel), s.labels.Get(model.InstanceLabel)}, s.labels.Hash()
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if of.Metric.CountsCalls() && w.isRecording(a.keys[id]) {
+	if of.Metric.CountsCalls() && w.isRecording(a.keys[id], s.start) {
 		return nil // Its first record came while this export was being read.
 	}
 	p := w.senders.Processes[id]
@@ -67,6 +67,9 @@ func (a *appender) countCounter(of summed.Series, s sample) error {
 	reading, known := p.Readings[hash]
 	if !known && a.from == fromSender && w.senders.readings >= w.config.Limits.Counters {
 		return errSeriesLimit
+	}
+	if p.MetAt > 0 && p.MetAt < s.start && s.start < s.t { // It has restarted under the same id.
+		p.MetAt, p.JoinedLate = 0, false
 	}
 	if p.MetAt == 0 && s.v > 0 {
 		p.MetAt = s.t

@@ -138,7 +138,7 @@ func (w *Writer) writeTally(ctx context.Context, db *history.Handle, app storage
 	var ref storage.SeriesRef
 	for i := late; i < len(points) && err == nil; i++ {
 		last = max(points[i].t, last+1)
-		ref, err = app.Append(ref, one.labels, 0, last, points[i].v, nil, nil, storage.AOptions{})
+		ref, err = appendPoint(app, ref, one.labels, point{last, points[i].v})
 	}
 	one.last, w.newest = last, max(w.newest, last)
 	return err
@@ -160,12 +160,18 @@ func insert(ctx context.Context, db storage.Queryable, app storage.AppenderV2, l
 			at++
 		}
 		used[at], newest = true, max(newest, at)
-		_, err = app.Append(0, ls, 0, at, points[i].v, nil, nil, storage.AOptions{})
-		if errors.Is(err, storage.ErrTooOldSample) {
-			err = nil // It is past the retention.
-		}
+		_, err = appendPoint(app, 0, ls, point{at, points[i].v})
 	}
 	return newest, err
+}
+
+// appendPoint skips a point that is past the retention.
+func appendPoint(app storage.AppenderV2, ref storage.SeriesRef, ls labels.Labels, p point) (storage.SeriesRef, error) {
+	ref, err := app.Append(ref, ls, 0, p.t, p.v, nil, nil, storage.AOptions{})
+	if errors.Is(err, storage.ErrTooOldSample) {
+		return 0, nil
+	}
+	return ref, err
 }
 
 func timesOf(ctx context.Context, db storage.Queryable, ls labels.Labels, from, to int64) (map[int64]bool, error) {

@@ -1,7 +1,9 @@
 package ingest
 
 import (
+	"cmp"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -38,16 +40,22 @@ func (w *Writer) doubt(id processID, p *process, keys sender.Keys, e event) {
 	w.doubtedEvents++
 }
 
+// A recording is what is known of a process's records.
+type recording struct {
+	sender.Delivery
+	// SavedAt is when the state file last got it.
+	SavedAt time.Time
+}
+
 // RecordsFrom notes that the process with this key sends records. Its calls are counted from those, and not from its counters.
-// A sender that numbers them can also be told so.
-func (w *Writer) RecordsFrom(key string, numbered bool) {
+func (w *Writer) RecordsFrom(key string, delivery sender.Delivery) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	known := w.senders.Recording.Has(key)
-	if w.senders.Recording.Put(key, numbered); known {
-		return
+	known, _ := w.senders.Recording.Get(key)
+	if known.Delivery = delivery; time.Since(known.SavedAt) > time.Minute {
+		known.SavedAt, w.senders.changed = time.Now(), true
 	}
-	w.senders.changed = true
+	w.senders.Recording.Put(key, known)
 	w.takeBack(key)
 }
 
@@ -74,8 +82,25 @@ func (w *Writer) settleDoubts(settled func(*doubted) bool) {
 	})
 }
 
-func (w *Writer) isRecording(keys sender.Keys) bool {
-	return w.senders.Recording.Has(keys.Process) || w.senders.Recording.Has(keys.Host)
+// isRecording takes the time at which the process started. Under an id that outlives a process, records may have been turned off since.
+func (w *Writer) isRecording(keys sender.Keys, started int64) bool {
+	return slices.ContainsFunc([]string{keys.Process, keys.Host}, func(key string) bool {
+		known, ok := w.senders.Recording.Get(key)
+		return ok && (strings.HasPrefix(key, catalog.RandomInstance) || known.At.UnixMilli() >= started)
+	})
+}
+
+// startOfCounters is when the oldest of them began, in milliseconds, or 0.
+func startOfCounters(rm pmetric.ResourceMetrics) (start int64) {
+	for _, scope := range rm.ScopeMetrics().All() {
+		for _, m := range scope.Metrics().All() {
+			if m.Type() == pmetric.MetricTypeSum && m.Sum().DataPoints().Len() > 0 {
+				began := m.Sum().DataPoints().At(0).StartTimestamp().AsTime().UnixMilli()
+				start = min(cmp.Or(start, began), began)
+			}
+		}
+	}
+	return start
 }
 
 // dropCounted removes what the store has by another route: the counters of processes that send records,
@@ -88,10 +113,10 @@ func (a *appender) dropCounted(md pmetric.Metrics) {
 	md.ResourceMetrics().RemoveIf(func(rm pmetric.ResourceMetrics) bool {
 		keys := sender.KeysOf(rm.Resource())
 		a.keys[idOf(rm.Resource())] = keys
+		isRecording := w.isRecording(keys, startOfCounters(rm))
 		// An export of several processes comes from a Collector, which would only log the warning.
-		numbered, _ := w.senders.Recording.Get(keys.Process)
-		a.result.countersNotNeeded = numbered && len(a.keys) == 1
-		if w.isRecording(keys) {
+		known, _ := w.senders.Recording.Get(keys.Process)
+		if a.result.countersNotNeeded = isRecording && known.Numbered && len(a.keys) == 1; isRecording {
 			for _, scope := range rm.ScopeMetrics().All() {
 				scope.Metrics().RemoveIf(func(m pmetric.Metric) bool { return catalog.MadeOfRecords(m.Name()) })
 			}

@@ -111,9 +111,9 @@ func (w *Writer) rollUp(ctx context.Context, db *history.Handle, now time.Time) 
 		for end := tier.End(max(until-catchUp.Milliseconds(), w.rolledUp+1)); end <= until; end += int64(tier) {
 			app := w.appender(ctx, db, fromSelf)
 			if err := tier.Write(ctx, db, app.AppenderV2, end); err != nil {
-				return errors.Join(fmt.Errorf("roll up: %w", err), app.Rollback())
-			}
-			if err := app.Commit(); err != nil {
+				// A period that is not rolled up is only slower to read.
+				w.faults.Note(fault.Write, fmt.Sprintf("Recent history could not be rolled up: %v.", errors.Join(err, app.Rollback())))
+			} else if err := app.Commit(); err != nil {
 				return err
 			}
 		}

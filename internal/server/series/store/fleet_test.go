@@ -20,8 +20,8 @@ import (
 	"github.com/stopscope/stopscope/internal/server/host/fault"
 )
 
-// A sender is a process that exports counters as the library does.
-type sender struct {
+// A process exports counters as the library does.
+type process struct {
 	job, instance string
 	started       time.Time
 	noZeros       bool
@@ -35,12 +35,12 @@ type counter struct {
 	sent   bool
 }
 
-func newSender(job string, n int) *sender {
-	return &sender{job: job, instance: fmt.Sprint(catalog.RandomInstance, job, n), started: time.Now()}
+func newProcess(job string, n int) *process {
+	return &process{job: job, instance: fmt.Sprint(catalog.RandomInstance, job, n), started: time.Now()}
 }
 
 // add takes pairs of a label's name and its value.
-func (s *sender) add(m *catalog.Metric, n float64, labels ...string) {
+func (s *process) add(m *catalog.Metric, n float64, labels ...string) {
 	i := slices.IndexFunc(s.counters, func(c *counter) bool { return c.metric == m && slices.Equal(c.labels, labels) })
 	if i < 0 {
 		i, s.counters = len(s.counters), append(s.counters, &counter{metric: m, labels: labels})
@@ -48,7 +48,7 @@ func (s *sender) add(m *catalog.Metric, n float64, labels ...string) {
 	s.counters[i].value += n
 }
 
-func (s *sender) export() pmetric.Metrics {
+func (s *process) export() pmetric.Metrics {
 	md, info := gauges(s.job, catalog.BuildInfo.Name, 1)
 	info.Gauge().DataPoints().At(0).SetStartTimestamp(pcommon.NewTimestampFromTime(s.started))
 	resource := md.ResourceMetrics().At(0)
@@ -88,10 +88,10 @@ func TestAFleetIsCountedExactlyAtEveryResolution(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := start(t, Config{}, rareUpkeep)
 		random := rand.New(rand.NewPCG(3, 4))
-		pods := []*sender{newSender("api", 0), newSender("api", 1), newSender("api", 2)}
+		pods := []*process{newProcess("api", 0), newProcess("api", 1), newProcess("api", 2)}
 		pods[2].instance, pods[2].noZeros = "pod", true
 		var total float64
-		refuse := func(s *sender) pmetric.Metrics {
+		refuse := func(s *process) pmetric.Metrics {
 			n := float64(random.IntN(4))
 			s.add(catalog.Refusals, n, "category", fmt.Sprint(random.IntN(3)))
 			total += n
@@ -115,7 +115,7 @@ func TestAFleetIsCountedExactlyAtEveryResolution(t *testing.T) {
 			if random.IntN(5) == 0 {
 				f.send(export)
 			}
-			for late = append(late, refuse(newSender("cron", i))); len(late) > random.IntN(9); late = late[1:] {
+			for late = append(late, refuse(newProcess("cron", i))); len(late) > random.IntN(9); late = late[1:] {
 				f.send(late[0])
 				f.send(late[0])
 			}
@@ -150,7 +150,7 @@ func TestAFleetIsCountedExactlyAtEveryResolution(t *testing.T) {
 
 func TestTotalsFromBeforeTheHistoryAreNotCounted(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		old := newSender("app", 0)
+		old := newProcess("app", 0)
 		old.add(catalog.Refusals, 24_765)
 		old.export()
 		wait(30 * 24 * time.Hour)
@@ -179,7 +179,7 @@ func TestShortRunsCrowdOutNothing(t *testing.T) {
 		const runs, series = 600, 90
 		for i := range runs {
 			wait(50 * time.Millisecond)
-			run := newSender("cron", i)
+			run := newProcess("cron", i)
 			for n := range series {
 				run.add(catalog.Refusals, 1, "category", fmt.Sprint(n))
 			}
@@ -188,7 +188,7 @@ func TestShortRunsCrowdOutNothing(t *testing.T) {
 			}
 			equal(t, "rejected", f.send(run.export()).RejectedDataPoints(), 0)
 		}
-		other := newSender("checkout", 0)
+		other := newProcess("checkout", 0)
 		other.add(catalog.Errors, 1, "class", "spend_limit")
 		f.send(other.export())
 		wait(2 * defaultInterval)
@@ -205,12 +205,12 @@ func TestNoFloodCrowdsOutAnErrorOrDropsACount(t *testing.T) {
 		f := start(t, Config{}, func(l *tuning) { l.OtherSeries, l.Series = 100, 200 })
 		equal(t, "other programs' series rejected", f.sendGauges("noisy", "junk", 1000) >= 900, true)
 		f.wantFault(fault.SeriesLimit, "active series")
-		flood := newSender("noisy", 0)
+		flood := newProcess("noisy", 0)
 		for n := range 2000 {
 			flood.add(catalog.Refusals, 1, "model", fmt.Sprint(n%1000), "team", fmt.Sprint(n))
 		}
 		equal(t, "rejected of a flood", f.send(flood.export()).RejectedDataPoints(), 0)
-		app := newSender("app", 0)
+		app := newProcess("app", 0)
 		app.add(catalog.Errors, 1, "class", "spend_limit", "model", "m")
 		f.send(app.export())
 		f.wantRefusals(2000)
@@ -254,7 +254,7 @@ func TestItsOwnExportThatComesBackIsLeftOut(t *testing.T) {
 				f := start(t, Config{})
 				exporter, err := f.Exporter(t.Context())
 				check(t, err)
-				echo := &sender{job: c.echoJob, instance: c.instance, started: time.Now()}
+				echo := &process{job: c.echoJob, instance: c.instance, started: time.Now()}
 				for range 2 {
 					f.Count(refusedCall("app", time.Now()))
 					echo.add(catalog.Refusals, 1)

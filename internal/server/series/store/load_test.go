@@ -208,9 +208,9 @@ func BenchmarkFleetUpkeep(b *testing.B) {
 		}))
 	})
 	b.Run("export", func(b *testing.B) {
-		var pods []*sender
+		var pods []*process
 		for pod := range 40 {
-			pods = append(pods, newSender(fmt.Sprint("live-", pod/2), pod))
+			pods = append(pods, newProcess(fmt.Sprint("live-", pod/2), pod))
 			for n := range 500 {
 				pods[pod].add(catalog.Tokens, 1, "provider", "anthropic", "operation", "messages", "model", "m", "type", "input", "team", fmt.Sprint(n))
 			}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/catalog"
+	"github.com/stopscope/stopscope/internal/server/intake/sender"
 )
 
 func refusedCall(job string, at time.Time, labels ...call.Label) *call.Record {
@@ -97,21 +98,52 @@ func TestAFirstEventShowsInTheRateOfATotal(t *testing.T) {
 func TestTheCountersOfASenderOfRecordsAreLeftOutEvenIfTheyComeFirst(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := start(t, Config{})
-		both, metricsAlone := newSender("app", 0), newSender("app", 1)
+		both, metricsAlone := newProcess("app", 0), newProcess("app", 1)
 		for i := range 4 {
 			ended := time.Now()
-			for _, s := range []*sender{both, metricsAlone} {
+			for _, s := range []*process{both, metricsAlone} {
 				s.add(catalog.Refusals, 1, "team", "a")
 				equal(t, "told to leave them out", f.send(s.export()).ErrorMessage() == catalog.CountersNotNeeded, s == both && i > 0)
 			}
 			wait(10 * time.Second)
-			f.RecordsFrom(both.instance, true)
+			f.RecordsFrom(both.instance, sender.Delivery{At: time.Now(), Numbered: true})
 			f.Count(refusedCall("app", ended))
 			f.wantRefusals(2 * float64(i+1))
 			if i == 1 {
 				f.restart()
 			}
 		}
+	})
+}
+
+func TestAProcessThatTurnsRecordsOffIsCountedFromItsCountersAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t, Config{})
+		for run, sendsRecords := range []bool{true, false, true} {
+			wait(20 * time.Minute)
+			pod := &process{job: "app", instance: "app-0", started: time.Now()}
+			for range 2 {
+				wait(10 * time.Second)
+				pod.add(catalog.Refusals, 1)
+				export := pod.export()
+				key := sender.KeysOf(export.ResourceMetrics().At(0).Resource()).Process
+				if f.send(export); sendsRecords {
+					f.RecordsFrom(key, sender.Delivery{At: time.Now()})
+					f.Count(refusedCall("app", time.Now()))
+				}
+			}
+			f.wantRefusals(2 * float64(run+1))
+		}
+	})
+}
+
+func TestACallFromBeforeTheRetentionHoldsUpNoOther(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t, Config{})
+		f.Count(refusedCall("app", time.Now().Add(-40*day)))
+		f.Count(refusedCall("app", time.Now()))
+		f.wantRefusals(1)
+		f.wantNoTrouble()
 	})
 }
 

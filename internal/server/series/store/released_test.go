@@ -210,7 +210,7 @@ func TestAReleasedHistoryOfDaysIsSummedOnceAndGoesOn(t *testing.T) {
 		for name, total := range f.query(`topk(1, {__name__!="stopscope_build_info", instance!=""})`) {
 			ls, err := parser.NewParser(parser.Options{}).ParseMetric(name)
 			check(t, err)
-			pod := &sender{job: ls.Get("job"), instance: ls.Get("instance"), started: time.Now().Add(-12 * time.Hour), noZeros: true}
+			pod := &process{job: ls.Get("job"), instance: ls.Get("instance"), started: time.Now().Add(-12 * time.Hour), noZeros: true}
 			var pairs []string
 			labels.NewBuilder(ls).Del("__name__", "job", "instance").Range(func(l labels.Label) { pairs = append(pairs, l.Name, l.Value) })
 			pod.add(catalog.Cost, total+2, pairs...)

@@ -22,6 +22,7 @@ import (
 	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/server/host/fault"
 	"github.com/stopscope/stopscope/internal/server/host/folder"
+	"github.com/stopscope/stopscope/internal/server/intake/sender"
 	"github.com/stopscope/stopscope/internal/server/series/history"
 	"github.com/stopscope/stopscope/internal/server/series/ingest"
 	"github.com/stopscope/stopscope/internal/server/series/query"
@@ -145,7 +146,7 @@ func (s *Store) Exporter(context.Context) (sdkmetric.Exporter, error) {
 func (s *Store) Count(r *call.Record) { s.writer.Count(r) }
 
 // RecordsFrom notes that a sender's calls are counted from its records, and not from its counters.
-func (s *Store) RecordsFrom(sender string, numbered bool) { s.writer.RecordsFrom(sender, numbered) }
+func (s *Store) RecordsFrom(key string, latest sender.Delivery) { s.writer.RecordsFrom(key, latest) }
 
 // AlertOn names the declared labels that rules group or select by.
 func (s *Store) AlertOn(labels []string) { s.writer.AlertOn(labels) }
