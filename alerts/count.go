@@ -114,13 +114,21 @@ func (b *builder) by(a *alertdef.Alert) labelSet { return b.perGroup.with(a.By..
 
 var live = is(catalog.Operation, "messages")
 
+// outcomes adds up some of the live requests. They are read once for each window, which is most of what the rules cost.
+func (b *builder) outcomes(by labelSet, matchers ...string) measure {
+	all := b.count("outcomes", b.events(b.perModel().with(catalog.Workspace.Prom(), catalog.Outcome.Prom()), catalog.Requests, live))
+	return func(window string) string {
+		all(window)
+		return by.sum(b.recorded("outcomes:count"+window, matchers...))
+	}
+}
+
 // traffic counts live requests for each job and, beside that, for each of its workspaces.
 // An error may come without the workspace header, and is then held against the whole job.
 func (b *builder) traffic(name string, matchers ...string) measure {
-	perJob := b.events(b.perGroup, catalog.Requests, append([]string{live}, matchers...)...)
-	perWorkspace := b.events(b.perGroup.with(catalog.Workspace.Prom()), catalog.Requests, append([]string{live}, matchers...)...)
-	// A workspace's row replaces none of the job's, and the job's replaces that of the calls with no workspace.
-	return b.recording(name+":count", func(window string) string { return anyOf(perJob(window)+" > 0", perWorkspace(window)+" > 0") })
+	perJob, perWorkspace := b.outcomes(b.perGroup, matchers...), b.outcomes(b.perGroup.with(catalog.Workspace.Prom()), matchers...)
+	// The job's row replaces that of the calls with no workspace.
+	return b.recording(name+":count", func(window string) string { return anyOf(perJob(window), perWorkspace(window)) })
 }
 
 func (b *builder) requests() measure { return b.traffic("requests") }

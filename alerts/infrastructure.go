@@ -96,7 +96,7 @@ or 0 * <inFlight>`
 
 func (b *builder) callsStalled(a *alertdef.Alert) string {
 	inFlight, stalled := b.inFlight(), b.events(b.perGauge, catalog.Stalls, live)
-	either := b.events(b.perGauge, catalog.Requests, live, catalog.Outcome.Prom()+`=~"completed|canceled"`)
+	either := b.outcomes(b.perGauge, catalog.Outcome.Prom()+`=~"completed|canceled"`)
 	m := measures{
 		"stalls": b.count(a.Events, b.eventsOf(a)), "answers": b.answers(),
 		"ended": b.recording("ended:count", func(window string) string {
@@ -118,7 +118,9 @@ func (b *builder) answerEvents() measure {
 	return b.events(b.perModel(), catalog.Requests, live, is(catalog.Outcome, "completed"))
 }
 
-func (b *builder) answers() measure { return b.count("answers", b.answerEvents()) }
+func (b *builder) answers() measure {
+	return b.recording("answers:count", b.outcomes(b.perModel(), is(catalog.Outcome, "completed")))
+}
 
 // One call that took very long has left the window before "for" has passed.
 const slowTemplate = `

@@ -13,16 +13,20 @@ groups:
 - name: stopscope
   interval: 10s
   rules:
+  - record: stopscope:outcomes:count5m
+    expr: sum by (job, model, workspace, outcome) (sum_over_time(stopscope:claude_requests:increase{operation="messages"}[5m])) > 0
   - record: stopscope:requests:count5m
     expr: |-
-      sum by (job) (sum_over_time(stopscope:claude_requests:increase{operation="messages"}[5m])) > 0
-      or sum by (job, workspace) (sum_over_time(stopscope:claude_requests:increase{operation="messages"}[5m])) > 0
+      sum by (job) (stopscope:outcomes:count5m)
+      or sum by (job, workspace) (stopscope:outcomes:count5m)
   - record: stopscope:infrastructure_errors:count1m
     expr: sum by (job) (sum_over_time(stopscope:claude_errors:increase{class="infrastructure", operation="messages"}[1m])) > 0
+  - record: stopscope:outcomes:count1m
+    expr: sum by (job, model, workspace, outcome) (sum_over_time(stopscope:claude_requests:increase{operation="messages"}[1m])) > 0
   - record: stopscope:requests:count1m
     expr: |-
-      sum by (job) (sum_over_time(stopscope:claude_requests:increase{operation="messages"}[1m])) > 0
-      or sum by (job, workspace) (sum_over_time(stopscope:claude_requests:increase{operation="messages"}[1m])) > 0
+      sum by (job) (stopscope:outcomes:count1m)
+      or sum by (job, workspace) (stopscope:outcomes:count1m)
   - record: stopscope:in_flight:count
     expr: sum by (job) (stopscope:claude_requests_active:sum{operation="messages"} and last_over_time(stopscope:claude_requests_active:sum{operation="messages"}[2m]))
   - record: stopscope:exposed:count1m
@@ -43,24 +47,26 @@ groups:
     expr: stopscope:infrastructure_errors:count5m / stopscope:exposed:count5m
   - record: stopscope:infrastructure_errors:count15m
     expr: sum by (job) (sum_over_time(stopscope:claude_errors:increase{class="infrastructure", operation="messages"}[15m])) > 0
+  - record: stopscope:outcomes:count15m
+    expr: sum by (job, model, workspace, outcome) (sum_over_time(stopscope:claude_requests:increase{operation="messages"}[15m])) > 0
   - record: stopscope:requests:count15m
     expr: |-
-      sum by (job) (sum_over_time(stopscope:claude_requests:increase{operation="messages"}[15m])) > 0
-      or sum by (job, workspace) (sum_over_time(stopscope:claude_requests:increase{operation="messages"}[15m])) > 0
+      sum by (job) (stopscope:outcomes:count15m)
+      or sum by (job, workspace) (stopscope:outcomes:count15m)
   - record: stopscope:infrastructure_errors:share15m
     expr: stopscope:infrastructure_errors:count15m / stopscope:requests:count15m
   - record: stopscope:completed:count5m
     expr: |-
-      sum by (job) (sum_over_time(stopscope:claude_requests:increase{operation="messages", outcome="completed"}[5m])) > 0
-      or sum by (job, workspace) (sum_over_time(stopscope:claude_requests:increase{operation="messages", outcome="completed"}[5m])) > 0
+      sum by (job) (stopscope:outcomes:count5m{outcome="completed"})
+      or sum by (job, workspace) (stopscope:outcomes:count5m{outcome="completed"})
   - record: stopscope:completed:count15m
     expr: |-
-      sum by (job) (sum_over_time(stopscope:claude_requests:increase{operation="messages", outcome="completed"}[15m])) > 0
-      or sum by (job, workspace) (sum_over_time(stopscope:claude_requests:increase{operation="messages", outcome="completed"}[15m])) > 0
+      sum by (job) (stopscope:outcomes:count15m{outcome="completed"})
+      or sum by (job, workspace) (stopscope:outcomes:count15m{outcome="completed"})
   - record: stopscope:completed:count1m
     expr: |-
-      sum by (job) (sum_over_time(stopscope:claude_requests:increase{operation="messages", outcome="completed"}[1m])) > 0
-      or sum by (job, workspace) (sum_over_time(stopscope:claude_requests:increase{operation="messages", outcome="completed"}[1m])) > 0
+      sum by (job) (stopscope:outcomes:count1m{outcome="completed"})
+      or sum by (job, workspace) (stopscope:outcomes:count1m{outcome="completed"})
   - record: stopscope:infrastructure_errors:latch
     expr: |-
       # Five such failures, in 5 minutes or within an hour, and no call has completed lately.
@@ -118,9 +124,9 @@ groups:
   - record: stopscope:stalls:count5m
     expr: sum by (job, model) (sum_over_time(stopscope:claude_stalls:increase{operation="messages"}[5m])) > 0
   - record: stopscope:answers:count5m
-    expr: sum by (job, model) (sum_over_time(stopscope:claude_requests:increase{operation="messages", outcome="completed"}[5m])) > 0
+    expr: sum by (job, model) (stopscope:outcomes:count5m{outcome="completed"})
   - record: stopscope:answers:count15m
-    expr: sum by (job, model) (sum_over_time(stopscope:claude_requests:increase{operation="messages", outcome="completed"}[15m])) > 0
+    expr: sum by (job, model) (stopscope:outcomes:count15m{outcome="completed"})
   - record: stopscope:stalls:latch
     expr: |-
       # Callers gave up five times within an hour, in more than one wave, and the model has completed nothing lately.
@@ -132,20 +138,22 @@ groups:
   - record: stopscope:ended:count5m
     expr: |-
       # Requests that completed, or that their caller stopped while the answer was flowing.
-      sum by (job) (sum_over_time(stopscope:claude_requests:increase{operation="messages", outcome=~"completed|canceled"}[5m])) - sum by (job) (sum_over_time(stopscope:claude_stalls:increase{operation="messages"}[5m]))
-      or sum by (job) (sum_over_time(stopscope:claude_requests:increase{operation="messages", outcome=~"completed|canceled"}[5m]))
+      sum by (job) (stopscope:outcomes:count5m{outcome=~"completed|canceled"}) - sum by (job) (sum_over_time(stopscope:claude_stalls:increase{operation="messages"}[5m]))
+      or sum by (job) (stopscope:outcomes:count5m{outcome=~"completed|canceled"})
       or 0 * stopscope:in_flight:count
+  - record: stopscope:outcomes:count150s
+    expr: sum by (job, model, workspace, outcome) (sum_over_time(stopscope:claude_requests:increase{operation="messages"}[150s])) > 0
   - record: stopscope:ended:count150s
     expr: |-
       # Requests that completed, or that their caller stopped while the answer was flowing.
-      sum by (job) (sum_over_time(stopscope:claude_requests:increase{operation="messages", outcome=~"completed|canceled"}[150s])) - sum by (job) (sum_over_time(stopscope:claude_stalls:increase{operation="messages"}[150s]))
-      or sum by (job) (sum_over_time(stopscope:claude_requests:increase{operation="messages", outcome=~"completed|canceled"}[150s]))
+      sum by (job) (stopscope:outcomes:count150s{outcome=~"completed|canceled"}) - sum by (job) (sum_over_time(stopscope:claude_stalls:increase{operation="messages"}[150s]))
+      or sum by (job) (stopscope:outcomes:count150s{outcome=~"completed|canceled"})
       or 0 * stopscope:in_flight:count
   - record: stopscope:ended:count1m
     expr: |-
       # Requests that completed, or that their caller stopped while the answer was flowing.
-      sum by (job) (sum_over_time(stopscope:claude_requests:increase{operation="messages", outcome=~"completed|canceled"}[1m])) - sum by (job) (sum_over_time(stopscope:claude_stalls:increase{operation="messages"}[1m]))
-      or sum by (job) (sum_over_time(stopscope:claude_requests:increase{operation="messages", outcome=~"completed|canceled"}[1m]))
+      sum by (job) (stopscope:outcomes:count1m{outcome=~"completed|canceled"}) - sum by (job) (sum_over_time(stopscope:claude_stalls:increase{operation="messages"}[1m]))
+      or sum by (job) (stopscope:outcomes:count1m{outcome=~"completed|canceled"})
       or 0 * stopscope:in_flight:count
   - record: stopscope:hanging:latch
     expr: |-
@@ -167,8 +175,10 @@ groups:
       or 0 * sum by (job) (stopscope:completed:count1m)
   - record: stopscope:stalls:count1m
     expr: sum by (job, model) (sum_over_time(stopscope:claude_stalls:increase{operation="messages"}[1m])) > 0
+  - record: stopscope:outcomes:count2m
+    expr: sum by (job, model, workspace, outcome) (sum_over_time(stopscope:claude_requests:increase{operation="messages"}[2m])) > 0
   - record: stopscope:answers:count2m
-    expr: sum by (job, model) (sum_over_time(stopscope:claude_requests:increase{operation="messages", outcome="completed"}[2m])) > 0
+    expr: sum by (job, model) (stopscope:outcomes:count2m{outcome="completed"})
 
   - alert: ClaudeCallsStalled
     expr: |-
@@ -315,16 +325,18 @@ groups:
       summary: Budget {{ $labels.budget }} reached {{ printf "%.3g" $value | humanizePercentage }} of its limit, which blocks no call.
   - record: stopscope:uncached_usd:sum5m
     expr: sum by (job) (sum_over_time(stopscope:claude_cost_usd:increase{operation="messages", type=~"input|cache_write_5m|cache_write_1h"}[5m]))
+  - record: stopscope:prompt_tokens:count5m
+    expr: sum by (job) (sum_over_time(stopscope:claude_tokens:increase{operation="messages", type=~"input|cache_write_5m|cache_write_1h|cache_read"}[5m])) > 0
   - record: stopscope:cache_hits:share5m
     expr: |-
-      sum by (job) (sum_over_time(stopscope:claude_tokens:increase{operation="messages", type=~"cache_read"}[5m]))
-        / (sum by (job) (sum_over_time(stopscope:claude_tokens:increase{operation="messages", type=~"input|cache_write_5m|cache_write_1h|cache_read"}[5m])) > 0)
-      or 0 * (sum by (job) (sum_over_time(stopscope:claude_tokens:increase{operation="messages", type=~"input|cache_write_5m|cache_write_1h|cache_read"}[5m])) > 0)
+      sum by (job) (sum_over_time(stopscope:claude_tokens:increase{operation="messages", type=~"cache_read"}[5m])) / stopscope:prompt_tokens:count5m
+      or 0 * stopscope:prompt_tokens:count5m
+  - record: stopscope:prompt_tokens:count1m
+    expr: sum by (job) (sum_over_time(stopscope:claude_tokens:increase{operation="messages", type=~"input|cache_write_5m|cache_write_1h|cache_read"}[1m])) > 0
   - record: stopscope:cache_hits:share1m
     expr: |-
-      sum by (job) (sum_over_time(stopscope:claude_tokens:increase{operation="messages", type=~"cache_read"}[1m]))
-        / (sum by (job) (sum_over_time(stopscope:claude_tokens:increase{operation="messages", type=~"input|cache_write_5m|cache_write_1h|cache_read"}[1m])) > 0)
-      or 0 * (sum by (job) (sum_over_time(stopscope:claude_tokens:increase{operation="messages", type=~"input|cache_write_5m|cache_write_1h|cache_read"}[1m])) > 0)
+      sum by (job) (sum_over_time(stopscope:claude_tokens:increase{operation="messages", type=~"cache_read"}[1m])) / stopscope:prompt_tokens:count1m
+      or 0 * stopscope:prompt_tokens:count1m
 
   - alert: ClaudeCacheBroken
     expr: |-
@@ -865,16 +877,20 @@ groups:
   rules:
   - record: stopscope:infrastructure_errors:count1h
     expr: sum by (job) (sum_over_time(stopscope:claude_errors:increase{class="infrastructure", operation="messages"}[1h])) > 0
+  - record: stopscope:outcomes:count1h
+    expr: sum by (job, model, workspace, outcome) (sum_over_time(stopscope:claude_requests:increase{operation="messages"}[1h])) > 0
   - record: stopscope:requests:count1h
     expr: |-
-      sum by (job) (sum_over_time(stopscope:claude_requests:increase{operation="messages"}[1h])) > 0
-      or sum by (job, workspace) (sum_over_time(stopscope:claude_requests:increase{operation="messages"}[1h])) > 0
+      sum by (job) (stopscope:outcomes:count1h)
+      or sum by (job, workspace) (stopscope:outcomes:count1h)
   - record: stopscope:infrastructure_errors:count6h
     expr: sum by (job) (sum_over_time(stopscope:claude_errors:increase{class="infrastructure", operation="messages"}[6h])) > 0
+  - record: stopscope:outcomes:count6h
+    expr: sum by (job, model, workspace, outcome) (sum_over_time(stopscope:claude_requests:increase{operation="messages"}[6h])) > 0
   - record: stopscope:requests:count6h
     expr: |-
-      sum by (job) (sum_over_time(stopscope:claude_requests:increase{operation="messages"}[6h])) > 0
-      or sum by (job, workspace) (sum_over_time(stopscope:claude_requests:increase{operation="messages"}[6h])) > 0
+      sum by (job) (stopscope:outcomes:count6h)
+      or sum by (job, workspace) (stopscope:outcomes:count6h)
   - record: stopscope:infrastructure_errors:share1h
     expr: stopscope:infrastructure_errors:count1h / stopscope:requests:count1h
   - record: stopscope:seconds_per_answer:usual

@@ -34,14 +34,12 @@ func (b *builder) cacheBroken(a *alertdef.Alert) string {
 	ofType := func(m *catalog.Metric, types string) measure {
 		return b.events(b.perGroup, m, live, catalog.TokenType.Prom()+`=~"`+types+`"`)
 	}
-	prompts := ofType(catalog.Tokens, uncached+"|cache_read")
-	hit := func(window string) string {
-		return terms{"read": ofType(catalog.Tokens, "cache_read")(window), "all": prompts(window)}.fill("<read>\n  / (<all> > 0)")
-	}
+	prompts, read := ofType(catalog.Tokens, uncached+"|cache_read"), ofType(catalog.Tokens, "cache_read")
+	recent := b.count("prompt_tokens", prompts)
 	m := measures{
 		"paid": b.recording("uncached_usd:sum", ofType(catalog.Cost, uncached)), "completed": b.completed(),
-		"hit": b.recording("cache_hits:share", func(window string) string { return anyOf(hit(window), "0 * ("+prompts(window)+" > 0)") }),
+		"hit": b.recording("cache_hits:share", func(window string) string { return anyOf(read(window)+" / "+recent(window), "0 * "+recent(window)) }),
 	}
-	usual := b.usual(a, "cache_hits", hit(pastDay)+"\n  # The job is not in its first minutes.\n  and "+b.events(b.perGroup, catalog.Requests, live)("1d offset 45m"))
+	usual := b.usual(a, "cache_hits", read(pastDay)+"\n  / ("+prompts(pastDay)+" > 0)\n  # The job is not in its first minutes.\n  and "+b.events(b.perGroup, catalog.Requests, live)("1d offset 45m"))
 	return m.fill(cacheTemplate, terms{"usual": usual, "dollars": number(a.Threshold)})
 }
