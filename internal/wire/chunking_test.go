@@ -23,7 +23,7 @@ type sample struct {
 // scenarioBodies returns the responses of the library's scenarios.
 func scenarioBodies(t testing.TB) (all []sample) {
 	var text []byte
-	for _, name := range []string{"scenarios.jsonl", "field.jsonl"} {
+	for _, name := range []string{"scenarios.jsonl", "field.jsonl", "gateways.jsonl"} {
 		more, err := os.ReadFile("../../instrument/testdata/" + name)
 		if err != nil {
 			t.Fatal(err)
@@ -89,7 +89,7 @@ func FuzzChunking(f *testing.F) {
 	f.Add([]byte("\uFEFF"+`{"a":{"model":"decoy"},"model":"m"}`), []byte{0})
 	f.Add(chunks(`{"choices":[{"delta":{"content":"a"}}]}`, `{"choices":[{"delta":{"content":"b\""}}]}`, `{"choices":[{"delta":{"tool_calls":[{}]}}]}`), []byte{9})
 	f.Fuzz(func(t *testing.T, body, cuts []byte) {
-		for _, dialect := range []wire.Dialect{wire.Messages, wire.Converse, wire.Chat} {
+		for _, dialect := range []wire.Dialect{wire.Messages, wire.Converse, wire.Chat, wire.Responses, wire.NewBatch} {
 			if whole, pieces := readAs(dialect, sseType, body, nil), readAs(dialect, sseType, body, cuts); !reflect.DeepEqual(whole, pieces) {
 				t.Errorf("in dialect %d:\n%s", dialect, cmp.Diff(whole, pieces))
 			}
