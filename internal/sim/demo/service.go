@@ -147,7 +147,7 @@ func (s *service) call(usual workload, by caller, retry int, afterRefusal bool) 
 			s.call(usual, by, 0, true)
 		} else if w.turns > 0 && c.Failure == nil && c.Break == sim.Unbroken {
 			if afterRefusal {
-				usual.Model = w.Model // The conversation stays with the model that answered.
+				usual.Model, usual.retryOn = w.Model, nil // The conversation stays with the model that answered.
 			}
 			s.goOn(usual, w, by, c)
 		}
