@@ -45,9 +45,13 @@ group by (<process>) (last_over_time(<resettable>[1m]) and last_over_time(<reset
 # Every counter's last value, with its name in a label. A series that its process has stopped
 # reporting was lost in a restart, and is 0 from then on, so that it counts in full when it is born again.
 0 * (
-  <seenBefore> and on (job, instance) <steady>
+  <seenBefore> and on (job, instance) <steady> and on (job, instance) <resettable>
   or <seenBefore> == 0 and on (job, instance) last_over_time(<resettable>[1h])
-) unless <reported>
+) unless (
+  # A scraped series ends with a stale marker, and a pushed one with two silent minutes.
+  <current>
+  and <reported>
+)
 or <latest>`
 
 	increaseTemplate = `
@@ -72,14 +76,16 @@ func (b *builder) sumCounters() {
 	}
 	counters, info := "__name__=~"+strconv.Quote(oneOf(names)), catalog.BuildInfo.Prom()
 	// Arithmetic drops a series' name, so it moves to a label.
-	last := func(window string, matchers ...string) string {
-		return fmt.Sprintf(`label_replace(last_over_time(%s[%s]), "_counter", "$1", "__name__", "(.+)")`, b.named("", append([]string{counters}, matchers...)...), window)
+	withName := func(format string, matchers ...string) string {
+		series := fmt.Sprintf(format, b.named("", append([]string{counters}, matchers...)...))
+		return `label_replace(` + series + `, "_counter", "$1", "__name__", "(.+)")`
 	}
 	t := terms{
 		"process": b.perJob.with("instance").String(), "processes": b.named(info), "resettable": b.named(info, mayReset),
 		"requests": b.named(catalog.Requests.Prom()), "randomRequests": b.named(catalog.Requests.Prom(), random),
 		"started": b.named("process_start_time_seconds"), "clock": b.clock(b.sums, summed.Clock),
-		"latest": last("1h"), "reported": last("2m", mayReset), "lastSecond": last("1s", mayReset),
+		"latest": withName("last_over_time(%s[1h])"), "current": withName("%s", mayReset),
+		"reported": withName("last_over_time(%s[2m])", mayReset), "lastSecond": withName("last_over_time(%s[1s])", mayReset),
 		"seen": b.named("stopscope:counter:seen"), "seenBefore": "last_over_time(" + b.named("stopscope:counter:seen", mayReset) + "[2h] offset 1ms)",
 	}
 	t["steady"] = b.record(b.sums, "process:steady", t.fill(steadyTemplate))
