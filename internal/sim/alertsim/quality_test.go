@@ -90,7 +90,7 @@ func share(f *fate, share float64) incident { return incident{chances: []chance{
 const quarterHour, halfHour = 15 * time.Minute, 30 * time.Minute
 
 var trials = []trial{
-	{name: "Half of the attempts get 529", incident: share(overloaded, 0.5), lasts: halfHour,
+	{name: "Half of the requests get 529", incident: share(overloaded, 0.5), lasts: halfHour,
 		alert: "ClaudeInfrastructureErrors", severity: "critical", alone: true, within: 5 * time.Minute, atRate: 1},
 	{name: "All get 529", incident: share(overloaded, 1), lasts: quarterHour,
 		alert: "ClaudeInfrastructureErrors", severity: "critical", alone: true, within: 3 * time.Minute, atRate: 9},
