@@ -67,6 +67,10 @@ func TestBudgetsOnBothStores(t *testing.T) {
 					return nil
 				})
 			}
+			// A past day that was read while its records were arriving would wait its turn, which on a slow machine is minutes.
+			want("/api/v1/calls/totals", "total.calls", fmt.Sprint(len(batch.Calls)))
+			exporter.Stop()
+			exporter.Start()
 			const summaryOf = `data.alerts.#(labels.alertname==%q).annotations.summary`
 			want("/api/v1/budgets", "budgets.0.[spent_usd,partial]", fmt.Sprintf("[%v,false]", spent))
 			if forecast := getJSON(t, exporter.WebURL+"/api/v1/budgets").Get("budgets.0.forecast_usd").Num; math.Abs(forecast-spent-time.Until(end).Hours()) > 0.1 {
