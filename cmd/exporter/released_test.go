@@ -80,11 +80,9 @@ func promisedNames(t *testing.T) (names []string) {
 			names = append(names, "label "+m.Prom()+" "+l.Prom())
 		}
 	}
-	// A program that fills in every field that it knows leaves the later ones zero.
-	rules, err := alerts.Rules(alerts.Config{
-		Objective: 0.99, ClientErrorShare: 0.05, Headroom: 0.1, RefusalSpikeFactor: 3, UnrescuedShare: 0.02, BatchRefusalShare: 0.05, TruncationShare: 0.05,
-		DownJobs: "api", GroupBy: []string{"team"}, RunbookURL: "http://example.com/runbooks", DashboardURL: "http://example.com", Selector: `env="prod"`,
-	})
+	cfg := alerts.DefaultConfig()
+	cfg.DownJobs = "api"
+	rules, err := alerts.Rules(cfg)
 	if err != nil {
 		t.Fatal(err)
 	}
