@@ -20,7 +20,8 @@ import (
 // OTEL_LOGS_EXPORTER is otlp and an endpoint is set. It leaves the global LoggerProvider alone.
 //
 // A record's job and version are the service.name and service.version of res, or of the default resource
-// if res is nil. STOPSCOPE_CALLS_USER=hash or omit keeps the user's id from leaving the process.
+// if res is nil. Give it the MeterProvider's resource, by which an exporter knows not to count the calls twice.
+// STOPSCOPE_CALLS_USER=hash or omit keeps the user's id from leaving the process.
 //
 // Its shutdown is like that of [Setup].
 func SetupRecords(ctx context.Context, res *resource.Resource) (shutdown func(context.Context) error, err error) {

@@ -150,11 +150,11 @@ func (b *backend) events() call.Sink { return &events.Sink{Logger: &b.Logger, La
 // observing completes a transport's settings with this process's sinks.
 func (b *backend) observing(config capture.Config) capture.Config {
 	config.Monitor, config.Job, config.Version = b.meters.Monitor, b.meters.job, b.meters.version
-	if b.store != nil {
+	if b.keepsCalls() {
 		config.Monitor = func(job string) call.Monitor { return withoutItems{b.meters.Monitor(job)} }
 	}
 	config.Sinks = []call.Sink{b.events(), b.intake}
-	if b.store != nil || b.calls.log != nil || b.calls.sender != nil {
+	if b.keepsCalls() || b.calls.sender != nil {
 		config.Identify = capture.Always
 	}
 	return config

@@ -69,22 +69,13 @@ func (b *backend) stage(ctx context.Context, to *backup) error {
 	if err := errors.Join(os.RemoveAll(to.folder), os.Mkdir(to.folder, 0o700)); err != nil {
 		return err
 	}
-	err := b.intake.Still(ctx, func() (err error) {
-		if b.calls.log != nil {
-			state, err := b.calls.log.StateForBackup(ctx)
-			if err != nil {
+	err := b.store.Snapshot(ctx, filepath.Join(to.folder, "tsdb"), func(copySeries func() error) error {
+		return b.intake.Still(ctx, func() error {
+			if err := b.stageCalls(ctx, to); err != nil {
 				return err
 			}
-			if b.calls.file != nil {
-				if to.calls, err = b.calls.file.Backup(ctx); err != nil {
-					return err
-				}
-				if err := os.WriteFile(filepath.Join(to.folder, calllog.StateFile), state, 0o600); err != nil {
-					return err
-				}
-			}
-		}
-		return b.store.Snapshot(ctx, filepath.Join(to.folder, "tsdb"))
+			return copySeries()
+		})
 	})
 	if err != nil {
 		return err
@@ -93,6 +84,20 @@ func (b *backend) stage(ctx context.Context, to *backup) error {
 		return err
 	}
 	return copyOtherFiles(b.store.Folder().Path(), to.folder, to.calls != nil)
+}
+
+func (b *backend) stageCalls(ctx context.Context, to *backup) error {
+	if b.calls.log == nil {
+		return nil
+	}
+	state, err := b.calls.log.StateForBackup(ctx)
+	if err != nil || b.calls.file == nil {
+		return err
+	}
+	if to.calls, err = b.calls.file.Backup(ctx); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(to.folder, calllog.StateFile), state, 0o600)
 }
 
 // copyOtherFiles takes those that are replaced whole or only appended to, and so are right at any time.

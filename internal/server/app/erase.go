@@ -4,12 +4,14 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"os"
 	"strings"
 
 	"github.com/stopscope/stopscope/internal/server/access"
 	"github.com/stopscope/stopscope/internal/server/calllog"
+	"github.com/stopscope/stopscope/internal/server/calllog/sqlite"
 )
 
 const maxEraseBytes = 16 << 10
@@ -58,6 +60,12 @@ func (b *backend) erase(ctx context.Context, user string) (erased calllog.Erasur
 	}
 	if b.alerter != nil { // Also after a failure: the next try may no longer find the sessions.
 		err = errors.Join(err, b.alerter.Erase(ctx, erased.Users, erased.Sessions))
+	}
+	if b.store != nil && b.calls.file == nil {
+		unused := b.store.Folder().Join(sqlite.FileName)
+		if _, absent := os.Stat(unused); absent == nil {
+			err = errors.Join(err, fmt.Errorf("%s is no longer in use, and may still name the user; delete it", unused))
+		}
 	}
 	return erased, err
 }

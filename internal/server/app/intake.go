@@ -24,6 +24,9 @@ const (
 	leastDrain = 5 * time.Second
 )
 
+// keepsCalls is false for a proxy that only passes its metrics and records on.
+func (b *backend) keepsCalls() bool { return b.store != nil || b.calls.log != nil }
+
 // openIntake comes after all that its records go to has been opened.
 func (b *backend) openIntake(mux *http.ServeMux, rules assess.Rules) {
 	config := intake.Config{Accept: b.accept, User: b.Calls.User, OnLost: b.countDropped("log"), Logger: b.Logger}
@@ -35,11 +38,11 @@ func (b *backend) openIntake(mux *http.ServeMux, rules assess.Rules) {
 	if b.calls.log != nil {
 		config.Log = b.calls.log
 	}
-	if b.store != nil || b.calls.log != nil {
+	if b.keepsCalls() {
 		charging := func(next func(*call.Record)) intake.Stage { return payer.New(b.calls.store, b.Logger, next) }
 		config.Stages = append(config.Stages, charging, b.linking(mux, rules))
 	}
-	if b.intake = intake.New(config); b.store != nil || b.calls.log != nil {
+	if b.intake = intake.New(config); b.keepsCalls() {
 		receiver.Intake = b.intake
 	}
 	telemetry := claudecode.New(claudecode.Config{Rules: rules, Labels: b.Labels, Sink: b.intake})
@@ -49,7 +52,7 @@ func (b *backend) openIntake(mux *http.ServeMux, rules assess.Rules) {
 	mux.Handle("POST /v1/traces", b.intake.SpanHandler(spans.Reader{Rules: rules, Labels: b.Labels}, func(err error) {
 		faults.Note(fault.Rejected, fmt.Sprintf("OTLP traces were refused: %.200s.", err))
 	}))
-	b.closers = append(b.closers, b.drainSender, b.intake.Close, telemetry.Close)
+	b.closers = append(b.closers, b.drainSender, b.markUncounted, b.intake.Close, telemetry.Close)
 }
 
 // accept gives a call to everything that counts or keeps it.
@@ -71,7 +74,7 @@ func (b *backend) accept(r *call.Record) {
 	case intake.IsReport(r):
 		b.meters.Monitor(r.Job).Record(ctx, r)
 		b.events().Record(ctx, r)
-	case r.Operation == call.OpBatchItem && b.store != nil:
+	case r.Operation == call.OpBatchItem && b.keepsCalls():
 		b.meters.Monitor(r.Job).Record(ctx, r)
 	}
 }
@@ -108,6 +111,20 @@ func (b *backend) upToDate(next http.Handler) http.Handler {
 		}
 		next.ServeHTTP(w, r)
 	})
+}
+
+// markUncounted leaves a gap in the log for the calls that the history could not take before the end, so that the dashboards say so.
+func (b *backend) markUncounted() error {
+	if b.store == nil || b.calls.log == nil {
+		return nil
+	}
+	since := b.store.Unwritten(context.Background())
+	if since.IsZero() {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), logPatience)
+	defer cancel()
+	return b.calls.log.Write(ctx, call.Batch{Drops: []call.Drop{{ID: call.NewID(since), First: since, Last: time.Now()}}})
 }
 
 // drainSender keeps trying while the proxy's drain lasts, since no later run can send these records.

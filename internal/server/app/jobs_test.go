@@ -65,7 +65,7 @@ func TestEachCallerIsItsOwnJob(t *testing.T) {
 
 func TestTrafficThatPassesUnreadIsCounted(t *testing.T) {
 	e := start(t, Config{}, func(http.ResponseWriter, *http.Request) {})
-	fetch(http.DefaultClient, "POST", e.proxyURL+"/job/search/v1/responses")
+	fetch(http.DefaultClient, "POST", e.proxyURL+"/job/search/v1/embeddings")
 	fetch(http.DefaultClient, "GET", e.proxyURL+"/v1/models")
 	_, page := fetch(http.DefaultClient, "GET", e.pageURL+"/metrics")
 	for _, line := range []string{`stopscope_unread_requests_total{job="search",reason="route"} 1`, `stopscope_unread_requests_total{reason="method"} 1`} {

@@ -1,9 +1,12 @@
 package app
 
 import (
+	"errors"
 	"io"
 	"net/http"
 	"net/url"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -11,6 +14,20 @@ import (
 
 	"github.com/stopscope/stopscope/internal/server/series/store"
 )
+
+func TestCallsThatTheHistoryCouldNotTakeLeaveAGap(t *testing.T) {
+	config := Config{Storage: &store.Config{Path: t.TempDir()}}
+	obstacle := filepath.Join(config.Storage.Path, "tsdb")
+	must(0, os.WriteFile(obstacle, nil, 0o600))
+	e := start(t, config, http.NotFound)
+	fetch(http.DefaultClient, "POST", e.proxyURL+"/v1/messages")
+	e.stop()
+	must(0, errors.Join(e.wait(), os.Remove(obstacle)))
+	_, body := fetch(http.DefaultClient, "GET", start(t, config, http.NotFound).pageURL+"/api/v1/calls")
+	if got := gjson.Get(body, "[calls.#,coverage.gaps.#]").Raw; got != "[1,1]" {
+		t.Errorf("the log answers %s", body)
+	}
+}
 
 func TestABatchThatIsReadAgainAfterARestartCountsOnce(t *testing.T) {
 	for name, calls := range map[string]CallsConfig{"with a log": {}, "with none": {Disabled: true}} {

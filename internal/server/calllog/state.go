@@ -27,8 +27,8 @@ const (
 	stateBytes = 4096
 	// maxStateDrops fit in stateBytes.
 	maxStateDrops = 16
-	// inTransit is how long a call's record may be on its way to the log, unseen.
-	inTransit = 10 * time.Second
+	// inTransit is how long a call's record may be on its way to the log, unseen. The intake may hold one for 30 seconds.
+	inTransit = 45 * time.Second
 )
 
 // A state is what a running log last knew to be missing from its store.

@@ -53,7 +53,7 @@ func TestCallsThatAFullDiskLostAreCountedAfterARestart(t *testing.T) {
 		folder, full := t.TempDir(), new(atomic.Bool)
 		log := serve(folder, full)
 		record(t, log, 15)
-		before := calllog.Selection{To: time.Now().Add(-30 * time.Second)}
+		before := calllog.Selection{To: time.Now().Add(-50 * time.Second)}
 		full.Store(true)
 		record(t, log, 30)
 		if calls, c := report(t, folder, calllog.Selection{}); calls != 15 || c.Waiting != 30 || !c.Partial || len(c.Gaps) > 0 {
@@ -95,7 +95,7 @@ func TestAnUncleanStopLeavesAGap(t *testing.T) {
 		restart := time.Now()
 		check := func(when string) {
 			calls, c := report(t, killed, calllog.Selection{})
-			if calls != 5 || !c.Partial || len(c.Gaps) != 1 || c.Gaps[0].From.After(death) || death.Sub(c.Gaps[0].From) > 15*time.Second || !c.Gaps[0].To.Equal(restart) {
+			if calls != 5 || !c.Partial || len(c.Gaps) != 1 || c.Gaps[0].From.After(death.Add(-30*time.Second)) || death.Sub(c.Gaps[0].From) > 50*time.Second || !c.Gaps[0].To.Equal(restart) {
 				t.Errorf("%s: %d calls and %+v, want a gap from %v to %v", when, calls, c, death, restart)
 			}
 		}

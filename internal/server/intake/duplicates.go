@@ -15,6 +15,8 @@ const (
 	// rememberedItems are five of the largest batches.
 	rememberedItems = 500_000
 	lookupTimeout   = 5 * time.Second
+	// lookupPause keeps a log that hangs from slowing every delivery.
+	lookupPause = 30 * time.Second
 )
 
 // ids keeps batch items apart, so that a day of live calls does not push out a batch that is read again.
@@ -47,13 +49,19 @@ func (in *Intake) alreadyLogged(ctx context.Context, records []*call.Record) map
 			doubtful = append(doubtful, r)
 		}
 	}
+	paused := time.Since(in.lookupFailedAt) < lookupPause
 	in.mu.Unlock()
-	if len(doubtful) == 0 {
+	if len(doubtful) == 0 || paused {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lookupTimeout)
 	defer cancel()
 	// A log that is down must not stop the counting, and reports its own fault.
 	known, _ := in.config.Log.Known(ctx, doubtful)
+	if ctx.Err() != nil {
+		in.mu.Lock()
+		defer in.mu.Unlock()
+		in.lookupFailedAt = time.Now()
+	}
 	return known
 }

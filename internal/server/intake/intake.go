@@ -68,6 +68,8 @@ type Intake struct {
 	closed bool
 	memory
 	joiner *joiner
+	// lookupFailedAt is when the log last could not say which records it has.
+	lookupFailedAt time.Time
 	// unwritten are losses that the log has yet to take.
 	unwritten []call.Drop
 }
@@ -91,19 +93,23 @@ func New(config Config) *Intake {
 	})
 	ctx, stop := context.WithCancel(context.Background())
 	in.stop = stop
-	in.ticks.Go(func() {
-		tick := time.NewTicker(time.Second)
-		defer tick.Stop()
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case now := <-tick.C:
-				in.settle(ctx, now)
-			}
-		}
-	})
+	in.ticks.Go(func() { everySecond(ctx, func() { in.settle(time.Now()) }) })
+	// On a goroutine of its own, since the log may hang.
+	in.ticks.Go(func() { everySecond(ctx, func() { in.writeLosses(ctx) }) })
 	return in
+}
+
+func everySecond(ctx context.Context, do func()) {
+	tick := time.NewTicker(time.Second)
+	defer tick.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick.C:
+			do()
+		}
+	}
 }
 
 // Record implements [call.Sink].
@@ -141,8 +147,8 @@ func (in *Intake) take(ctx context.Context, batch call.Batch, numbers []number) 
 	return nil
 }
 
-// settle passes on the records that have waited long enough, and gives the log the losses that are certain.
-func (in *Intake) settle(ctx context.Context, now time.Time) {
+// settle passes on the records that have waited long enough, and notes the losses that are certain.
+func (in *Intake) settle(now time.Time) {
 	in.mu.Lock()
 	in.joiner.release(now)
 	lost := in.Numbering.giveUp(now)
@@ -153,7 +159,6 @@ func (in *Intake) settle(ctx context.Context, now time.Time) {
 			in.config.OnLost(d.Calls)
 		}
 	}
-	in.writeLosses(ctx)
 }
 
 func (in *Intake) writeLosses(ctx context.Context) {

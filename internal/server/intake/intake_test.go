@@ -99,6 +99,34 @@ func TestACallOrABatchItemCountsOnceWhateverRestarts(t *testing.T) {
 	}
 }
 
+// A hungLog answers nothing.
+type hungLog struct{}
+
+func (hungLog) Known(ctx context.Context, _ []*call.Record) (map[string]bool, error) {
+	return nil, hungLog{}.Write(ctx, call.Batch{})
+}
+
+func (hungLog) Write(ctx context.Context, _ call.Batch) error {
+	<-ctx.Done()
+	return ctx.Err()
+}
+
+func TestCountingDoesNotWaitForALogThatHangs(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		accepted, began := 0, time.Now()
+		in := New(Config{Log: hungLog{}, Accept: func(*call.Record) { accepted++ }})
+		for i := range 100 {
+			must(0, in.Take(t.Context(), call.Batch{
+				Calls: []*call.Record{{ID: fmt.Sprint(i), Time: began.Add(-time.Minute), Received: true}}, Drops: []call.Drop{{ID: fmt.Sprint(i), Calls: 1}},
+			}))
+		}
+		if accepted != 100 || time.Since(began) > lookupTimeout || len(in.Missing()) != 100 {
+			t.Errorf("%d calls were accepted in %v, and %d losses are on show", accepted, time.Since(began), len(in.Missing()))
+		}
+		must(0, in.Close())
+	})
+}
+
 func TestACallThatIsSeenTwoWaysCountsOnceAndKeepsWhoMadeIt(t *testing.T) {
 	const joined, reported = "proxy r1 ann@example.com web", "claude_code r1 ann@example.com web"
 	device := strings.Repeat("d", 64)

@@ -166,7 +166,11 @@ func (j *joiner) pass(r *call.Record) {
 			return
 		}
 	} else if IsReport(r) {
-		if source, _ := j.Reported.Get(r.RequestID); j.seenOnWire(r) || source != "" && source != r.Source {
+		if j.seenOnWire(r) {
+			j.paired(r)
+			return
+		}
+		if source, _ := j.Reported.Get(r.RequestID); source != "" && source != r.Source {
 			return
 		}
 		if r.RequestID != "" {

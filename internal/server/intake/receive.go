@@ -84,7 +84,6 @@ func (rc Receiver) receive(ctx context.Context, req plogotlp.ExportRequest) (otl
 		if err := rc.Intake.take(ctx, d.Batch, d.numbers); err != nil {
 			return nil, err
 		}
-		rc.Intake.writeLosses(ctx)
 		rc.Flush(ctx)
 	}
 	// These come last, since a request that fails is sent again.
@@ -168,7 +167,7 @@ func (rc Receiver) add(d *delivery, resource pcommon.Resource, keys sender.Keys,
 	d.Calls = append(d.Calls, r)
 	latest := sender.Delivery{At: slices.MaxFunc([]time.Time{now, record.Timestamp().AsTime()}, time.Time.Compare), Numbered: numbered}
 	// A proxy that does not number its records also sends them under another instance id than its metrics.
-	if numbered || r.Source == call.FromLibrary && sender.InstanceOf(resource) != "" {
+	if sender.InstanceOf(resource) != "" && (numbered || r.Source == call.FromLibrary) {
 		d.senders[keys.Process] = latest
 	} else {
 		d.senders[keys.Host] = latest

@@ -38,7 +38,10 @@ func sendTo(t *testing.T, handler http.Handler) *otlp.Records {
 func TestSuiteOverOTLP(t *testing.T) {
 	s := newServer(t, Config{})
 	sender := sendTo(t, s.receiver().Handler())
-	logtest.Suite(t, func(batch call.Batch) { must(0, sender.Write(t.Context(), batch)) }, s.log)
+	logtest.Suite(t, func(batch call.Batch) {
+		must(0, sender.Write(t.Context(), batch))
+		s.writeLosses(t.Context())
+	}, s.log)
 }
 
 func TestRecordsLostOnTheWayAreMissedUntilTheyCome(t *testing.T) {
@@ -77,7 +80,8 @@ func TestRecordsLostOnTheWayAreMissedUntilTheyCome(t *testing.T) {
 	deliver(held[2])
 	deliver(held[0])
 	wantMissing(3)
-	s.settle(t.Context(), time.Now().Add(gapPatience+time.Minute))
+	s.settle(time.Now().Add(gapPatience + time.Minute))
+	s.writeLosses(t.Context())
 	wantMissing(0)
 	if c := must(s.log.Totals(t.Context(), calllog.Selection{}, nil)).Coverage; c.Dropped != 3 {
 		t.Errorf("the log's coverage is %+v", c)
@@ -135,6 +139,7 @@ func TestWhatIsReceivedIsCleanedAndBounded(t *testing.T) {
 	if len(s.accepted()) != 1 || calls[0].Usage().CostUSD != 0.5 {
 		t.Errorf("accepted were %+v", s.accepted())
 	}
+	s.writeLosses(t.Context())
 	if c := must(s.log.Totals(t.Context(), calllog.Selection{}, nil)).Coverage; c.Dropped != 2*int64(len(bad)-1) {
 		t.Errorf("the calls that were rejected leave the coverage %+v", c)
 	}

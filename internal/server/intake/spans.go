@@ -3,6 +3,7 @@ package intake
 import (
 	"context"
 	"net/http"
+	"strconv"
 	"time"
 
 	"go.opentelemetry.io/collector/pdata/ptrace/ptraceotlp"
@@ -42,7 +43,17 @@ func (j *joiner) spanWait(span *call.Record) time.Duration {
 
 func isAnonymousSpan(r *call.Record) bool { return r.Source == call.FromSpans && r.RequestID == "" }
 
-func traceKey(r *call.Record) string { return r.TraceID + r.Model.Name }
+// traceKey keeps a span that failed from standing for a call that was answered.
+func traceKey(r *call.Record) string {
+	return r.TraceID + r.Model.Name + strconv.FormatBool(r.Outcome == call.Completed)
+}
+
+// paired notes that a span has found the wire's record by its request id, which no other span may then claim.
+func (j *joiner) paired(span *call.Record) {
+	if unpaired, _ := j.Unpaired.Get(traceKey(span)); span.Source == call.FromSpans && unpaired > 0 {
+		j.Unpaired.Put(traceKey(span), unpaired-1)
+	}
+}
 
 // pairs reports whether the call has been counted from the other source.
 func (j *joiner) pairs(r *call.Record) bool {

@@ -14,19 +14,21 @@ import (
 )
 
 func TestASpanAndTheWireCountOnce(t *testing.T) {
-	// A record is its source, request id and model. All are of one trace and job.
+	// A record is its source, request id and model, and says if it failed. All are of one trace and job.
 	for steps, want := range map[string]string{
-		"proxy r1 a, spans r1 a":                  "proxy",
-		"spans r1 a, 1s, proxy r1 a":              "proxy",
-		"spans r1 a, 1m, proxy r1 a":              "spans",
-		"proxy r0 a, spans r1 a, 20s, proxy r1 a": "proxy proxy",
-		"proxy r1 a, spans r2 a":                  "proxy spans",
-		"proxy r1 a, spans - a":                   "proxy",
-		"spans - a, 1s, proxy r1 a":               "proxy",
-		"spans - a, restart, 1m, proxy r1 a":      "spans",
-		"spans - a, 1m, proxy r1 a, proxy r2 a":   "spans proxy",
-		"proxy r1 a, spans - a, spans - a":        "proxy spans",
-		"proxy r1 a, spans - b":                   "proxy spans",
+		"proxy r1 a, spans r1 a":                       "proxy",
+		"spans r1 a, 1s, proxy r1 a":                   "proxy",
+		"spans r1 a, 1m, proxy r1 a":                   "spans",
+		"proxy r0 a, spans r1 a, 20s, proxy r1 a":      "proxy proxy",
+		"proxy r1 a, spans r2 a":                       "proxy spans",
+		"proxy r1 a, spans - a":                        "proxy",
+		"spans - a, 1s, proxy r1 a":                    "proxy",
+		"spans - a, restart, 1m, proxy r1 a":           "spans",
+		"spans - a, 1m, proxy r1 a, proxy r2 a":        "spans proxy",
+		"proxy r1 a, spans - a, spans - a":             "proxy spans",
+		"proxy r1 a, spans r1 a, spans - a":            "proxy spans",
+		"spans - a failed, 1m, proxy r1 a, spans r1 a": "spans proxy",
+		"proxy r1 a, spans - b":                        "proxy spans",
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			s := newServer(t, Config{})
@@ -38,7 +40,7 @@ func TestASpanAndTheWireCountOnce(t *testing.T) {
 				} else {
 					must(0, s.Take(t.Context(), call.Batch{Calls: []*call.Record{{
 						ID: fmt.Sprint(i), Time: time.Now(), Source: words[0], RequestID: strings.Trim(words[1], "-"), Model: call.Model{Name: words[2]},
-						TraceID: "trace", Caller: call.Caller{Job: "shop", Session: "chat"},
+						Outcome: []string{call.Completed, call.Errored}[len(words)-3], TraceID: "trace", Caller: call.Caller{Job: "shop", Session: "chat"},
 					}}}))
 				}
 			}

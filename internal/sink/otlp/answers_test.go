@@ -58,7 +58,7 @@ func TestABusyReceiverIsLeftAloneForAsLongAsItAsks(t *testing.T) {
 			t.Fatal(err)
 		}
 		err = records.send(t.Context(), call.Batch{Calls: []*call.Record{{ID: "a", Time: time.Now()}}})
-		if throttle, _ := errors.AsType[queue.Throttle](err); throttle.Delay != 40*time.Second {
+		if throttle, _ := errors.AsType[queue.Throttle](err); throttle.Delay != 40*time.Second || !throttle.Outage {
 			t.Errorf("%s: the delay is %v, after %v", protocol, throttle.Delay, err)
 		}
 		_ = records.Shutdown(t.Context())

@@ -80,7 +80,7 @@ func (r *Records) send(ctx context.Context, batch call.Batch) error {
 	sent := int64(len(batch.Calls) + len(batch.Drops))
 	rejected, final := rejectedOf(sent, err)
 	if !final {
-		return queue.Throttle{Cause: err, Delay: retryAfter(err)}
+		return queue.Throttle{Cause: err, Delay: retryAfter(err), Outage: isOutage(err)}
 	}
 	if rejected < sent {
 		r.delivered += int64(len(batch.Calls))

@@ -1,9 +1,12 @@
 package otlp
 
 import (
+	"errors"
+	"net/url"
 	"reflect"
 	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
@@ -29,6 +32,12 @@ func rejectedOf(sent int64, err error) (rejected int64, final bool) {
 	s := status.Convert(err)
 	tooLarge := s.Code() == codes.ResourceExhausted && len(s.Details()) == 0
 	return sent, tooLarge || s.Code() == codes.InvalidArgument || badOrTooLarge.MatchString(err.Error())
+}
+
+// isOutage reports whether the receiver could not be reached, or said to come back later.
+func isOutage(err error) bool {
+	code := status.Code(err)
+	return errors.As(err, new(*url.Error)) || strings.Contains(err.Error(), "retry-able request failure") || code == codes.Unavailable || code == codes.ResourceExhausted
 }
 
 // retryAfter is how long the receiver asked to be left alone, or 0.

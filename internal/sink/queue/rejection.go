@@ -21,6 +21,8 @@ func (r Rejection) Error() string { return r.Cause.Error() }
 type Throttle struct {
 	Cause error
 	Delay time.Duration
+	// Outage is set if the receiver is down or busy, which cannot be the batch's fault.
+	Outage bool
 }
 
 func (t Throttle) Error() string { return t.Cause.Error() }

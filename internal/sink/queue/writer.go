@@ -59,7 +59,8 @@ func (q *Queue) deliver(ctx context.Context, batch call.Batch) {
 		if err != nil && ctx.Err() != nil {
 			return
 		}
-		last := err == nil || errors.As(err, new(Rejection)) || time.Since(start) > patience
+		throttle, _ := errors.AsType[Throttle](err)
+		last := err == nil || errors.As(err, new(Rejection)) || time.Since(start) > patience && !throttle.Outage
 		if dropped := q.settle(err, last); dropped > 0 && q.OnDrop != nil {
 			q.OnDrop(dropped)
 		}
@@ -67,7 +68,6 @@ func (q *Queue) deliver(ctx context.Context, batch call.Batch) {
 		if last {
 			return
 		}
-		throttle, _ := errors.AsType[Throttle](err)
 		select {
 		case <-ctx.Done():
 			return

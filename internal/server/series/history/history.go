@@ -60,6 +60,14 @@ type Handle struct {
 	wal    fs.FileInfo
 	users  sync.WaitGroup
 	broken chan error
+	// Compacting is held while older history is compacted, which may take long and makes a snapshot wait.
+	Compacting sync.Mutex
+}
+
+func (db *Handle) compact(ctx context.Context) error {
+	db.Compacting.Lock()
+	defer db.Compacting.Unlock()
+	return db.Compact(ctx)
 }
 
 // Fail asks for the handle to be replaced.
@@ -290,7 +298,7 @@ func (h *History) maintain(ctx context.Context, db *Handle) error {
 			continue
 		}
 		compactedAt = time.Now()
-		if err := db.Compact(ctx); err != nil && ctx.Err() == nil {
+		if err := db.compact(ctx); err != nil && ctx.Err() == nil {
 			h.faults.Note(fault.Write, fmt.Sprintf("Older history could not be compacted: %v.", err))
 		}
 	}

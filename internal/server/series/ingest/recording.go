@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// recordsMayLag is how long after a process's first count its first record may come. A sender gives up on one sooner.
+	// recordsMayLag is how long after a process's first count its first record may come.
 	recordsMayLag = 15 * time.Minute
 	maxDoubted    = 500_000
 	// recordingSenders are remembered, which is weeks of a cron job that runs each minute.

@@ -41,7 +41,8 @@ func (w *Writer) resume(ctx context.Context, db *history.Handle) error {
 	}
 	w.newest = max(db.Head().MaxTime(), db.Head().MaxOOOTime(), 0)
 	for _, block := range db.Blocks() {
-		w.newest = max(w.newest, block.MaxTime())
+		// A block of late samples reaches to the end of its two hours, which may be still to come.
+		w.newest = max(w.newest, min(block.MaxTime(), time.Now().UnixMilli()))
 	}
 	w.newestBefore, w.resumed = w.newest, true
 	if w.mustRecall {

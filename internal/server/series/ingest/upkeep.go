@@ -28,13 +28,10 @@ func (w *Writer) Run(ctx context.Context) error {
 	for {
 		select {
 		case <-ctx.Done():
-			err := w.Flush(context.WithoutCancel(ctx))
-			w.mu.Lock()
-			defer w.mu.Unlock()
-			if w.day.pending == 0 {
-				return nil
+			if err := w.Flush(context.WithoutCancel(ctx)); !w.Unwritten().IsZero() {
+				return err
 			}
-			return err
+			return nil
 		case now := <-tick.C:
 			// The history reports why it is unavailable, and the counts wait.
 			_ = w.flush(ctx, now.Add(-flushInterval).Truncate(time.Second).UnixMilli())
@@ -44,6 +41,18 @@ func (w *Writer) Run(ctx context.Context) error {
 
 // Flush writes all that has been counted.
 func (w *Writer) Flush(ctx context.Context) error { return w.flush(ctx, math.MaxInt64) }
+
+// Unwritten is the time of the earliest event that is still to be written, or zero.
+func (w *Writer) Unwritten() (earliest time.Time) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, t := range w.day.dirty {
+		if at := time.UnixMilli(t.pending[0].t); earliest.IsZero() || at.Before(earliest) {
+			earliest = at
+		}
+	}
+	return earliest
+}
 
 func (w *Writer) flush(ctx context.Context, before int64) error {
 	return w.inTurn(ctx, func(ctx context.Context, db *history.Handle) error {

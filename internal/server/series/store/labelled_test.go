@@ -49,7 +49,7 @@ func (f *fixture) countFleet(calls int) {
 		}
 		f.Count(r)
 	}
-	check(f.t, f.Flush(f.t.Context()))
+	check(f.t, f.writer.Flush(f.t.Context()))
 }
 
 // BenchmarkLabelledDashboards times every request of each dashboard over 15 days, in each hour of which every series

@@ -50,7 +50,7 @@ func TestACallCountsInItsOwnSecondHoweverLateItComes(t *testing.T) {
 		}
 		wait(time.Second)
 		snapshot := t.TempDir()
-		check(t, f.Snapshot(t.Context(), filepath.Join(snapshot, "tsdb")))
+		check(t, f.Snapshot(t.Context(), filepath.Join(snapshot, "tsdb"), func(step func() error) error { return step() }))
 		check(t, os.WriteFile(filepath.Join(snapshot, "summed"), nil, 0o600))
 
 		for _, f := range []*fixture{f, start(t, Config{Path: snapshot}, rareUpkeep)} {

@@ -151,8 +151,13 @@ func (s *Store) RecordsFrom(key string, latest sender.Delivery) { s.writer.Recor
 // AlertOn names the declared labels that rules group or select by.
 func (s *Store) AlertOn(labels []string) { s.writer.AlertOn(labels) }
 
-// Flush writes what has been counted.
-func (s *Store) Flush(ctx context.Context) error { return s.writer.Flush(ctx) }
+// Unwritten writes what has been counted. If it cannot, it returns the time of the earliest call that is left.
+func (s *Store) Unwritten(ctx context.Context) time.Time {
+	if s.writer.Flush(ctx) == nil {
+		return time.Time{}
+	}
+	return s.writer.Unwritten()
+}
 
 // flushBriefly lets a reader go on with what is stored, if the rest cannot be written now.
 func (s *Store) flushBriefly(ctx context.Context) {
@@ -163,16 +168,21 @@ func (s *Store) flushBriefly(ctx context.Context) {
 }
 
 // Snapshot writes a copy of the history to a new folder, which can stand in for the data folder's tsdb.
-func (s *Store) Snapshot(ctx context.Context, dir string) error {
-	if err := s.Flush(ctx); err != nil {
-		return err
-	}
+// It gives still the step during which nothing may be counted, once what could hold that up is done.
+func (s *Store) Snapshot(ctx context.Context, dir string, still func(step func() error) error) error {
 	return s.db.Write(ctx, func(db *history.Handle) error {
+		db.Compacting.Lock()
+		defer db.Compacting.Unlock()
 		// tsdb's snapshot leaves out the samples that came late and are in no block yet.
 		if err := db.CompactOOOHead(ctx); err != nil {
 			return err
 		}
-		return db.Snapshot(dir, true)
+		return still(func() error {
+			if err := errors.Join(s.writer.Flush(ctx), db.CompactOOOHead(ctx)); err != nil {
+				return err
+			}
+			return db.Snapshot(dir, true)
+		})
 	})
 }
 
