@@ -1,7 +1,9 @@
 package intake
 
 import (
+	"cmp"
 	"context"
+	"hash/crc32"
 	"time"
 
 	"github.com/stopscope/stopscope/internal/call"
@@ -20,7 +22,7 @@ const (
 )
 
 // ids keeps batch items apart, so that a day of live calls does not push out a batch that is read again.
-func (m *memory) ids(r *call.Record) *recent.Map[bool] {
+func (m *memory) ids(r *call.Record) *recent.Map[uint32] {
 	if r.Operation == call.OpBatchItem {
 		return &m.Items
 	}
@@ -29,9 +31,14 @@ func (m *memory) ids(r *call.Record) *recent.Map[bool] {
 
 // isNew reports whether a record has not been seen lately, and remembers it.
 func (m *memory) isNew(r *call.Record) bool {
-	ids := m.ids(r)
-	known := ids.Has(r.ID)
-	ids.Put(r.ID, true)
+	ids, batch := m.ids(r), crc32.ChecksumIEEE([]byte(r.BatchID))
+	first, known := ids.Get(r.ID)
+	// An item's id is that of its answer, which a gateway that caches can give to two batches.
+	if known && first != batch && first != 0 && batch != 0 {
+		r.ID = call.IDOf(r.BatchID, r.CustomID)
+		first, known = ids.Get(r.ID)
+	}
+	ids.Put(r.ID, cmp.Or(first, batch))
 	return !known || r.ID == "" // A proxy that only counts gives its calls no id.
 }
 

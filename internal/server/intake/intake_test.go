@@ -99,6 +99,17 @@ func TestACallOrABatchItemCountsOnceWhateverRestarts(t *testing.T) {
 	}
 }
 
+func TestOneAnswerInTwoBatchesCountsInEach(t *testing.T) {
+	s := newServer(t, Config{})
+	for _, batch := range []string{"a", "b", "", "b", "a"} {
+		item := &call.Record{ID: call.IDOfItem(batch, "c0", "msg_1"), Time: time.Now(), Operation: call.OpBatchItem, BatchID: batch, CustomID: "c0"}
+		must(0, s.Take(t.Context(), call.Batch{Calls: []*call.Record{item}}))
+	}
+	if got := s.accepted(); len(got) != 2 || got[0].ID == got[1].ID {
+		t.Errorf("accepted were %+v", got)
+	}
+}
+
 // A hungLog answers nothing.
 type hungLog struct{}
 

@@ -18,7 +18,8 @@ const memoryFile = "intake.gob"
 
 // memory is what carries over a restart. It holds only hashes of ids, and no user.
 type memory struct {
-	Calls, Items recent.Map[bool]
+	// Calls and Items have a checksum of each record's batch, or 0 if it names none.
+	Calls, Items recent.Map[uint32]
 	Sightings    sightings
 	Numbering    numbering
 	started      time.Time

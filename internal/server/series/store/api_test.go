@@ -89,7 +89,7 @@ func TestBadParametersAreNamed(t *testing.T) {
 	long := strings.Repeat("x", limits.MaxFormBytes)
 	wantError(t, f.ask("query", "query", long), 413, "bad_data", "too large")
 	wantError(t, f.serve(httptest.NewRequest(http.MethodGet, "/api/v1/query?query="+long, nil)), 413, "bad_data", "too large")
-	f.wantNoTrouble()
+	f.wantNoFaults()
 }
 
 func TestCostlyQueriesAreRefused(t *testing.T) {
@@ -121,7 +121,7 @@ func TestCostlyQueriesAreRefused(t *testing.T) {
 		wantError(t, over("m * on () group_left (id) topk(1, m)", "1"), 422, "execution", memory)
 		wantError(t, over(`count_values("v", timestamp(m))`, "1"), 422, "execution", "instant queries only")
 		equal(t, "a chart of all series", over("sum(m)", "1").Code, 200)
-		f.wantNoTrouble()
+		f.wantNoFaults()
 	})
 }
 

@@ -126,7 +126,7 @@ func TestAFleetIsCountedExactlyAtEveryResolution(t *testing.T) {
 		f.wantRefusals(total)
 		f.want("claude_refusals_total", total)
 		f.want("group(last_over_time("+refusals+"1h[1d]))", 1)
-		f.wantNoTrouble()
+		f.wantNoFaults()
 
 		// The second form of the selector is read from the samples themselves.
 		now := time.Now().Unix()
@@ -196,7 +196,7 @@ func TestShortRunsCrowdOutNothing(t *testing.T) {
 		f.want("claude_refusals_total", runs*series)
 		f.want(`count({job="cron"}) < bool 1500`, 1)
 		f.want(`sum_over_time(stopscope:claude_errors:increase{class="spend_limit"}[1h])`, 2)
-		f.wantNoTrouble()
+		f.wantNoFaults()
 	})
 }
 
@@ -265,7 +265,7 @@ func TestItsOwnExportThatComesBackIsLeftOut(t *testing.T) {
 					}))
 				}
 				f.wantRefusals(2)
-				f.wantNoTrouble()
+				f.wantNoFaults()
 			})
 		})
 	}
@@ -277,6 +277,6 @@ func TestClaudeCodesDeltasAreIgnoredQuietly(t *testing.T) {
 	m.SetEmptySum().SetAggregationTemporality(pmetric.AggregationTemporalityDelta)
 	m.Sum().DataPoints().AppendEmpty()
 	equal(t, "rejected", f.send(md).RejectedDataPoints(), 0)
-	f.wantNoTrouble()
+	f.wantNoFaults()
 	f.counted.Range(func(reason, _ any) bool { t.Errorf("a failure was counted as %s", reason); return true })
 }

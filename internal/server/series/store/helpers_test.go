@@ -144,7 +144,7 @@ func (f *fixture) wantFault(reason fault.Kind, words string) {
 	}
 }
 
-func (f *fixture) wantNoTrouble() {
+func (f *fixture) wantNoFaults() {
 	f.t.Helper()
 	equal(f.t, "faults", f.Faults(), nil)
 }

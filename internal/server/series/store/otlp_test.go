@@ -52,7 +52,7 @@ func TestEveryMetricAnswersUnderItsCataloguedName(t *testing.T) {
 				f.want(m.Prom()+suffix+`{job="shop/chat"}`, value)
 			}
 		}
-		f.wantNoTrouble()
+		f.wantNoFaults()
 	})
 }
 
@@ -162,7 +162,7 @@ func TestABadSampleDoesNotTakeTheOthersWithIt(t *testing.T) {
 				f.want("count_over_time(bad[1h])", 1)
 				f.wantFault(fault.Rejected, reason)
 				wait(fault.ShownFor)
-				f.wantNoTrouble()
+				f.wantNoFaults()
 			})
 		})
 	}
@@ -179,7 +179,7 @@ func TestARepeatedRequestIsNoFault(t *testing.T) {
 		f.send(md)
 		equal(t, "rejected", f.send(md).RejectedDataPoints(), 0)
 		f.want("count_over_time(m[1m])", 2)
-		f.wantNoTrouble()
+		f.wantNoFaults()
 	})
 }
 

@@ -73,7 +73,7 @@ func TestACallCountsInItsOwnSecondHoweverLateItComes(t *testing.T) {
 			f.want("claude_refusals_total", float64(len(ledger)))
 			f.want(`gen_ai_client_operation_duration_seconds_bucket{le=~"2|4"}`, float64(len(ledger)))
 			f.want("gen_ai_client_operation_duration_seconds_sum", 3*float64(len(ledger)))
-			f.wantNoTrouble()
+			f.wantNoFaults()
 		}
 	})
 }
@@ -143,7 +143,7 @@ func TestACallFromBeforeTheRetentionHoldsUpNoOther(t *testing.T) {
 		f.Count(refusedCall("app", time.Now().Add(-40*day)))
 		f.Count(refusedCall("app", time.Now()))
 		f.wantRefusals(1)
-		f.wantNoTrouble()
+		f.wantNoFaults()
 	})
 }
 

@@ -220,6 +220,6 @@ func TestAReleasedHistoryOfDaysIsSummedOnceAndGoesOn(t *testing.T) {
 		wait(4 * time.Hour)
 		f.restart()
 		wantCost()
-		f.wantNoTrouble()
+		f.wantNoFaults()
 	})
 }

@@ -45,7 +45,7 @@ func TestHistorySurvivesCompactionAndARestart(t *testing.T) {
 		f.file("tsdb/*/meta.json")
 		f.restart()
 		f.want("count_over_time(m[1d])", 30)
-		f.wantNoTrouble()
+		f.wantNoFaults()
 	})
 }
 
@@ -71,7 +71,7 @@ func TestEveryWriteIsInTheFilesAtOnce(t *testing.T) {
 		check(t, os.Truncate(log, info.Size()-10))
 		after = start(t, Config{Path: torn})
 		after.want("sum_over_time(m[1h])", 1)
-		after.wantNoTrouble()
+		after.wantNoFaults()
 	})
 }
 
@@ -131,7 +131,7 @@ func TestFormat1Opens(t *testing.T) {
 		wait(5*time.Hour + 2*time.Minute)
 		f := start(t, Config{Path: dir})
 		f.want("count_over_time(m[1d])", 30)
-		f.wantNoTrouble()
+		f.wantNoFaults()
 	})
 }
 
@@ -156,7 +156,7 @@ func TestAFullDiskPausesWritesButNotQueries(t *testing.T) {
 		wait(5 * time.Second)
 		f.set("m", 2)
 		f.want("sum_over_time(m[1h])", 3)
-		f.wantNoTrouble()
+		f.wantNoFaults()
 	})
 }
 
@@ -174,7 +174,7 @@ func TestAnUnusablePathIsShownAndTriedAgain(t *testing.T) {
 		check(t, os.Remove(obstacle))
 		wait(5 * time.Second)
 		f.set("m", 1)
-		f.wantNoTrouble()
+		f.wantNoFaults()
 	})
 }
 
@@ -230,7 +230,7 @@ func TestAFileThatFailsUnderAQueryStopsOnlyTheStore(t *testing.T) {
 			check(t, os.RemoveAll(block))
 			wait(2 * time.Minute)
 			f.want("count_over_time(m[2h5m])", 12)
-			f.wantNoTrouble()
+			f.wantNoFaults()
 		})
 	}
 }
