@@ -41,11 +41,13 @@ type tally struct {
 
 // tallies holds what has been counted, from records and from counters alike.
 type tallies struct {
-	// limit is the number at which new ones lose their declared labels. At twice as many, they keep only what alerts need.
-	limit   int
-	byHash  map[uint64]*tally
-	dirty   []*tally
-	pending int
+	// limit is the weight at which new ones lose their declared labels, as they do when their job has a third of it.
+	// At twice the limit, they keep only what alerts need.
+	limit, weight int
+	jobWeights    map[string]int
+	byHash        map[uint64]*tally
+	dirty         []*tally
+	pending       int
 }
 
 // find takes labels with any name.
@@ -54,13 +56,22 @@ func (ts *tallies) find(of summed.Series, part rollup.Part, ls *labels.Builder) 
 	if t := ts.byHash[stored.Hash()]; t != nil {
 		return t
 	}
-	if len(ts.byHash) >= 2*ts.limit || len(ts.byHash) >= ts.limit && part == rollup.ByLabel {
-		stored = folded(of, stored, len(ts.byHash) >= 2*ts.limit)
+	job, full := stored.Get(model.JobLabel), ts.weight >= 2*ts.limit
+	if full || part == rollup.ByLabel && (ts.weight >= ts.limit || 3*ts.jobWeights[job] >= ts.limit) {
+		stored = folded(of, stored, full)
 	}
-	t := cmp.Or(ts.byHash[stored.Hash()], &tally{labels: stored, tiers: part.Tiers(of)})
-	ts.byHash[stored.Hash()] = t
+	t := ts.byHash[stored.Hash()]
+	if t == nil {
+		t = &tally{labels: stored, tiers: part.Tiers(of)}
+		ts.byHash[stored.Hash()] = t
+		ts.weight += weightOf(stored)
+		ts.jobWeights[job] += weightOf(stored)
+	}
 	return t
 }
+
+// weightOf counts a series with long labels as several.
+func weightOf(ls labels.Labels) int { return 1 + int(ls.ByteSize()/512) }
 
 func folded(of summed.Series, ls labels.Labels, openLabelsToo bool) labels.Labels {
 	b := labels.NewBuilder(ls)

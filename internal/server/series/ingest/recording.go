@@ -27,17 +27,19 @@ type doubted struct {
 	since  time.Time
 	keys   sender.Keys
 	events []event
+	weight int
 }
 
 func (w *Writer) doubt(id processID, p *process, keys sender.Keys, e event) {
-	if e.v == 0 || !e.of.Metric.CountsCalls() || e.t-p.MetAt > recordsMayLag.Milliseconds() || w.doubtedEvents >= maxDoubted {
+	if e.v == 0 || !e.of.Metric.CountsCalls() || e.t-p.MetAt > recordsMayLag.Milliseconds() || w.doubtedWeight >= maxDoubted {
 		return
 	}
 	if w.doubted[id] == nil {
 		w.doubted[id] = &doubted{since: time.Now(), keys: keys}
 	}
 	w.doubted[id].events = append(w.doubted[id].events, e)
-	w.doubtedEvents++
+	w.doubted[id].weight += weightOf(e.labels)
+	w.doubtedWeight += weightOf(e.labels)
 }
 
 // A recording is what is known of a process's records.
@@ -76,7 +78,7 @@ func (w *Writer) settleDoubts(settled func(*doubted) bool) {
 	maps.DeleteFunc(w.doubted, func(_ processID, d *doubted) bool {
 		done := settled(d)
 		if done {
-			w.doubtedEvents -= len(d.events)
+			w.doubtedWeight -= d.weight
 		}
 		return done
 	})

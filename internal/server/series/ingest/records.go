@@ -35,7 +35,7 @@ type counting struct {
 }
 
 func newCounting(limit int) *counting {
-	return &counting{tallies: tallies{limit: limit, byHash: map[uint64]*tally{}}, since: time.Now(), jobs: map[string]*job{}}
+	return &counting{tallies: tallies{limit: limit, jobWeights: map[string]int{}, byHash: map[uint64]*tally{}}, since: time.Now(), jobs: map[string]*job{}}
 }
 
 // AlertOn names the declared labels that rules group or select by. They are in every series, and never given up.

@@ -85,7 +85,7 @@ type Writer struct {
 	// own holds the keys that this process exports under.
 	own           map[string]bool
 	doubted       map[processID]*doubted
-	doubtedEvents int
+	doubtedWeight int
 
 	// turn admits one write, and guards the rest.
 	turn                chan struct{}
