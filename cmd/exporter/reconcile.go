@@ -16,8 +16,7 @@ type reconcileCommand struct {
 	Question questionFlags `embed:""`
 	Month    string        `env:"-" placeholder:"YYYY-MM" help:"A month of UTC. The default is the last whole one."`
 	Prices   repriceFlag   `embed:""`
-	// The proxy's STOPSCOPE_UPSTREAM may be a gateway, which must not be handed an admin's key unasked.
-	Upstream string `env:"-" placeholder:"URL" help:"Base URL of the API; the default is ANTHROPIC_BASE_URL, else https://api.anthropic.com. The key comes from ANTHROPIC_ADMIN_KEY."`
+	Upstream string        `env:"-" placeholder:"URL" help:"Base URL of the API; the default is ANTHROPIC_BASE_URL, else https://api.anthropic.com. The key comes from ANTHROPIC_ADMIN_KEY."`
 }
 
 func (c *reconcileCommand) Run(ctx context.Context) error {

@@ -91,7 +91,7 @@ func (c *Client) Do(req *http.Request) (*http.Response, error) {
 	if id := resp.Header.Get("Request-Id"); id != "" {
 		text += fmt.Sprintf(" (request %s)", c.Shown(id))
 	}
-	return nil, &Error{Status: resp.StatusCode, RetryAfter: retryAfter(resp.Header.Get("Retry-After")), text: text + c.Advice[resp.StatusCode]}
+	return nil, &Error{Status: resp.StatusCode, Type: answer.Error.Type, RetryAfter: retryAfter(resp.Header.Get("Retry-After")), text: text + c.Advice[resp.StatusCode]}
 }
 
 func retryAfter(value string) time.Duration {
@@ -105,6 +105,8 @@ func retryAfter(value string) time.Duration {
 // An Error is an answer that is not a 2xx.
 type Error struct {
 	Status int
+	// Type is empty unless the body was the API's own.
+	Type string
 	// RetryAfter is above 0 if the answer said how long to wait.
 	RetryAfter time.Duration
 	text       string

@@ -169,6 +169,8 @@ func servePage[Result any](b *Bill, w http.ResponseWriter, r *http.Request, resu
 		HasMore bool     `json:"has_more"`
 		Next    *string  `json:"next_page"`
 	}
+	// As the docs have it, a bucket must end before ending_at.
+	end = end.AddDate(0, 0, -1)
 	for ; day.Before(end) && len(page.Data) < min(limit, cmp.Or(b.PageDays, limit)); day = day.AddDate(0, 0, 1) {
 		page.Data = append(page.Data, bucket{day, day.AddDate(0, 0, 1), append([]Result{}, resultsOn(day)...)})
 	}

@@ -1,7 +1,6 @@
 package capture
 
 import (
-	"slices"
 	"sync"
 
 	"github.com/stopscope/stopscope/internal/call"
@@ -16,12 +15,10 @@ type batchCreators struct {
 }
 
 func (c *batchCreators) add(r *call.Record) {
-	creator := r.Caller
-	creator.Labels = slices.Clone(creator.Labels)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.byBatch.Size = maxRememberedBatches
-	c.byBatch.Put(r.BatchID, creator)
+	c.byBatch.Put(r.BatchID, r.AsPayer())
 }
 
 func (c *batchCreators) of(batchID string) (call.Caller, bool) {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,7 +18,7 @@ import (
 )
 
 const (
-	// maxDays is the most buckets that a page may have. A month cannot take more pages than that either.
+	// maxDays is the most buckets that a page may have.
 	maxDays  = 31
 	maxPage  = 256 << 20
 	maxTries = 8
@@ -104,7 +105,8 @@ func (a *Admin) statement(ctx context.Context, from, to time.Time) (s statement,
 
 func readReport[Line any](ctx context.Context, a *Admin, name, path string, from, to time.Time, by ...string) (buckets []bucket[Line], err error) {
 	address, query := a.organizations.JoinPath(path), url.Values{
-		"starting_at": {from.Format(time.RFC3339)}, "ending_at": {to.Format(time.RFC3339)},
+		// The docs promise only the buckets that end before ending_at, so it is a day late.
+		"starting_at": {from.Format(time.RFC3339)}, "ending_at": {to.Add(day).Format(time.RFC3339)},
 		"bucket_width": {"1d"}, "limit": {fmt.Sprint(maxDays)}, "group_by[]": by,
 	}
 	for n := 1; ; n++ {
@@ -113,7 +115,7 @@ func readReport[Line any](ctx context.Context, a *Admin, name, path string, from
 			HasMore bool            `json:"has_more"`
 			Next    string          `json:"next_page"`
 		}
-		a.progress(fmt.Sprintf("reading Anthropic's %s report, page %d", name, n))
+		a.progress(fmt.Sprintf("reading Anthropic's %s report from %s, page %d", name, address.Host, n))
 		address.RawQuery = query.Encode()
 		switch err = a.get(ctx, address, &page); {
 		case err != nil:
@@ -137,10 +139,16 @@ func readReport[Line any](ctx context.Context, a *Admin, name, path string, from
 	}
 }
 
-// isDefaultWorkspace asks, since responses give the default workspace an id where the reports give it none.
-func (a *Admin) isDefaultWorkspace(ctx context.Context, id string) bool {
-	var workspace struct{ Name string }
-	return a.get(ctx, a.organizations.JoinPath("workspaces", url.PathEscape(id)), &workspace) == nil && workspace.Name == "Default"
+// findDefault says which of some ids is the default workspace's, or -1. Responses give it an id where the reports give it none.
+func (a *Admin) findDefault(ctx context.Context, ids []string) int {
+	return slices.IndexFunc(ids, func(id string) bool {
+		var workspace struct{ Name string }
+		err := a.get(ctx, a.organizations.JoinPath("workspaces", url.PathEscape(id)), &workspace)
+		if answer, ok := errors.AsType[*apiclient.Error](err); err == nil || ok && answer.Type == "not_found_error" {
+			return workspace.Name == "Default"
+		}
+		return len(ids) == 1 // The key may not read workspaces, and there is no other that it could be.
+	})
 }
 
 // get tries again after a 429 or a 5xx, when the answer says to if it does.

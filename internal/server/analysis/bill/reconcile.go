@@ -81,7 +81,7 @@ func Reconcile(ctx context.Context, admin *Admin, log Log, sel calllog.Selection
 	}
 	billedWorkspaces := s.ledger.workspaces()
 
-	filters := map[string][]string{}
+	filtered, filters := len(sel.Filters)+len(sel.Except) > 0, map[string][]string{}
 	maps.Copy(filters, sel.Filters)
 	filters["provider"], filters["billing"] = []string{call.ProviderAnthropic}, []string{call.BillingAPI}
 	sel.Filters = filters
@@ -93,7 +93,7 @@ func Reconcile(ctx context.Context, admin *Admin, log Log, sel calllog.Selection
 	unbilled := slices.DeleteFunc(s.ledger.workspaces(), func(id string) bool { return id == "" || slices.Contains(billedWorkspaces, id) })
 	defaultID := ""
 	if slices.Contains(billedWorkspaces, "") {
-		if i := slices.IndexFunc(unbilled, func(id string) bool { return len(unbilled) == 1 || admin.isDefaultWorkspace(ctx, id) }); i >= 0 {
+		if i := admin.findDefault(ctx, unbilled); i >= 0 {
 			defaultID = unbilled[i]
 			unbilled = slices.Delete(unbilled, i, i+1)
 		}
@@ -110,6 +110,9 @@ func Reconcile(ctx context.Context, admin *Admin, log Log, sel calllog.Selection
 	r.split(both)
 	r.explainUnseen(both, s.models)
 	r.Notes = notes(r, s, workspaceFacts{defaultID: defaultID, unbilled: unbilled, several: len(billedWorkspaces) > 1 || !slices.Contains(billedWorkspaces, "")}, time.Now().Before(sel.To))
+	if filtered {
+		r.Notes = append(r.Notes, "The filters narrow only the log. The bill is the whole organization's, so the calls of it that they leave out are unseen.")
+	}
 	batches, err := NoteUnseenBatches(ctx, log, sel)
 	r.Notes = append(r.Notes, batches...)
 	return r, cmp.Or(err, ctx.Err())

@@ -117,6 +117,20 @@ func TestOnlyWhatAnthropicBillsIsHeldAgainstIt(t *testing.T) {
 	}
 }
 
+func TestAnotherOrganizationsWorkspaceIsNotTakenForTheDefault(t *testing.T) {
+	o := newOrganization(t, june, 0)
+	o.bill.Charge(o.now(), answered(sim.DefaultWorkspace))
+	o.call("chat", answered("wrkspc_theirs"))
+	o.write()
+	wantNote(t, o.reconcile(nil).Notes, "The bill does not have wrkspc_theirs.")
+
+	ours := wholeJune
+	ours.Except = map[string][]string{"workspace": {"wrkspc_theirs"}}
+	r := must(Reconcile(t.Context(), adminOf(t, o.bill, func(string) {}), o.log, ours, nil))
+	wantUSD(t, "unseen", r.UnseenUSD, 1.68)
+	wantNote(t, r.Notes, "The filters narrow only the log.")
+}
+
 func TestItWaitsAsLongAsItIsAskedTo(t *testing.T) {
 	var asked []time.Time
 	var said []string

@@ -3,7 +3,6 @@ package payer
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"time"
 
@@ -17,7 +16,7 @@ import (
 const (
 	// resultsLife is a day more than the API keeps a batch's results.
 	resultsLife = 30 * 24 * time.Hour
-	// The intake waits for a search, so one that fails is not repeated for each of a batch's 100,000 items.
+	// The intake waits for a search, so none follows one that failed, and a batch's 100,000 items share theirs.
 	searchTimeout = 5 * time.Second
 	searchEvery   = time.Minute
 
@@ -32,6 +31,8 @@ type Stage struct {
 
 	mu      sync.Mutex
 	batches recent.Map[batch]
+	// failed is when a search last did.
+	failed time.Time
 }
 
 type batch struct {
@@ -60,16 +61,16 @@ func (s *Stage) charge(r *call.Record) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if r.Operation == call.OpBatches { // Of those calls, only the creation names its batch.
-		s.batches.Put(r.BatchID, batch{creator: new(copyOf(&r.Caller))})
+		s.batches.Put(r.BatchID, batch{creator: new(r.AsPayer())})
 		return
 	}
 	b, _ := s.batches.Get(r.BatchID)
-	if b.creator == nil && s.log != nil && time.Since(b.searched) > searchEvery {
+	if b.creator == nil && s.log != nil && min(time.Since(b.searched), time.Since(s.failed)) > searchEvery {
 		b = batch{s.search(r), time.Now()}
 		s.batches.Put(r.BatchID, b)
 	}
 	if b.creator != nil {
-		r.Caller = copyOf(b.creator)
+		r.Caller = b.creator.AsPayer()
 	}
 }
 
@@ -80,16 +81,11 @@ func (s *Stage) search(item *call.Record) *call.Caller {
 		From: item.Time.Add(-resultsLife), Filters: map[string][]string{"operation": {call.OpBatches}, "batch_id": {item.BatchID}},
 	}, 1, "")
 	if err != nil {
+		s.failed = time.Now()
 		s.logger.Warn().Err(err).Str("batch_id", item.BatchID).Msg("the batch's creator could not be looked up, so its items are charged to whoever downloaded them")
 	}
 	if len(page.Calls) == 0 {
 		return nil
 	}
-	return &page.Calls[0].Caller
-}
-
-func copyOf(c *call.Caller) call.Caller {
-	clone := *c
-	clone.Labels = slices.Clone(c.Labels)
-	return clone
+	return new(page.Calls[0].AsPayer())
 }

@@ -1,6 +1,7 @@
 package payer
 
 import (
+	"context"
 	"path/filepath"
 	"reflect"
 	"testing"
@@ -9,6 +10,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/stopscope/stopscope/internal/call"
+	"github.com/stopscope/stopscope/internal/server/calllog"
 	"github.com/stopscope/stopscope/internal/server/calllog/sqlite"
 )
 
@@ -30,7 +32,9 @@ func TestItemsAreChargedToTheCreatorThatThisRunOrTheLogHasSeen(t *testing.T) {
 	}
 	var passed *call.Record
 	stage := New(store, zerolog.Nop(), func(r *call.Record) { passed = r })
-	stage.Add(record(call.OpBatches, "fresh", "ads", 0))
+	fresh := record(call.OpBatches, "fresh", "ads", 0)
+	fresh.User, fresh.Session = "erased before the download", "and so is this"
+	stage.Add(fresh)
 	for range 2 {
 		for batchID, payer := range map[string]string{"logged": "search", "fresh": "ads", "unseen": "etl", "": "etl"} {
 			if stage.Add(record(call.OpBatchItem, batchID, "etl", 0)); !reflect.DeepEqual(passed.Caller, caller(payer)) {
@@ -38,5 +42,26 @@ func TestItemsAreChargedToTheCreatorThatThisRunOrTheLogHasSeen(t *testing.T) {
 			}
 			passed.Labels[0].Value = "changed by a later stage"
 		}
+	}
+}
+
+type brokenLog struct {
+	calllog.Reader
+	asked int
+}
+
+func (l *brokenLog) List(context.Context, calllog.Selection, int, string) (calllog.Page, error) {
+	l.asked++
+	return calllog.Page{}, context.DeadlineExceeded
+}
+
+func TestABrokenLogHoldsTheIntakeUpOnce(t *testing.T) {
+	log, passed := &brokenLog{}, 0
+	stage := New(log, zerolog.Nop(), func(*call.Record) { passed++ })
+	for _, batchID := range []string{"a", "b", "c"} {
+		stage.Add(&call.Record{Operation: call.OpBatchItem, BatchID: batchID})
+	}
+	if log.asked != 1 || passed != 3 {
+		t.Errorf("%d searches for %d items", log.asked, passed)
 	}
 }
