@@ -401,9 +401,9 @@ groups:
           and stopscope:rate_limit_errors:count5m offset 50s >= 3 and stopscope:rate_limit_errors:share5m offset 50s > 0.02
           unless stopscope:no_retry_after_errors:count1m > stopscope:rate_limit_errors:count1m / 2
         or
-        # Above the threshold now, and every 10 seconds of the last 9m,
+        # Above the threshold now, and for 9m of the last 13m30s,
         stopscope:rate_limit_errors:share5m > 0.05
-          and count_over_time((stopscope:rate_limit_errors:share5m > 0.05)[9m:10s]) >= 54
+          and count_over_time((stopscope:rate_limit_errors:share5m > 0.05)[13m30s:10s]) >= 54
           # by more than chance explains,
           and stopscope:rate_limit_errors:count15m >= 5
           and stopscope:rate_limit_errors:count15m > 0.05 * stopscope:requests:count15m + 2 * sqrt(0.05 * stopscope:requests:count15m)
@@ -467,9 +467,9 @@ groups:
       stopscope:auth_errors:share1m > 0.75 and stopscope:auth_errors:count1m >= 2
         and stopscope:auth_errors:count5m offset 50s >= 3 and stopscope:auth_errors:share5m offset 50s > 0.02
       or
-      # Above the threshold now, and every 10 seconds of the last 1m,
+      # Above the threshold now, and for 1m of the last 1m30s,
       stopscope:auth_errors:share5m > 0.05
-        and count_over_time((stopscope:auth_errors:share5m > 0.05)[1m:10s]) >= 6
+        and count_over_time((stopscope:auth_errors:share5m > 0.05)[1m30s:10s]) >= 6
         # by more than chance explains,
         and stopscope:auth_errors:count15m >= 5
         and stopscope:auth_errors:count15m > 0.05 * stopscope:requests:count15m + 2 * sqrt(0.05 * stopscope:requests:count15m)
@@ -511,9 +511,9 @@ groups:
       stopscope:request_errors:share1m > 0.75 and stopscope:request_errors:count1m >= 2
         and stopscope:request_errors:count5m offset 50s >= 3 and stopscope:request_errors:share5m offset 50s > 0.02
       or
-      # Above the threshold now, and every 10 seconds of the last 4m,
+      # Above the threshold now, and for 4m of the last 6m,
       stopscope:request_errors:share5m > 0.05
-        and count_over_time((stopscope:request_errors:share5m > 0.05)[4m:10s]) >= 24
+        and count_over_time((stopscope:request_errors:share5m > 0.05)[6m:10s]) >= 24
         # by more than chance explains,
         and stopscope:request_errors:count15m >= 5
         and stopscope:request_errors:count15m > 0.05 * stopscope:requests:count15m + 2 * sqrt(0.05 * stopscope:requests:count15m)
@@ -626,16 +626,16 @@ groups:
 
   - alert: ClaudeRefusalsUnrescued
     expr: |-
-      # Above the threshold now, and every 10 seconds of the last 4m,
+      # Above the threshold now, and for 4m of the last 6m,
       stopscope:unrescued:share5m > 0.02
-        and count_over_time((stopscope:unrescued:share5m > 0.02)[4m:10s]) >= 24
+        and count_over_time((stopscope:unrescued:share5m > 0.02)[6m:10s]) >= 24
         # by more than chance explains,
         and stopscope:unrescued:count15m >= 5
         and stopscope:unrescued:count15m > 0.02 * stopscope:completed:count15m + 2 * sqrt(0.02 * stopscope:completed:count15m)
         # and still so in the last minute or two.
         and max_over_time(stopscope:unrescued:share1m[30s]) > 0.02
     for: 1m
-    keep_firing_for: 15m
+    keep_firing_for: 20m
     labels: {layer: model, severity: warning}
     annotations:
       dashboard_url: http://localhost:3000/d/stopscope-refusals?var-job={{ urlquery $labels.job }}
@@ -682,16 +682,16 @@ groups:
 
   - alert: ClaudeTruncationHigh
     expr: |-
-      # Above the threshold now, and every 10 seconds of the last 4m,
+      # Above the threshold now, and for 4m of the last 6m,
       stopscope:truncated:share5m > 0.05
-        and count_over_time((stopscope:truncated:share5m > 0.05)[4m:10s]) >= 24
+        and count_over_time((stopscope:truncated:share5m > 0.05)[6m:10s]) >= 24
         # by more than chance explains,
         and stopscope:truncated:count15m >= 5
         and stopscope:truncated:count15m > 0.05 * stopscope:completed:count15m + 2 * sqrt(0.05 * stopscope:completed:count15m)
         # and still so in the last minute or two.
         and max_over_time(stopscope:truncated:share1m[30s]) > 0.05
     for: 1m
-    keep_firing_for: 15m
+    keep_firing_for: 20m
     labels: {layer: model, severity: warning}
     annotations:
       dashboard_url: http://localhost:3000/d/stopscope-refusals?var-job={{ urlquery $labels.job }}
@@ -710,16 +710,16 @@ groups:
 
   - alert: ClaudeUnusableAnswers
     expr: |-
-      # Above the threshold now, and every 10 seconds of the last 4m,
+      # Above the threshold now, and for 4m of the last 6m,
       stopscope:unusable:share5m > 0.1
-        and count_over_time((stopscope:unusable:share5m > 0.1)[4m:10s]) >= 24
+        and count_over_time((stopscope:unusable:share5m > 0.1)[6m:10s]) >= 24
         # by more than chance explains,
         and stopscope:unusable:count15m >= 5
         and stopscope:unusable:count15m > 0.1 * stopscope:completed:count15m + 2 * sqrt(0.1 * stopscope:completed:count15m)
         # and still so in the last minute or two.
         and max_over_time(stopscope:unusable:share1m[30s]) > 0.1
     for: 1m
-    keep_firing_for: 15m
+    keep_firing_for: 20m
     labels: {layer: model, severity: warning}
     annotations:
       dashboard_url: http://localhost:3000/d/stopscope-refusals?var-job={{ urlquery $labels.job }}
@@ -752,9 +752,9 @@ groups:
       stopscope:unreadable:share1m > 0.75 and stopscope:unreadable:count1m >= 2
         and stopscope:unreadable:count5m offset 50s >= 3 and stopscope:unreadable:share5m offset 50s > 0.02
       or
-      # Above the threshold now, and every 10 seconds of the last 4m,
+      # Above the threshold now, and for 4m of the last 6m,
       stopscope:unreadable:share5m > 0.01
-        and count_over_time((stopscope:unreadable:share5m > 0.01)[4m:10s]) >= 24
+        and count_over_time((stopscope:unreadable:share5m > 0.01)[6m:10s]) >= 24
         # by more than chance explains,
         and stopscope:unreadable:count15m >= 5
         and stopscope:unreadable:count15m > 0.01 * stopscope:requests:count15m + 2 * sqrt(0.01 * stopscope:requests:count15m)
@@ -763,7 +763,7 @@ groups:
       # Or, on thin traffic, nothing but such failures: see the latch above.
       or last_over_time(stopscope:unreadable:latch[3h]) > 0
     for: 1m
-    keep_firing_for: 15m
+    keep_firing_for: 20m
     labels: {blind_spot: unreadable, layer: self, severity: warning}
     annotations:
       dashboard_url: http://localhost:3000/d/stopscope-overview?var-job={{ urlquery $labels.job }}

@@ -29,9 +29,9 @@ func (m measures) beyondChance(share level, window string) string {
 }
 
 const lastingTemplate = `
-# Above the threshold now, and every 10 seconds of the last <before>,
+# Above the threshold now, and for <before> of the last <window>,
 <share:5m> > <threshold>
-  and count_over_time((<share:5m> > <threshold>)[<before>:10s]) >= <evaluations>
+  and count_over_time((<share:5m> > <threshold>)[<window>:10s]) >= <evaluations>
   # by more than chance explains,
   and <bad:15m> >= 5
   and <beyondChance>
@@ -42,7 +42,8 @@ const lastingTemplate = `
 func (b *builder) lasting(a *alertdef.Alert, m measures) string {
 	threshold, before := b.threshold(a), a.Lasts-a.For
 	return m.fill(lastingTemplate, terms{
-		"threshold": threshold.String(), "before": duration(before), "evaluations": number(before.Seconds() / 10), "beyondChance": m.beyondChance(threshold, "15m"),
+		"threshold": threshold.String(), "before": duration(before), "window": duration(before * 3 / 2),
+		"evaluations": number(before.Seconds() / 10), "beyondChance": m.beyondChance(threshold, "15m"),
 	})
 }
 

@@ -175,7 +175,7 @@ var (
 		},
 		Measure: Refusals, Lead: 30 * time.Minute,
 		Unit: Share, Setting: threshold.UnrescuedShare,
-		Lasts: 5 * time.Minute, For: time.Minute, KeepFiringFor: 15 * time.Minute,
+		Lasts: 5 * time.Minute, For: time.Minute, KeepFiringFor: 20 * time.Minute,
 		Form: ShareOfAnswers, Events: "unrescued",
 		Summary: "Refusals that no fallback rescued reached <value> of the calls of <subject>.",
 	})
@@ -199,7 +199,7 @@ var (
 		Calls:   Calls{Only: live("stop_reason", call.StopMaxTokens, call.StopContextWindow), Except: Filters{"resumable": {"true"}}},
 		Measure: Truncation, Lead: 30 * time.Minute,
 		Unit: Share, Setting: threshold.TruncationShare,
-		Lasts: 5 * time.Minute, For: time.Minute, KeepFiringFor: 15 * time.Minute,
+		Lasts: 5 * time.Minute, For: time.Minute, KeepFiringFor: 20 * time.Minute,
 		Form: ShareOfAnswers, Events: "truncated",
 		Summary: "Answers cut off by max_tokens or the context window reached <value> of those to <subject>.",
 	})
@@ -207,7 +207,7 @@ var (
 		Name: "ClaudeUnusableAnswers", Layer: Model, Severity: Warning, Dashboard: "refusals",
 		Calls: Calls{Only: live("anomaly", "empty_end_turn", "failed_answer")}, Measure: Matching, Lead: 30 * time.Minute,
 		Unit: Share, Threshold: 0.1,
-		Lasts: 5 * time.Minute, For: time.Minute, KeepFiringFor: 15 * time.Minute,
+		Lasts: 5 * time.Minute, For: time.Minute, KeepFiringFor: 20 * time.Minute,
 		Form: ShareOfAnswers, Events: "unusable",
 		Summary: "Empty or failed answers reached <value> of those to <subject>.",
 	})
@@ -226,7 +226,7 @@ var (
 		Name: "StopscopeBlind", Layer: Self, Severity: Warning, BlindSpot: "unreadable", Dashboard: "overview",
 		Calls: Calls{Only: live("outcome", call.Unreadable)}, Measure: Matching, Lead: 30 * time.Minute,
 		Unit: Share, Threshold: 0.01,
-		Lasts: 5 * time.Minute, For: time.Minute, KeepFiringFor: 15 * time.Minute,
+		Lasts: 5 * time.Minute, For: time.Minute, KeepFiringFor: 20 * time.Minute,
 		Form: ShareOfRequests, Events: "unreadable",
 		Summary: "Stopscope could not read <value> of the responses to <subject>, and missed their refusals and tokens.",
 	})

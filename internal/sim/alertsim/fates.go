@@ -1,6 +1,7 @@
 package alertsim
 
 import (
+	"slices"
 	"time"
 
 	"github.com/stopscope/stopscope/internal/catalog"
@@ -67,6 +68,7 @@ var (
 	looping = answer(onCalls(catalog.Mistakes, "mistake", "tool_loop"))
 
 	answeredByOther = &fate{counts: []*shape{onModel(otherModel, catalog.Requests, "workspace", "w", "outcome", "completed")}, lasts: callTime}
+	rescuedByOther  = &fate{counts: append(slices.Clone(answeredByOther.counts), rescued.counts[1:3]...), lasts: callTime}
 	givenUpOnOther  = &fate{
 		counts: []*shape{onModel(otherModel, catalog.Requests, "workspace", "w", "outcome", "canceled"), onModel(otherModel, catalog.Stalls)},
 		lasts:  time.Minute,
