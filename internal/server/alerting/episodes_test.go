@@ -437,7 +437,7 @@ func TestABrokenCacheIsGivenItsReason(t *testing.T) {
 	withShop(t, alertdef.CacheBroken, func(t *testing.T, s *shop) {
 		s.begin(func(r *call.Record) { r.Version, r.CacheMiss, r.WastedUSD = "v2", call.MissSystemChanged, 0.1 })
 		equal(t, "the cause", s.hook.last("likely_cause"), "Calls miss the cache because the system prompt changes between turns. "+
-			"It began with version v2, first seen at 2000-01-01 00:10 UTC. It wastes about $36.3 an hour.")
+			"It began with version v2, first seen at 2000-01-01 00:10 UTC. It wastes about $36.30 an hour.")
 		contains(t, "the link", s.hook.last("calls_url"), "cache_miss=system_changed")
 	})
 }

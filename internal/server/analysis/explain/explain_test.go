@@ -150,12 +150,12 @@ func TestWhatTheAnswerSays(t *testing.T) {
 			if i%3 == 0 {
 				c.Model.Name, c.CostUSD = "opus", 0.05
 			}
-		}, "100% of the extra cost comes from model opus of checkout, first seen at 2026-11-03 13:45 UTC. Its spend is $60 an hour."},
+		}, "100% of the extra cost comes from model opus of checkout, first seen at 2026-11-03 13:45 UTC. Its spend is $60.00 an hour."},
 		{"one session in a loop", "of=cost", func(i int, c *brief) {
 			if i%9 == 0 {
 				c.User, c.Session, c.CostUSD = "", "loop", 1
 			}
-		}, "from session loop of checkout. Its spend is $400 an hour. Without it the spend is $32 an hour, as usual."},
+		}, "from session loop of checkout. Its spend is $400.00 an hour. Without it the spend is $32.00 an hour, as usual."},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			if _, body := ask(t, onDisk(t, steady(c.edit)), theWindow+c.query); !strings.Contains(body, c.want) {
@@ -208,12 +208,12 @@ func TestAPromptThatIsNewOnEveryCallBreaksTheCache(t *testing.T) {
 		"a timestamp in the prompt": {
 			func(i int, r *call.Record) { r.Version, r.Prompt, r.Attempts[0].CostUSD = "v42", fmt.Sprint(i), 0.06 },
 			"Calls miss the cache because the system prompt is new on nearly every call. " +
-				"It began with version v42, first seen at 2026-11-03 13:45 UTC. It wastes about $180 an hour.",
+				"It began with version v42, first seen at 2026-11-03 13:45 UTC. It wastes about $180.00 an hour.",
 		},
 		"shuffled tools": {
 			func(i int, r *call.Record) { r.Tools, r.Attempts[0].CostUSD = fmt.Sprint(i), 0.02 },
 			"Calls miss the cache because the tool definitions are new on nearly every call. " +
-				"It began at 2026-11-03 13:45 UTC, in version v41, which was already running. It wastes about $36 an hour.",
+				"It began at 2026-11-03 13:45 UTC, in version v41, which was already running. It wastes about $36.00 an hour.",
 		},
 		"one new prompt": {func(_ int, r *call.Record) { r.Version, r.Prompt, r.Attempts[0].CostUSD = "v42", "bb22", 0.06 }, ""},
 	} {

@@ -11,7 +11,7 @@ import (
 func (m Measure) format(rate float64) string {
 	switch m {
 	case Cost:
-		return "$" + rounded(rate, 3) + " an hour"
+		return fmt.Sprintf("$%.2f an hour", rate)
 	case Latency:
 		return rounded(rate, 2) + " s"
 	default:
