@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/stopscope/stopscope/internal/apiclient"
+	"github.com/stopscope/stopscope/internal/words"
 )
 
 // maxAnswer bounds a batch object.
@@ -76,7 +77,7 @@ func (c *Client) Results(ctx context.Context, id string) (Input, io.Closer, erro
 	case err != nil:
 		return in, nil, in.failed(err)
 	case batch.Status != "ended":
-		return in, nil, fmt.Errorf("%s has not ended, so it has no results yet: it is %s, with %s", id, c.api.Shown(batch.Status), counted(in.Items, "request"))
+		return in, nil, fmt.Errorf("%s has not ended, so it has no results yet: it is %s, with %s", id, c.api.Shown(batch.Status), words.Counted(in.Items, "request"))
 	case batch.ArchivedAt != "":
 		return in, nil, fmt.Errorf("%s is archived: the API keeps results for 29 days from a batch's creation", id)
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stopscope/stopscope/internal/assess"
 	"github.com/stopscope/stopscope/internal/call"
+	"github.com/stopscope/stopscope/internal/words"
 )
 
 // An estimate guesses what a retry will cost. A refusal reports the tokens of its prompt;
@@ -32,10 +33,10 @@ func (e *estimate) describe(model string, rules assess.Rules) string {
 	}
 	switch {
 	case unknown > 0:
-		return fmt.Sprintf("the cost cannot be estimated: the tokens or the price of %s are not known", counted(unknown, "request"))
+		return fmt.Sprintf("the cost cannot be estimated: the tokens or the price of %s are not known", words.Counted(unknown, "request"))
 	case output == 0:
-		return fmt.Sprintf("the prompts will cost about %s at batch prices; the batch has no answer to estimate the output from", dollars(usd))
+		return fmt.Sprintf("the prompts will cost about %s at batch prices; the batch has no answer to estimate the output from", words.Dollars(usd))
 	default:
-		return fmt.Sprintf("the retry will cost about %s at batch prices, if its answers average %s as the batch's others did", dollars(usd), counted(int(output), "token"))
+		return fmt.Sprintf("the retry will cost about %s at batch prices, if its answers average %s as the batch's others did", words.Dollars(usd), words.Counted(int(output), "token"))
 	}
 }

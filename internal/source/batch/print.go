@@ -14,6 +14,7 @@ import (
 
 	"github.com/stopscope/stopscope/internal/apiclient"
 	"github.com/stopscope/stopscope/internal/catalog"
+	"github.com/stopscope/stopscope/internal/words"
 )
 
 // WriteJSON prints the report for programs.
@@ -26,7 +27,7 @@ func (r *Report) WriteJSON(w io.Writer) error {
 // WriteTable prints the report for people.
 func (r *Report) WriteTable(w io.Writer) error {
 	var out strings.Builder
-	fmt.Fprintf(&out, "%s: %s refused (%s), %s errored\n", counted(int(r.Items), "result"),
+	fmt.Fprintf(&out, "%s: %s refused (%s), %s errored\n", words.Counted(int(r.Items), "result"),
 		humanize.Comma(r.Refused), percent(r.Refused, r.Items), humanize.Comma(r.Results["errored"]))
 	for _, t := range []table{
 		r.shares("RESULT", r.Results), r.shares("ERROR CLASS", r.ErrorClasses), r.shares("ERROR TYPE", r.Errors),
@@ -38,9 +39,9 @@ func (r *Report) WriteTable(w io.Writer) error {
 	for _, category := range r.Refusals.ranked() {
 		refusedCost += r.RefusedTokens[category].CostUSD
 	}
-	fmt.Fprintf(&out, "\nEstimated cost: %s, of which refusals %s (batch prices as of %s)\n", dollars(r.CostUSD), dollars(refusedCost), apiclient.Printable(r.PricesAsOf))
+	fmt.Fprintf(&out, "\nEstimated cost: %s, of which refusals %s (batch prices as of %s)\n", words.Dollars(r.CostUSD), words.Dollars(refusedCost), apiclient.Printable(r.PricesAsOf))
 	if r.UnpricedTokens > 0 {
-		fmt.Fprintf(&out, "That leaves out %s with no price; --prices adds one.\n", counted(int(r.UnpricedTokens), "token"))
+		fmt.Fprintf(&out, "That leaves out %s with no price; --prices adds one.\n", words.Counted(int(r.UnpricedTokens), "token"))
 	}
 	_, err := io.WriteString(w, out.String())
 	return err
@@ -64,7 +65,7 @@ func (r *Report) refusalTable() table {
 	t[0] = append(t[0], "BILLED TOKENS", "FREE TOKENS", "UNKNOWN", "COST")
 	for i, category := range r.Refusals.ranked() {
 		used := r.RefusedTokens[category]
-		t[i+1] = append(t[i+1], humanize.Comma(used.Billed), humanize.Comma(used.Free), humanize.Comma(used.Unknown), dollars(used.CostUSD))
+		t[i+1] = append(t[i+1], humanize.Comma(used.Billed), humanize.Comma(used.Free), humanize.Comma(used.Unknown), words.Dollars(used.CostUSD))
 	}
 	return t
 }
@@ -76,7 +77,7 @@ func (r *Report) modelTable() table {
 		for _, tokenType := range catalog.TokenType.Values[:len(used.Tokens)] {
 			row = append(row, humanize.Comma(used.Tokens[tokenType]))
 		}
-		cost := dollars(used.CostUSD)
+		cost := words.Dollars(used.CostUSD)
 		if used.UnpricedTokens > 0 && used.CostUSD == 0 {
 			cost = "no price"
 		}
@@ -96,13 +97,6 @@ func percent(part, whole int64) string {
 	default:
 		return fmt.Sprintf("%.1f%%", share)
 	}
-}
-
-func dollars(usd float64) string {
-	if 0 < usd && usd < 0.01 {
-		return "<$0.01"
-	}
-	return "$" + humanize.FormatFloat("#,###.##", usd)
 }
 
 // A table is a header and its rows: a name on the left, then figures aligned right.

@@ -12,6 +12,7 @@ import (
 	"github.com/stopscope/stopscope/internal/catalog"
 	"github.com/stopscope/stopscope/internal/sink/metrics"
 	"github.com/stopscope/stopscope/internal/wire"
+	"github.com/stopscope/stopscope/internal/words"
 )
 
 // A Report is the counts of one or more batches. Its JSON form is a promise to users.
@@ -119,10 +120,10 @@ func (rp *Reporter) Add(ctx context.Context, in Input) error {
 		rp.Export.endBatch(batchID)
 	}
 	if unreadable.count > 0 {
-		rp.note(fmt.Sprintf("%s: %s with an unknown type or no stop reason: %s", in.Name, counted(unreadable.count, "result"), unreadable))
+		rp.note(fmt.Sprintf("%s: %s with an unknown type or no stop reason: %s", in.Name, words.Counted(unreadable.count, "result"), unreadable))
 	}
 	if miscounted.count > 0 {
-		rp.note(fmt.Sprintf("%s: the tokens and the cost are too low, as a token count cannot be read in %s: %s", in.Name, counted(miscounted.count, "result"), miscounted))
+		rp.note(fmt.Sprintf("%s: the tokens and the cost are too low, as a token count cannot be read in %s: %s", in.Name, words.Counted(miscounted.count, "result"), miscounted))
 	}
 	rp.report.UnreadableCounts += int64(miscounted.count)
 	rp.report.Duplicates += int64(repeats)

@@ -192,8 +192,8 @@ func TestTextStaysText(t *testing.T) {
 }
 
 func TestFiguresNeverRoundToNothing(t *testing.T) {
-	got := []string{percent(0, 0), percent(1, 100_000), percent(99_999, 100_000), percent(1, 1), dollars(0), dollars(0.004), dollars(1234.567)}
-	if diff := cmp.Diff([]string{"0.0%", "<0.1%", ">99.9%", "100.0%", "$0.00", "<$0.01", "$1,234.57"}, got); diff != "" {
+	got := []string{percent(0, 0), percent(1, 100_000), percent(99_999, 100_000), percent(1, 1)}
+	if diff := cmp.Diff([]string{"0.0%", "<0.1%", ">99.9%", "100.0%"}, got); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"github.com/stopscope/stopscope/internal/wire"
+	"github.com/stopscope/stopscope/internal/words"
 )
 
 // An idSet holds ids as 64-bit hashes, as the transport does.
@@ -66,11 +67,11 @@ func readResults(in Input, seen idSet, note func(string), visit func(wire.Result
 	case failure != nil:
 		return 0, failure
 	case len(seen) < in.Items:
-		return 0, fmt.Errorf("%s: the download was cut short at %d of %s; run the command again", in.Name, len(seen), counted(in.Items, "result"))
+		return 0, fmt.Errorf("%s: the download was cut short at %d of %s; run the command again", in.Name, len(seen), words.Counted(in.Items, "result"))
 	case len(seen) == 0:
 		note(in.Name + " holds no results")
 	case repeats.count > 0:
-		note(fmt.Sprintf("%s: skipped %s whose custom_id came before: %s", in.Name, counted(repeats.count, "result"), repeats))
+		note(fmt.Sprintf("%s: skipped %s whose custom_id came before: %s", in.Name, words.Counted(repeats.count, "result"), repeats))
 	}
 	return repeats.count, nil
 }

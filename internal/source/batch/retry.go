@@ -11,6 +11,7 @@ import (
 	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/modelname"
 	"github.com/stopscope/stopscope/internal/wire"
+	"github.com/stopscope/stopscope/internal/words"
 )
 
 // The API's limits on one batch. It says "256 MB", and this is the smaller reading.
@@ -74,13 +75,13 @@ func (r *Retry) ReadResults(in Input) error {
 	}
 	if leftOut.count > 0 {
 		r.Note(fmt.Sprintf("left out %s: %s; change the prompt, or give --include-reasoning-extraction",
-			counted(leftOut.count, "reasoning_extraction refusal"), leftOut))
+			words.Counted(leftOut.count, "reasoning_extraction refusal"), leftOut))
 	}
 	if unfinished > 0 {
-		r.Note(fmt.Sprintf("left out %s with no answer (errored, canceled or expired): only refusals are retried", counted(unfinished, "request")))
+		r.Note(fmt.Sprintf("left out %s with no answer (errored, canceled or expired): only refusals are retried", words.Counted(unfinished, "request")))
 	}
 	if sameModel > 0 {
-		r.Note(fmt.Sprintf("%s is the model that refused %s, and is likely to refuse again", r.Model, counted(sameModel, "request")))
+		r.Note(fmt.Sprintf("%s is the model that refused %s, and is likely to refuse again", r.Model, words.Counted(sameModel, "request")))
 	}
 	return nil
 }
@@ -151,10 +152,10 @@ func (r *Retry) build(in Input, maxBytes int64) (*Body, error) {
 		return nil, in.failed(tooLarge)
 	}
 	if repeats.count > 0 {
-		r.Note(fmt.Sprintf("%s: skipped %s whose custom_id came before: %s", in.Name, counted(repeats.count, "request"), repeats))
+		r.Note(fmt.Sprintf("%s: skipped %s whose custom_id came before: %s", in.Name, words.Counted(repeats.count, "request"), repeats))
 	}
 	if noResult.count > 0 {
-		r.Note(fmt.Sprintf("%s: left out %s with no result: %s", in.Name, counted(noResult.count, "request"), noResult))
+		r.Note(fmt.Sprintf("%s: left out %s with no result: %s", in.Name, words.Counted(noResult.count, "request"), noResult))
 	}
 	var missing idList
 	for _, id := range r.refused {
@@ -163,7 +164,7 @@ func (r *Retry) build(in Input, maxBytes int64) (*Body, error) {
 		}
 	}
 	if missing.count > 0 {
-		return nil, fmt.Errorf("%s has no request for %s: %s; is it this batch's file?", in.Name, counted(missing.count, "refused result"), missing)
+		return nil, fmt.Errorf("%s has no request for %s: %s; is it this batch's file?", in.Name, words.Counted(missing.count, "refused result"), missing)
 	}
 	return &body, nil
 }
@@ -208,4 +209,4 @@ func (b *Body) Reader() io.Reader {
 }
 
 // String describes the body.
-func (b *Body) String() string { return counted(len(b.requests), "refused request") }
+func (b *Body) String() string { return words.Counted(len(b.requests), "refused request") }

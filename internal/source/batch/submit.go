@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/stopscope/stopscope/internal/apiclient"
+	"github.com/stopscope/stopscope/internal/words"
 )
 
 // Submit creates a batch and returns its id. The API cannot tell a repeat from a new batch, so
@@ -40,7 +41,7 @@ func (c *Client) Submit(ctx context.Context, body *Body) (string, error) {
 	}
 	return "", fmt.Errorf("the batch may or may not have been created: %w; before you submit again, "+
 		"look in the Console or at GET /v1/messages/batches for a batch of %s created at about %s",
-		err, counted(body.Requests(), "request"), began.UTC().Format(time.RFC3339))
+		err, words.Counted(body.Requests(), "request"), began.UTC().Format(time.RFC3339))
 }
 
 // gatewayGaveUp has the 4xx statuses that do not prove that the API turned the request down.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/stopscope/stopscope/internal/alertdef"
 	"github.com/stopscope/stopscope/internal/server/alerting/notify"
+	"github.com/stopscope/stopscope/internal/words"
 )
 
 // The annotations that every rule gives.
@@ -78,9 +79,9 @@ func (e *Episode) PeakText() string {
 	case alertdef.Share:
 		return threeDigits(100*peak) + "%"
 	case alertdef.USD:
-		return fmt.Sprintf("$%.2f", peak)
+		return words.Dollars(peak)
 	case alertdef.USDPerHour:
-		return fmt.Sprintf("$%.2f an hour", peak)
+		return words.Dollars(peak) + " an hour"
 	case alertdef.Factor:
 		return threeDigits(peak) + " times the usual"
 	default:
@@ -145,8 +146,8 @@ func (i *Impact) Sentence() string {
 	} else if i.OfRefusals {
 		what = ", whose refusals"
 	}
-	return fmt.Sprintf("Since %s it hit %s%s%s cost %s$%.2f.",
-		i.First.UTC().Format("Jan 2 15:04 MST"), atLeast(i.Partial), calls, what, atLeast(i.Partial || i.Unpriced), i.CostUSD)
+	return fmt.Sprintf("Since %s it hit %s%s%s cost %s%s.",
+		i.First.UTC().Format("Jan 2 15:04 MST"), atLeast(i.Partial), calls, what, atLeast(i.Partial || i.Unpriced), words.Dollars(i.CostUSD))
 }
 
 func atLeast(partial bool) string {

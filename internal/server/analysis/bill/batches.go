@@ -8,6 +8,7 @@ import (
 
 	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/server/calllog"
+	"github.com/stopscope/stopscope/internal/words"
 )
 
 // batchesAtOnce is within what a filter may list.
@@ -31,7 +32,7 @@ func NoteUnseenBatches(ctx context.Context, log calllog.Reader, sel calllog.Sele
 	if unseen == 0 {
 		return nil, err
 	}
-	return []string{fmt.Sprintf("The results of %d of the %s created in this range were never seen, so their cost is not in the log.", unseen, counted(int64(len(created)), "batch"))}, nil
+	return []string{fmt.Sprintf("The results of %d of the %s created in this range were never seen, so their cost is not in the log.", unseen, words.Counted(int64(len(created)), "batch"))}, nil
 }
 
 func batchesIn(ctx context.Context, log calllog.Reader, sel calllog.Selection) (ids []string, err error) {

@@ -10,6 +10,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
+
+	"github.com/stopscope/stopscope/internal/words"
 )
 
 type workspaceFacts struct {
@@ -33,10 +35,10 @@ func notes(r *Reconciliation, s *seen, workspaces workspaceFacts, ongoing bool) 
 	say(len(r.PartialDays) > 0, "The log covers these days only in part, or not at all, so more of their traffic is unseen: %s.", dayRanges(r.PartialDays))
 	say(!s.totalsBefore.IsZero(), "Before %s only daily totals are left. They do not tell searches, free refusals or US inference apart, so some dollars may be under price that belong under unseen, or the reverse.",
 		s.totalsBefore.Format(time.DateOnly))
-	say(cents(s.keptUSD) != 0, "%s could not be priced anew, and is as stored.", dollars(s.keptUSD))
+	say(cents(s.keptUSD) != 0, "%s could not be priced anew, and is as stored.", words.Dollars(s.keptUSD))
 	say(r.UnseenTokens > 0, "Of %s, free refusals could explain %s, and interrupted calls %s if they were as long as usual.",
-		counted(r.UnseenTokens, "unseen token"), humanize.Comma(r.FreeRefusalTokens), humanize.Comma(r.InterruptedTokens))
-	say(r.UnseenTokens < 0, "The log has %s more than were billed. It may hold another organization's calls, or batches that ran in the month before.", counted(-r.UnseenTokens, "token"))
+		words.Counted(r.UnseenTokens, "unseen token"), humanize.Comma(r.FreeRefusalTokens), humanize.Comma(r.InterruptedTokens))
+	say(r.UnseenTokens < 0, "The log has %s more than were billed. It may hold another organization's calls, or batches that ran in the month before.", words.Counted(-r.UnseenTokens, "token"))
 
 	var unpriced []string
 	for _, name := range slices.Sorted(maps.Keys(s.models)) {
@@ -53,8 +55,8 @@ func notes(r *Reconciliation, s *seen, workspaces workspaceFacts, ongoing bool) 
 
 	say(workspaces.defaultID != "", "%s is taken for the default workspace.", workspaces.defaultID)
 	say(len(workspaces.unbilled) > 0, "The bill does not have %s. To leave out another organization's calls, give workspace!=ID.", english.OxfordWordSeries(workspaces.unbilled, "or"))
-	say(workspaces.several && cents(s.unplacedUSD) != 0, "Calls for %s named no workspace, and are in the default one's rows.", dollars(s.unplacedUSD))
-	say(cents(s.priorityUSD) != 0, "Priority Tier calls for %s are left out, as they are from the cost report.", dollars(s.priorityUSD))
+	say(workspaces.several && cents(s.unplacedUSD) != 0, "Calls for %s named no workspace, and are in the default one's rows.", words.Dollars(s.unplacedUSD))
+	say(cents(s.priorityUSD) != 0, "Priority Tier calls for %s are left out, as they are from the cost report.", words.Dollars(s.priorityUSD))
 	return sentences
 }
 
@@ -75,15 +77,3 @@ func dayRanges(days []string) string {
 }
 
 func cents(usd float64) int64 { return int64(math.Round(usd * 100)) }
-
-func dollars(usd float64) string {
-	sign, n := "", cents(usd)
-	if n < 0 {
-		sign, n = "-", -n
-	}
-	return fmt.Sprintf("%s$%s.%02d", sign, humanize.Comma(n/100), n%100)
-}
-
-func counted(n int64, noun string) string {
-	return humanize.Comma(n) + " " + english.PluralWord(int(min(n, 2)), noun, "")
-}

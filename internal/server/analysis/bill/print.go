@@ -11,6 +11,7 @@ import (
 
 	"github.com/stopscope/stopscope/internal/apiclient"
 	"github.com/stopscope/stopscope/internal/server/calllog"
+	"github.com/stopscope/stopscope/internal/words"
 )
 
 // WriteJSON writes all of it.
@@ -43,7 +44,7 @@ func (r *Reconciliation) WriteText(w io.Writer) error {
 	table := [][]string{append([]string{"day (UTC)", "workspace", "model"}, dollarColumns...)}
 	add := func(split Split, cells ...string) {
 		for _, usd := range split.dollars() {
-			cells = append(cells, dollars(*usd))
+			cells = append(cells, words.Dollars(*usd))
 		}
 		table = append(table, cells)
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/pricing"
 	"github.com/stopscope/stopscope/internal/server/calllog"
+	"github.com/stopscope/stopscope/internal/words"
 )
 
 // A Log is the part of [calllog.Log] that this package reads.
@@ -197,14 +198,14 @@ func repricedNote(stored, now calllog.Row, replaced call.Usage) string {
 	if now.SubscriptionCostUSD > 0 {
 		calls += ", with the subscriptions',"
 	}
-	note := fmt.Sprintf("Priced anew, %s come to %s; as stored, to %s.", calls, dollars(now.CostUSD), dollars(stored.CostUSD))
+	note := fmt.Sprintf("Priced anew, %s come to %s; as stored, to %s.", calls, words.Dollars(now.CostUSD), words.Dollars(stored.CostUSD))
 	kept, unpriced := withoutDust(stored.CostUSD-replaced.CostUSD), stored.UnpricedTokens-replaced.UnpricedTokens
 	if kept <= 1e-9*stored.CostUSD && unpriced <= 0 {
 		return note
 	}
-	note += " " + dollars(kept) + " of that"
+	note += " " + words.Dollars(kept) + " of that"
 	if unpriced > 0 {
-		note += ", with " + counted(unpriced, "unpriced token") + ","
+		note += ", with " + words.Counted(unpriced, "unpriced token") + ","
 	}
 	return note + " is kept as stored: only totals or an earlier release's records are left of it, or the file lacks its model."
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/stopscope/stopscope/internal/server/calllog"
+	"github.com/stopscope/stopscope/internal/words"
 )
 
 // A ToolLoop is the conversation that has spent most on repeating a turn.
@@ -47,7 +48,7 @@ func (l *ToolLoop) sentence() string {
 	if l.User != "" {
 		sentence += " of user " + l.User
 	}
-	sentence += fmt.Sprintf(" repeats one turn. Its %d calls have cost $%.2f.", l.Calls, l.CostUSD)
+	sentence += fmt.Sprintf(" repeats one turn. Its %d calls have cost %s.", l.Calls, words.Dollars(l.CostUSD))
 	if l.Others > 0 {
 		sentence += fmt.Sprintf(" It is the most expensive of %d that loop.", l.Others+1)
 	}

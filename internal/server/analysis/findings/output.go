@@ -15,6 +15,7 @@ import (
 
 	"github.com/stopscope/stopscope/internal/pricing"
 	"github.com/stopscope/stopscope/internal/server/calllog"
+	"github.com/stopscope/stopscope/internal/words"
 )
 
 // Handler serves GET /api/v1/findings.
@@ -65,7 +66,7 @@ func (r *Report) WriteText(w io.Writer) error {
 	out := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0) // Flush reports any error.
 	write := func(format string, args ...any) { _, _ = english.Fprintf(out, format, args...) }
 	from, to := r.From.Format(time.RFC3339), r.To.Add(time.Second-1).Format(time.RFC3339)
-	write("From %s to %s the calls cost %s.\n\n", from, to, dollars(r.CostUSD))
+	write("From %s to %s the calls cost %s.\n\n", from, to, words.Dollars(r.CostUSD))
 	if len(r.Findings) == 0 {
 		write("Nothing to fix was found.\n\n")
 	}

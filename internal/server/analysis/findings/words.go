@@ -6,6 +6,8 @@ import (
 
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
+
+	"github.com/stopscope/stopscope/internal/words"
 )
 
 var english = message.NewPrinter(language.English)
@@ -24,17 +26,6 @@ func percent(share float64) string {
 	}
 }
 
-func dollars(usd float64) string {
-	switch {
-	case usd < 0.01:
-		return "under $0.01"
-	case usd < 100:
-		return fmt.Sprintf("$%.2f", usd)
-	default:
-		return english.Sprintf("$%.0f", usd)
-	}
-}
-
 func harm(f Finding, unpriced bool) string {
 	calls := english.Sprintf("%d calls", f.Calls)
 	if f.Calls == 1 {
@@ -44,10 +35,10 @@ func harm(f Finding, unpriced bool) string {
 	case f.USD == 0:
 		return fmt.Sprintf("That hit %s.", calls)
 	case unpriced:
-		return fmt.Sprintf("That cost %s in %s, not counting tokens that have no price.", dollars(f.USD), calls)
+		return fmt.Sprintf("That cost %s in %s, not counting tokens that have no price.", words.Dollars(f.USD), calls)
 	case f.Group == followUpGroup: // Which of the calls were left is not known, only how many.
-		return fmt.Sprintf("That is %s, whose share of the cost is %s.", calls, dollars(f.USD))
+		return fmt.Sprintf("That is %s, whose share of the cost is %s.", calls, words.Dollars(f.USD))
 	default:
-		return fmt.Sprintf("That cost %s in %s.", dollars(f.USD), calls)
+		return fmt.Sprintf("That cost %s in %s.", words.Dollars(f.USD), calls)
 	}
 }
