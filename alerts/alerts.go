@@ -36,7 +36,6 @@ type Config struct {
 	// Selector holds label matchers, such as env="prod", that are added to every query on Stopscope's metrics.
 	Selector string `kong:"-"`
 	// Overrides change thresholds for some calls. Each threshold comes from the first that matches and has it.
-	// They are taken as they are: reading the configuration file checks them.
 	Overrides []Override `kong:"-"`
 }
 
@@ -63,8 +62,10 @@ const header = `# Written by "exporter generate". Change its flags rather than t
 #                 The other groups and the dashboards read only those.
 #
 # X:count5m is the number of events in 5 minutes, and is absent if there were none.
-# X:share5m is that count over the job's requests or, for answers, over its completed calls.
+# X:share5m is that count over the job's requests ("exposed") or, for answers, over its completed calls.
 # X:latch keeps the last news while there is none, so that an alert holds between sparse calls.
+#
+# StopscopeDown is here only with --alert.down-jobs.
 `
 
 // Rules returns a Prometheus rule file, or says which settings are wrong.
@@ -97,6 +98,11 @@ func (c Config) check() error {
 		value := values[name]
 		if err := threshold.Check(name, value); err != nil {
 			return fmt.Errorf("alert.%s is %v; %w", strings.ReplaceAll(name, "_", "-"), value, err)
+		}
+	}
+	for i, o := range c.Overrides {
+		if err := threshold.CheckOverride(o.Match, o.Thresholds); err != nil {
+			return fmt.Errorf("alerts, entry %d: %w", i+1, err)
 		}
 	}
 	if _, err := regexp.Compile(c.DownJobs); err != nil {

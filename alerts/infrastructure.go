@@ -9,6 +9,7 @@ import (
 // hour takes 2% of them; at 6, six hours take 5%; at 2, they last 15 days. Each long window has a short one,
 // which ends the alert soon after the errors. Two calls that fail with both of their retries are six errors.
 const fastBurnTemplate = `
+# The objective is <objective> unless it is overridden, and the errors that it allows are the budget.
 # The value is the last minute's share after a steep rise, and else that of 5 minutes.
 (<share:1m> > 1.5 * <share:5m> and <bad:1m> >= 5 or <share:5m>)
   and (
@@ -29,7 +30,7 @@ func (b *builder) fastBurn(a *alertdef.Alert) string {
 	m, allowed := b.shareOf(a), b.threshold(a)
 	burn14, burn6 := allowed.times(14.4, 0.25), allowed.times(6, 0.25)
 	return m.fill(fastBurnTemplate, terms{
-		"allowed": allowed.String(), "burn14": burn14.String(), "burn6": burn6.String(),
+		"objective": number(b.cfg.Objective), "allowed": allowed.String(), "burn14": burn14.String(), "burn6": burn6.String(),
 		"hour": m.beyondChance(burn14, "1h"), "sixHours": m.beyondChance(burn6, "6h"),
 		"before": duration(blip - a.For), "begun": allowed.times(2, 0.025).String(),
 	}) + b.thinTraffic(a, m)

@@ -26,7 +26,7 @@ clamp_min(
 (<share:1m> > 1.5 * <share:5m> and <bad:1m> >= 5 or <share:5m>)
   # The last minute is several times the baseline,
   and <share:1m> > <factor> * <baseline>
-  # and chance does not explain it, or the last 5 or 15.
+  # and chance would give it under once in a million times, or the last 5 or 15 minutes under once in 20,000.
   and (
     <surprise:1m> > 14
     or (<surprise:5m> > 10 or <surprise:15m> > 10) and <share:5m> > <factor> * <baseline>

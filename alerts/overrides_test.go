@@ -45,3 +45,21 @@ func TestAJobTakesEachThresholdFromTheFirstEntryThatHasIt(t *testing.T) {
 	}
 	expect(t, notifications(t, series, "summary", cfg), " Infrastructure errors reached 2% of the requests of checkout.")
 }
+
+func TestBadOverridesAreNamed(t *testing.T) {
+	for want, o := range map[string]alerts.Override{
+		"needs a match":    {},
+		"needs a value":    override("job", "", "objective", 0.99),
+		"is not one of":    override("job", "a", "budget_share", 0.5),
+		"such as 0.995":    override("job", "a", "objective", 99),
+		"only by job":      override("team", "a", "headroom", 0.5),
+		"reserved":         override("model", "a", "objective", 0.99),
+		"lower-case lette": override("a) or (b", "a", "objective", 0.99),
+	} {
+		cfg := alerts.DefaultConfig()
+		cfg.Overrides = []alerts.Override{o}
+		if _, err := alerts.Rules(cfg); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%v: got %v, want an error with %q", o, err, want)
+		}
+	}
+}

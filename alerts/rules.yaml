@@ -6,8 +6,10 @@
 #                 The other groups and the dashboards read only those.
 #
 # X:count5m is the number of events in 5 minutes, and is absent if there were none.
-# X:share5m is that count over the job's requests or, for answers, over its completed calls.
+# X:share5m is that count over the job's requests ("exposed") or, for answers, over its completed calls.
 # X:latch keeps the last news while there is none, so that an alert holds between sparse calls.
+#
+# StopscopeDown is here only with --alert.down-jobs.
 groups:
 
 - name: stopscope
@@ -80,6 +82,7 @@ groups:
 
   - alert: ClaudeInfrastructureErrors
     expr: |-
+      # The objective is 0.99 unless it is overridden, and the errors that it allows are the budget.
       # The value is the last minute's share after a steep rise, and else that of 5 minutes.
       (stopscope:infrastructure_errors:share1m > 1.5 * stopscope:infrastructure_errors:share5m and stopscope:infrastructure_errors:count1m >= 5 or stopscope:infrastructure_errors:share5m)
         and (
@@ -401,7 +404,7 @@ groups:
           and stopscope:rate_limit_errors:count5m offset 50s >= 3 and stopscope:rate_limit_errors:share5m offset 50s > 0.02
           unless stopscope:no_retry_after_errors:count1m > stopscope:rate_limit_errors:count1m / 2
         or
-        # Above the threshold now, and for 9m of the last 13m30s,
+        # Above the threshold now, and for 9m of the last 13m30s (with "for", 10m),
         stopscope:rate_limit_errors:share5m > 0.05
           and count_over_time((stopscope:rate_limit_errors:share5m > 0.05)[13m30s:10s]) >= 54
           # by more than chance explains,
@@ -467,7 +470,7 @@ groups:
       stopscope:auth_errors:share1m > 0.75 and stopscope:auth_errors:count1m >= 2
         and stopscope:auth_errors:count5m offset 50s >= 3 and stopscope:auth_errors:share5m offset 50s > 0.02
       or
-      # Above the threshold now, and for 1m of the last 1m30s,
+      # Above the threshold now, and for 1m of the last 1m30s (with "for", 2m),
       stopscope:auth_errors:share5m > 0.05
         and count_over_time((stopscope:auth_errors:share5m > 0.05)[1m30s:10s]) >= 6
         # by more than chance explains,
@@ -511,7 +514,7 @@ groups:
       stopscope:request_errors:share1m > 0.75 and stopscope:request_errors:count1m >= 2
         and stopscope:request_errors:count5m offset 50s >= 3 and stopscope:request_errors:share5m offset 50s > 0.02
       or
-      # Above the threshold now, and for 4m of the last 6m,
+      # Above the threshold now, and for 4m of the last 6m (with "for", 5m),
       stopscope:request_errors:share5m > 0.05
         and count_over_time((stopscope:request_errors:share5m > 0.05)[6m:10s]) >= 24
         # by more than chance explains,
@@ -587,7 +590,7 @@ groups:
       (stopscope:refusals:share1m > 1.5 * stopscope:refusals:share5m and stopscope:refusals:count1m >= 5 or stopscope:refusals:share5m)
         # The last minute is several times the baseline,
         and stopscope:refusals:share1m > 3 * stopscope:refusals:baseline
-        # and chance does not explain it, or the last 5 or 15.
+        # and chance would give it under once in a million times, or the last 5 or 15 minutes under once in 20,000.
         and (
           stopscope:refusals:surprise1m > 14
           or (stopscope:refusals:surprise5m > 10 or stopscope:refusals:surprise15m > 10) and stopscope:refusals:share5m > 3 * stopscope:refusals:baseline
@@ -626,7 +629,7 @@ groups:
 
   - alert: ClaudeRefusalsUnrescued
     expr: |-
-      # Above the threshold now, and for 4m of the last 6m,
+      # Above the threshold now, and for 4m of the last 6m (with "for", 5m),
       stopscope:unrescued:share5m > 0.02
         and count_over_time((stopscope:unrescued:share5m > 0.02)[6m:10s]) >= 24
         # by more than chance explains,
@@ -682,7 +685,7 @@ groups:
 
   - alert: ClaudeTruncationHigh
     expr: |-
-      # Above the threshold now, and for 4m of the last 6m,
+      # Above the threshold now, and for 4m of the last 6m (with "for", 5m),
       stopscope:truncated:share5m > 0.05
         and count_over_time((stopscope:truncated:share5m > 0.05)[6m:10s]) >= 24
         # by more than chance explains,
@@ -710,7 +713,7 @@ groups:
 
   - alert: ClaudeUnusableAnswers
     expr: |-
-      # Above the threshold now, and for 4m of the last 6m,
+      # Above the threshold now, and for 4m of the last 6m (with "for", 5m),
       stopscope:unusable:share5m > 0.1
         and count_over_time((stopscope:unusable:share5m > 0.1)[6m:10s]) >= 24
         # by more than chance explains,
@@ -752,7 +755,7 @@ groups:
       stopscope:unreadable:share1m > 0.75 and stopscope:unreadable:count1m >= 2
         and stopscope:unreadable:count5m offset 50s >= 3 and stopscope:unreadable:share5m offset 50s > 0.02
       or
-      # Above the threshold now, and for 4m of the last 6m,
+      # Above the threshold now, and for 4m of the last 6m (with "for", 5m),
       stopscope:unreadable:share5m > 0.01
         and count_over_time((stopscope:unreadable:share5m > 0.01)[6m:10s]) >= 24
         # by more than chance explains,
@@ -790,7 +793,7 @@ groups:
 
   - alert: StopscopeBlind
     expr: |-
-      # Two minutes' exports failed, for each instance. A receiver's restart costs a few, and the next export makes up for them.
+      # Each instance failed 12 exports, which is two minutes' at one in 10 seconds. A receiver's restart costs fewer.
       sum by (job) (sum_over_time(stopscope:stopscope_export_failures:increase[5m]))
         >= 12 * (count by (job) (stopscope_build_info) or 1 + 0 * sum by (job) (sum_over_time(stopscope:stopscope_export_failures:increase[5m])))
     keep_firing_for: 10m
@@ -948,7 +951,7 @@ groups:
 
   - alert: ClaudeSpendSurge
     expr: |-
-      # Dollars an hour have stayed above the bar for 10 minutes.
+      # Dollars an hour have stayed above cost_usd:bar for 10 minutes.
       stopscope:cost_usd:hourly and stopscope:cost_usd:surge_bar
     keep_firing_for: 15m
     labels: {layer: spend, severity: warning}

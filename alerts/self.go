@@ -36,7 +36,7 @@ func (b *builder) labelOverflow(*alertdef.Alert) string {
 }
 
 const exportTemplate = `
-# Two minutes' exports failed, for each instance. A receiver's restart costs a few, and the next export makes up for them.
+# Each instance failed 12 exports, which is two minutes' at one in 10 seconds. A receiver's restart costs fewer.
 <failures>
   >= 12 * (count by (<job>) (<instances>) or 1 + 0 * <failures>)`
 

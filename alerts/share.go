@@ -29,7 +29,7 @@ func (m measures) beyondChance(share level, window string) string {
 }
 
 const lastingTemplate = `
-# Above the threshold now, and for <before> of the last <window>,
+# Above the threshold now, and for <before> of the last <window> (with "for", <lasts>),
 <share:5m> > <threshold>
   and count_over_time((<share:5m> > <threshold>)[<window>:10s]) >= <evaluations>
   # by more than chance explains,
@@ -42,7 +42,7 @@ const lastingTemplate = `
 func (b *builder) lasting(a *alertdef.Alert, m measures) string {
 	threshold, before := b.threshold(a), a.Lasts-a.For
 	return m.fill(lastingTemplate, terms{
-		"threshold": threshold.String(), "before": duration(before), "window": duration(before * 3 / 2),
+		"threshold": threshold.String(), "before": duration(before), "lasts": duration(a.Lasts), "window": duration(before * 3 / 2),
 		"evaluations": number(before.Seconds() / 10), "beyondChance": m.beyondChance(threshold, "15m"),
 	})
 }

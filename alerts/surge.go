@@ -45,5 +45,5 @@ func (b *builder) spendSurge(a *alertdef.Alert) string {
 	t["least"] = b.level(b.slow, a.Setting, "cost_usd:hourly").String()
 	t["bar"] = b.record(b.slow, "cost_usd:bar", t.fill(surgeBarTemplate))
 	t["earlier"], t["self"] = b.remembered("cost_usd:surge_bar"), b.recorded("cost_usd:surge_bar")
-	return "# Dollars an hour have stayed above the bar for 10 minutes.\n" + hourly + " and " + b.record(b.slow, "cost_usd:surge_bar", t.fill(surgeTemplate))
+	return "# Dollars an hour have stayed above cost_usd:bar for 10 minutes.\n" + hourly + " and " + b.record(b.slow, "cost_usd:surge_bar", t.fill(surgeTemplate))
 }

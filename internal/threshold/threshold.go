@@ -5,6 +5,9 @@ package threshold
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/prometheus/prometheus/promql/parser"
 
@@ -43,8 +46,33 @@ func Check(name string, value float64) error {
 	return errors.New(advice)
 }
 
-// ErrHeadroomByLabel refuses [Headroom] for a declared label.
-var ErrHeadroomByLabel = errors.New("headroom can be set only by job, since a rate limit has none of your labels")
+// CheckOverride says what is wrong with thresholds for the calls that match some values of "job" or of declared labels.
+func CheckOverride(match map[string][]string, thresholds map[string]float64) error {
+	labels := slices.DeleteFunc(slices.Sorted(maps.Keys(match)), func(name string) bool { return name == "job" })
+	_, headroom := thresholds[Headroom]
+	switch {
+	case len(match) == 0:
+		return errors.New("an entry needs a match; the flags set the thresholds of all other calls")
+	case len(thresholds) == 0:
+		return fmt.Errorf("an entry needs one of %s", strings.Join(Names, ", "))
+	case headroom && len(labels) > 0:
+		return errors.New("headroom can be set only by job, since a rate limit has none of your labels")
+	}
+	for _, name := range slices.Sorted(maps.Keys(match)) {
+		if len(match[name]) == 0 || slices.Contains(match[name], "") {
+			return fmt.Errorf("%s needs a value to match", name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(thresholds)) {
+		if !slices.Contains(Names, name) {
+			return fmt.Errorf("%q is not one of %s", name, strings.Join(Names, ", "))
+		}
+		if err := Check(name, thresholds[name]); err != nil {
+			return fmt.Errorf("%s is %v; %w", name, thresholds[name], err)
+		}
+	}
+	return CheckGroupable(labels...)
+}
 
 // BlindLabel names the cause of StopscopeBlind.
 const BlindLabel = "blind_spot"

@@ -19,17 +19,13 @@ const maxOverrides = 100
 func (c *File) readAlerts(section yamlfile.Field) error {
 	return section.Items(func(entry yamlfile.Field) error {
 		o, err := readOverride(entry)
-		_, headroom := o.Thresholds[threshold.Headroom]
-		switch {
-		case err != nil:
+		if err != nil {
 			return err
-		case len(o.Match) == 0:
-			return entry.Fault("an entry needs a match; the flags set the thresholds of all other calls")
-		case len(o.Thresholds) == 0:
-			return entry.Fault("an entry needs one of %s", strings.Join(threshold.Names, ", "))
-		case headroom && len(labelsOf(o)) > 0:
-			return entry.Fault("%v", threshold.ErrHeadroomByLabel)
-		case len(c.Alerts) == maxOverrides:
+		}
+		if err := threshold.CheckOverride(o.Match, o.Thresholds); err != nil {
+			return entry.Fault("%v", err)
+		}
+		if len(c.Alerts) == maxOverrides {
 			return entry.Fault("there can be at most %d entries; one can match a list of values", maxOverrides)
 		}
 		c.Alerts = append(c.Alerts, o)
