@@ -204,6 +204,7 @@ func TestRefusalsThatTheClientRescuedAreNotCounted(t *testing.T) {
 		s.play(0, 50*time.Second, func(r *call.Record) { r.Fallback = call.Fallback{Via: "client", Result: "rescued"} })
 		s.play(0, 2*time.Minute, nil)
 		contains(t, "the closing summary", s.hook.last("summary"), "it hit 7 calls. The client rescued 5 more, and the refusals of all cost $0.12.")
+		contains(t, "the link", s.hook.last("calls_url"), "client_rescued=false")
 	})
 }
 

@@ -122,7 +122,7 @@ func (a api) fields(w http.ResponseWriter, r *http.Request, q question) error {
 		}
 	}
 	labels := SpellOut([]string{EveryLabel}, names)
-	answer.Filters = slices.Concat(answer.Filters, []string{RanModel, RefusingModel}, labels)
+	answer.Filters = slices.Concat(answer.Filters, []string{RanModel, RefusingModel, ClientRescued}, labels)
 	answer.By = slices.Concat(answer.By, []string{RanModel}, labels, []string{Day, Hour})
 	begin(w, "application/json")
 	_ = json.NewEncoder(w).Encode(answer)

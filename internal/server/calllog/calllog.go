@@ -72,6 +72,8 @@ type Selection struct {
 	Latency bool
 	// Order says which rows Totals is to keep if there are too many.
 	Order Order
+	// addedValues are those of the filters that the log has put there, which their limit leaves out.
+	addedValues int
 }
 
 // MaxPageBytes ends a page early, if its calls are unusually large.

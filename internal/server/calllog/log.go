@@ -184,7 +184,10 @@ func (l *Log) ask(ctx context.Context, s Selection, c *Coverage, query func(Sele
 		s.Filters, s.Except = l.withHashes(s.Filters), l.withHashes(s.Except)
 	}
 	lacking := l.lacking(stuck)
-	err := query(s)
+	s, err := l.withoutRescued(ctx, s)
+	if err == nil {
+		err = query(s)
+	}
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return fmt.Errorf("the call log took too long; ask for a shorter range: %w", ctx.Err())
 	}

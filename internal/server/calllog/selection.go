@@ -119,7 +119,7 @@ type Condition struct {
 
 // Conditions returns the filters in a fixed order, or a [BadRequest].
 func (s Selection) Conditions() (conditions []Condition, err error) {
-	count := 0
+	count := -s.addedValues
 	for i, filters := range []map[string][]string{s.Filters, s.Except} {
 		for _, name := range slices.Sorted(maps.Keys(filters)) {
 			field, known := fieldNamed(name)
@@ -154,7 +154,7 @@ func (s Selection) Conditions() (conditions []Condition, err error) {
 }
 
 func fieldNamed(name string) (call.Field, bool) {
-	if name == RanModel || name == RefusingModel {
+	if name == RanModel || name == RefusingModel || name == ClientRescued {
 		return call.Field{Name: name, Kind: call.Text}, true
 	}
 	return call.FieldNamed(name)
@@ -189,7 +189,7 @@ func checkBy(by []string) error {
 		case name == Day || name == Hour || name == EveryLabel:
 		case !known:
 			return unknownField(name)
-		case name == RefusingModel:
+		case name == RefusingModel || name == ClientRescued:
 			return badRequest("%s is only a filter; by=%s counts refusals by model", name, RanModel)
 		case !groupable(field):
 			return badRequest("%q is added up, so totals cannot be grouped by it", name)

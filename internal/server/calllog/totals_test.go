@@ -44,6 +44,19 @@ func (s site) want(t *testing.T, path, pick, want string) {
 	}
 }
 
+func TestTheCallsThatAClientRescuedCanBeLeftOut(t *testing.T) {
+	var calls []*call.Record
+	for range 600 {
+		refused, rescue := rescued("saved"), answer("saved", "haiku", 1)
+		rescue.Parent, rescue.Fallback = refused.ID, call.Fallback{Via: "client", Result: "rescued"}
+		calls = append(calls, refused, rescue)
+	}
+	s := newSite(t, calllog.Config{}, append(calls, rescued("left"))...)
+	s.want(t, "?refused=true&client_rescued=false", "calls.#.user", `["left"]`)
+	s.want(t, "/totals?refused=true&client_rescued=false", "total.calls", "1")
+	s.want(t, "?client_rescued=true", "errorType", `"bad_data"`)
+}
+
 func TestCostAndRefusalsGoToTheModelThatRan(t *testing.T) {
 	counted := answer("a", "opus", 0)
 	counted.Operation, counted.Attempts = call.OpCountTokens, nil
