@@ -75,10 +75,12 @@ $(TOOLS)/prometheus $(TOOLS)/promtool:
 e2e: tools
 	CONFORMANCE_DIR="$(RECORDINGS)" go test -C e2e -tags e2e -p 1 -count 1 -timeout 30m ./...
 
+# EARLIER may be the path of an earlier release's binary, for bench and soak to compare with and upgrade from.
 # One package at a time, so that none disturbs another.
 bench: $(TOOLS)/victoria-logs
 	go test -p 1 -timeout 1h -run '^$$' -bench . -benchtime 3s ./instrument ./internal/source/batch ./internal/server/...
-	go test -C e2e -tags e2e -run '^$$' -bench . -benchtime 1x -p 1 ./resilience ./calls ./fleet
+	go test -C e2e -tags e2e -run '^$$' -bench . -benchtime 1x -p 1 ./resilience ./calls
+	go test -C e2e -tags e2e -run '^$$' -bench . -benchtime 1x ./fleet -earlier=$(EARLIER)
 
 FUZZTIME ?= 10m
 fuzz:
@@ -90,7 +92,7 @@ fuzz:
 
 soak:
 	go test ./internal/sim/soak -v -timeout 1h -calls 1000000
-	go test -C e2e -tags e2e ./fleet -v -timeout 1h -calls 200000
+	go test -C e2e -tags e2e ./fleet -v -timeout 1h -calls 200000 -earlier=$(EARLIER)
 
 alert-quality:
 	go test ./internal/sim/alertsim -v -timeout 3h -full

@@ -20,8 +20,8 @@ import (
 // Config adapts the rules to one installation. Start from [DefaultConfig].
 // Shares are fractions: 0.05 is 5%.
 type Config struct {
-	Objective          float64  `name:"alert.objective" default:"0.99" help:"Share of attempts that should end without an infrastructure error."`
-	ClientErrorShare   float64  `name:"alert.client-error-share" default:"0.05" help:"Share of attempts above which rate limits, auth failures or bad requests alert."`
+	Objective          float64  `name:"alert.objective" default:"0.99" help:"Share of requests that should end without an infrastructure error."`
+	ClientErrorShare   float64  `name:"alert.client-error-share" default:"0.05" help:"Share of requests above which rate limits, auth failures or bad requests alert."`
 	Headroom           float64  `name:"alert.headroom" default:"0.1" help:"Share of a rate limit that should stay unused."`
 	RefusalSpikeFactor float64  `name:"alert.refusal-spike-factor" default:"3" help:"How many times its usual refusal rate a job must reach for a spike."`
 	UnrescuedShare     float64  `name:"alert.unrescued-share" default:"0.02" help:"Share of calls above which unrescued refusals alert."`

@@ -27,7 +27,7 @@ func TestBothStoresGiveTheSameCause(t *testing.T) {
 			Attempts: []call.Attempt{{Kind: call.KindAnswer, Billed: call.Billed, CostUSD: 0.25}},
 		}
 		if i%97 == 0 || i >= calls/2 && i%23 == 7 {
-			r.Attempts = append(r.Attempts, call.Attempt{Kind: call.KindRefused, Billed: call.Billed, CostUSD: 4, Decline: call.Decline{Result: "final"}})
+			r.Attempts = append(r.Attempts, call.Attempt{Kind: call.KindRefused, Billed: call.Billed, CostUSD: 4, Refusal: call.Refusal{Result: "final"}})
 		}
 		batch.Calls = append(batch.Calls, r)
 	}

@@ -17,7 +17,7 @@ func (a *assessment) writeAttempts(v *outcome.Verdict) {
 		if turn < len(v.Refusals) {
 			d := v.Refusals[turn]
 			entry := a.entry(first, outcome.Spend{Model: d.Model, Kind: call.KindRefused, Billed: d.Billed, Category: d.Category})
-			entry.Decline = call.Decline{Phase: d.Phase, Iteration: d.Iteration, Result: d.Result}
+			entry.Refusal = call.Refusal{Phase: d.Phase, Iteration: d.Iteration, Result: d.Result}
 		}
 	}
 	for _, tool := range v.ServerTools {

@@ -1,6 +1,6 @@
 package call
 
-// An Attempt is what one model did in a call: its answer or its decline, a compaction, or advice.
+// An Attempt is what one model did in a call: its answer or its refusal, a compaction, or advice.
 type Attempt struct {
 	Model Model
 	// PricedAs is the model's spelling, where that is not its family's name. A price file may give it a price of its own.
@@ -8,8 +8,8 @@ type Attempt struct {
 	Kind, Billed string
 	// Category is set when Kind is KindRefused.
 	Category string
-	// Decline is zero unless this model declined.
-	Decline Decline
+	// Refusal is zero unless this model refused.
+	Refusal Refusal
 
 	Tokens Tokens
 	// Steps divides the tokens, if the model ran more than once. Each step is priced by the length of its own prompt.
@@ -34,13 +34,13 @@ func (a *Attempt) AddStep(step Tokens) {
 	a.Tokens.Add(step)
 }
 
-// Declined reports whether the model refused.
-func (a *Attempt) Declined() bool { return a.Decline.Result != "" }
+// Refused reports whether the model refused.
+func (a *Attempt) Refused() bool { return a.Refusal.Result != "" }
 
-// A Decline is one model's refusal.
-type Decline struct {
+// A Refusal is one model's refusal.
+type Refusal struct {
 	Phase string
-	// Iteration is how many declines came before it in the call.
+	// Iteration is how many refusals came before it in the call.
 	Iteration int
 	// Result says what followed it.
 	Result string

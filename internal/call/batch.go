@@ -47,7 +47,7 @@ func (d *Drop) Add(at time.Time) {
 
 // Healthy reports whether the call completed with nothing to look into.
 func (r *Record) Healthy() bool {
-	return r.Outcome == Completed && r.Error == Error{} && r.Anomaly == "" && r.Declines() == 0 && !r.Truncated()
+	return r.Outcome == Completed && r.Error == Error{} && r.Anomaly == "" && r.Refusals() == 0 && !r.Truncated()
 }
 
 // ParseDrop reads a drop's flat form. Its time is that of the last call, and span_ms leads back to the first.

@@ -96,11 +96,11 @@ var Fields = func() (fields []Field) {
 		fields = append(fields, Field{Name: name, Kind: kind, Number: of})
 	}
 	number("status", Integer, func(r *Record) float64 { return float64(r.Error.Status) })
-	number("declines", Integer, func(r *Record) float64 { return float64(r.Declines()) })
+	number("declines", Integer, func(r *Record) float64 { return float64(r.Refusals()) })
 	number("retry", Boolean, func(r *Record) float64 { return oneIf(r.Retry) })
 	number("resumable", Boolean, func(r *Record) float64 { return oneIf(r.Resumable) })
 	number("stalled", Boolean, func(r *Record) float64 { return oneIf(r.Stalled) })
-	number("refused", Boolean, func(r *Record) float64 { return oneIf(r.Declines() > 0) })
+	number("refused", Boolean, func(r *Record) float64 { return oneIf(r.Refusals() > 0) })
 	number("truncated", Boolean, func(r *Record) float64 { return oneIf(r.Truncated()) })
 	number("linked", Boolean, func(r *Record) float64 { return oneIf(r.Conversation != "") })
 	number("incomplete_usage", Boolean, func(r *Record) float64 { return oneIf(r.UsageIncomplete()) })

@@ -153,7 +153,7 @@ func (r *Record) usualAttempt() *Attempt {
 	}
 	a := &r.Attempts[0]
 	if a.Kind == KindAnswer && a.Billed == Billed && a.Model.Name == r.ServedModel.Name &&
-		a.Category == "" && !a.Declined() && len(a.Tools)+len(a.Steps) == 0 {
+		a.Category == "" && !a.Refused() && len(a.Tools)+len(a.Steps) == 0 {
 		return a
 	}
 	return nil

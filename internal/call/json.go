@@ -85,7 +85,7 @@ func (r *Record) AttemptsJSON() []byte {
 	for i := range r.Attempts {
 		a := &r.Attempts[i]
 		list[i] = attemptJSON{
-			a.Model.Name, a.Kind, a.Billed, a.Category, a.Decline.Phase, a.Decline.Iteration, a.Decline.Result,
+			a.Model.Name, a.Kind, a.Billed, a.Category, a.Refusal.Phase, a.Refusal.Iteration, a.Refusal.Result,
 			a.Tokens[Input], a.Tokens[Output], a.Tokens[CacheRead], a.Tokens[CacheWrite5m], a.Tokens[CacheWrite1h],
 			a.CostUSD, a.UnpricedTokens, nil, a.TokenCostUSD, a.PricedAs, a.Steps,
 		}
@@ -106,7 +106,7 @@ func ParseAttempts(text string) (attempts []Attempt, err error) {
 	for _, j := range list {
 		a := Attempt{
 			Model: Model{Name: CleanText(j.Model)}, Kind: CleanText(j.Kind), Billed: CleanText(j.Billed), Category: CleanText(j.Category),
-			Decline: Decline{CleanText(j.Phase), j.Iteration, CleanText(j.Result)},
+			Refusal: Refusal{CleanText(j.Phase), j.Iteration, CleanText(j.Result)},
 			Tokens:  Tokens{j.Input, j.Output, j.CacheRead, j.CacheWrite5m, j.CacheWrite1h},
 			CostUSD: j.CostUSD, UnpricedTokens: j.UnpricedTokens,
 			TokenCostUSD: j.TokenCostUSD, PricedAs: CleanText(j.PricedAs), Steps: j.Steps,

@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// A Record is one HTTP attempt or batch item.
+// A Record is one HTTP request or batch item.
 type Record struct {
 	// ID makes a record that is sent twice count once.
 	ID string
@@ -108,20 +108,20 @@ func (r *Record) Clone() *Record {
 	return &clone
 }
 
-// Declines counts the models that declined, whether or not another then answered.
-func (r *Record) Declines() (n int) {
+// Refusals counts the models that refused, whether or not another then answered.
+func (r *Record) Refusals() (n int) {
 	for i := range r.Attempts {
-		if r.Attempts[i].Declined() {
+		if r.Attempts[i].Refused() {
 			n++
 		}
 	}
 	return n
 }
 
-// Category is that of the first decline, or "".
+// Category is that of the first refusal, or "".
 func (r *Record) Category() string {
 	for i := range r.Attempts {
-		if r.Attempts[i].Declined() {
+		if r.Attempts[i].Refused() {
 			return r.Attempts[i].Category
 		}
 	}

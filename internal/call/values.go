@@ -82,7 +82,7 @@ const (
 	BilledUnknown = "unknown"
 )
 
-// The phases of a decline.
+// The phases of a refusal.
 const (
 	BeforeOutput = "before_output"
 	MidOutput    = "mid_output"

@@ -45,7 +45,7 @@ var (
 	Model = &Label{Name: "model", Open: true,
 		Help: "The model's family name: the one that ran on refusals, tokens, cost and server tools, else the one asked for."}
 	Workspace = &Label{Name: "workspace", Open: true, Help: "The anthropic-workspace-id response header, when it is sent."}
-	Outcome   = &Label{Name: "outcome", Help: "How the attempt ended.",
+	Outcome   = &Label{Name: "outcome", Help: "How the request ended.",
 		Values: []string{"completed", "error", "canceled", "expired", "unreadable"}}
 	Class = &Label{Name: "class", Help: "Whose problem the error is.",
 		Values: []string{"infrastructure", "spend_limit", "rate_limit", "auth", "request"}}
@@ -67,18 +67,18 @@ var (
 	Resumable = &Label{Name: "resumable", Help: "Set when the answer came with a token to continue it, and so is not cut off.", Values: []string{"true"}}
 	Category  = &Label{Name: "category", Open: true, Help: "The refusal's category: none for null, unknown when the details are missing.",
 		Values: []string{"cyber", "cryptanalysis", "bio", "frontier_llm", "reasoning_extraction", "general_harms", "none", Unknown}}
-	Phase = &Label{Name: "phase", Help: "Whether the declining model had produced output.",
+	Phase = &Label{Name: "phase", Help: "Whether the refusing model had produced output.",
 		Values: []string{"before_output", "mid_output"}}
 	Billed = &Label{Name: "billed", Help: "Whether the tokens are charged.",
 		Values: []string{"true", "false", Unknown}}
-	FallbackIteration = &Label{Name: "fallback_iteration", Help: "How many declines came before this one in the call.",
+	FallbackIteration = &Label{Name: "fallback_iteration", Help: "How many refusals came before this one in the call.",
 		Values: []string{"0", "1", "2", "3"}}
-	RefusalResult = &Label{Name: "result", Help: "What followed the decline.",
+	RefusalResult = &Label{Name: "result", Help: "What followed the refusal.",
 		Values: []string{"handed_over", "fallback_unavailable", "returned"}}
 	ToModel = &Label{Name: "to_model", Open: true, Help: "The last fallback model that ran."}
 	Via     = &Label{Name: "via", Help: "Who started the fallback.",
 		Values: []string{"server", "client"}}
-	FallbackResult = &Label{Name: "result", Help: "How the fallback ended. Sticky: it answered and nobody declined in this request.",
+	FallbackResult = &Label{Name: "result", Help: "How the fallback ended. Sticky: it answered and nobody refused in this request.",
 		Values: []string{"rescued", "refused", "sticky", "interrupted"}}
 	TokenType = &Label{Name: "type", Help: "The types do not overlap.",
 		Values: []string{"input", "output", "cache_read", "cache_write_5m", "cache_write_1h"}}

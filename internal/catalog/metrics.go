@@ -85,13 +85,13 @@ var (
 // What happened to calls.
 var (
 	Requests = callCounter("claude.requests", "{request}",
-		"HTTP attempts and batch items, by how they ended.", Workspace, Outcome)
+		"HTTP requests and batch items, by how they ended.", Workspace, Outcome)
 	Errors = callCounter("claude.errors", "{error}",
 		"Requests that failed. A refusal is never an error.", Workspace, Class, ErrorType, Status, Cause)
 	StopReasons = callCounter("claude.stop_reasons", "{response}",
 		"Requests that succeeded, by why the model stopped.", StopReason, Resumable)
 	Refusals = callCounter("claude.refusals", "{refusal}",
-		"Models that declined, whether or not a fallback then answered.", Category, Phase, Billed, FallbackIteration, RefusalResult)
+		"Models that refused, whether or not a fallback then answered.", Category, Phase, Billed, FallbackIteration, RefusalResult)
 	Fallbacks = callCounter("claude.fallbacks", "{request}",
 		"Requests on which a fallback model ran.", ToModel, Via, FallbackResult)
 	Tokens = callCounter("claude.tokens", "{token}",

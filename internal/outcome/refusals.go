@@ -84,8 +84,8 @@ func MarkClientFallback(r *call.Record) {
 	}
 	r.Fallback = call.Fallback{Model: cmp.Or(r.ServedModel, r.Model), Via: call.ViaClient, Result: cmp.Or(failedFallbacks[r.StopReason], "rescued")}
 	for i := range r.Attempts {
-		if a := &r.Attempts[i]; a.Declined() {
-			a.Decline.Iteration = min(a.Decline.Iteration+1, maxIteration)
+		if a := &r.Attempts[i]; a.Refused() {
+			a.Refusal.Iteration = min(a.Refusal.Iteration+1, maxIteration)
 		}
 	}
 }

@@ -34,7 +34,7 @@ type Call struct {
 	Workspace string
 	Limits    []Limit
 
-	// Attempts are the models that run, in order. All but the last decline. On a sticky
+	// Attempts are the models that run, in order. All but the last refuse. On a sticky
 	// turn the only one is a fallback model. There are none if the call fails with an HTTP status.
 	Attempts   []Attempt
 	StopReason string
@@ -69,7 +69,7 @@ const (
 type Attempt struct {
 	Model Model
 	Usage Usage
-	// Category is why the model declined, and empty if it did not. "none" is sent as null, and
+	// Category is why the model refused, and empty if it did not. "none" is sent as null, and
 	// "unknown" by leaving the details out.
 	Category string
 }
@@ -159,7 +159,7 @@ func (c Call) handedOver() []Attempt { return c.Attempts[:len(c.Attempts)-1] }
 // fellBack reports whether the server ran a fallback model.
 func (c Call) fellBack() bool { return c.last().Model != c.Model }
 
-// opening is what message_start tells. It is held back while models decline before any output.
+// opening is what message_start tells. It is held back while models refuse before any output.
 func (c Call) opening() Attempt {
 	first := c.last()
 	for _, a := range c.handedOver() {

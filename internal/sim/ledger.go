@@ -148,9 +148,9 @@ func (e entry) bookInterrupted() {
 
 func (e entry) bookFinished() {
 	e.add(1, "stop_reasons", e.Model, "stop_reason="+e.StopReason)
-	declines := 0
+	refusals := 0
 	if e.Redeems {
-		declines = 1
+		refusals = 1
 	}
 	for i, a := range e.Attempts {
 		if a.Category == "" {
@@ -163,15 +163,15 @@ func (e entry) bookFinished() {
 		} else if e.FallbackUnavailable {
 			result = "fallback_unavailable"
 		}
-		e.bookRefusal(a, declines, result)
+		e.bookRefusal(a, refusals, result)
 		e.bookTokens(a, "refused", a.billed(), a.Category)
-		declines++
+		refusals++
 	}
 
 	result := "rescued"
 	if e.Refused() {
 		result = "refused"
-	} else if declines == 0 {
+	} else if refusals == 0 {
 		result = "sticky"
 	}
 	if e.fellBack() {
@@ -215,13 +215,13 @@ func (a Attempt) billed() string {
 	return cmp.Or(billedBeforeOutput[a.Category], "unknown")
 }
 
-func (e entry) bookRefusal(a Attempt, declinesBefore int, result string) {
+func (e entry) bookRefusal(a Attempt, refusalsBefore int, result string) {
 	phase := "before_output"
 	if a.Usage.Output > 0 {
 		phase = "mid_output"
 	}
 	e.add(1, "refusals", a.Model,
-		"category="+a.Category, "phase="+phase, "billed="+a.billed(), "fallback_iteration="+strconv.Itoa(declinesBefore), "result="+result)
+		"category="+a.Category, "phase="+phase, "billed="+a.billed(), "fallback_iteration="+strconv.Itoa(refusalsBefore), "result="+result)
 }
 
 func (e entry) bookFallback(via, result string) {

@@ -35,7 +35,7 @@ type Mix struct {
 	// StopReasons are those other than end_turn and refusal.
 	StopReasons []Chance[string]
 
-	// Refused is for the first model, and RefusedAgain for each fallback. MidOutput is a share of the declines.
+	// Refused is for the first model, and RefusedAgain for each fallback. MidOutput is a share of the refusals.
 	Refused, RefusedAgain, MidOutput float64
 	// Categories are those other than none.
 	Categories                  []Chance[string]
@@ -60,7 +60,7 @@ func (m Mix) Draw(r *rand.Rand) Call {
 		return c
 	}
 	if !c.finishes() {
-		// What a broken call costs is defined only if no declined output came before the break.
+		// What a broken call costs is defined only if no refused output came before the break.
 		d.MidOutput = 0
 		if !c.Stream {
 			d.Refused = 0

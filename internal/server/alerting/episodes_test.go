@@ -69,7 +69,7 @@ func (s *shop) play(level float64, span time.Duration, edit func(*call.Record)) 
 }
 
 func refuse(r *call.Record) {
-	r.Attempts[0].Kind, r.Attempts[0].Decline.Result = call.KindRefused, "final"
+	r.Attempts[0].Kind, r.Attempts[0].Refusal.Result = call.KindRefused, "final"
 }
 
 const mallory = "mallory@example.com"

@@ -26,7 +26,7 @@ func lateCanary(now time.Time) (batch call.Batch) {
 			Caller: call.Caller{Job: "checkout", Version: "v1"},
 		}
 		if i >= 750 && i%10 == 0 {
-			r.Version, r.Attempts = "<!v2>", []call.Attempt{{Kind: call.KindRefused, Decline: call.Decline{Result: "final"}}}
+			r.Version, r.Attempts = "<!v2>", []call.Attempt{{Kind: call.KindRefused, Refusal: call.Refusal{Result: "final"}}}
 		}
 		batch.Calls = append(batch.Calls, r)
 	}

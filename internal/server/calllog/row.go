@@ -71,7 +71,7 @@ func (s Sum) Of(r *Row) float64 {
 // RowOf is the totals of one call.
 func RowOf(r *call.Record) Row {
 	row := Row{
-		Calls: 1, Errors: oneIf(r.Outcome == call.Errored), Refusals: oneIf(r.Declines() > 0), ModelRefusals: int64(r.Declines()),
+		Calls: 1, Errors: oneIf(r.Outcome == call.Errored), Refusals: oneIf(r.Refusals() > 0), ModelRefusals: int64(r.Refusals()),
 		Truncated: oneIf(r.Truncated()), Incomplete: oneIf(r.UsageIncomplete()), Usage: r.Usage(), First: r.Time,
 	}
 	if r.Subscription {
@@ -128,10 +128,10 @@ func (r *Row) ShareOut(asked string, attempts []call.Attempt, give func(model st
 		if r.SubscriptionCostUSD > 0 {
 			share.SubscriptionCostUSD = share.CostUSD * r.SubscriptionCostUSD / r.CostUSD
 		}
-		if a.Declined() {
+		if a.Refused() {
 			share.ModelRefusals, share.Refusals, refused = calls, calls*oneIf(!refused), true
 		}
-		if share.Usage != (call.Usage{}) || a.Declined() {
+		if share.Usage != (call.Usage{}) || a.Refused() {
 			give(a.Model.Name, &share)
 		}
 	}

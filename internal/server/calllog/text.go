@@ -29,7 +29,7 @@ func (p *Page) WriteText(w io.Writer) error {
 		usage := r.Usage()
 		rows = append(rows, []string{
 			r.Time.UTC().Format(time.DateTime), r.Job, r.User, r.Model.Name, cmp.Or(r.Error.Type, r.Error.Class, r.StopReason, r.Outcome),
-			fmt.Sprint(r.Declines()), humanize.Comma(usage.Tokens.Prompt()), humanize.Comma(usage.Tokens[call.Output]),
+			fmt.Sprint(r.Refusals()), humanize.Comma(usage.Tokens.Prompt()), humanize.Comma(usage.Tokens[call.Output]),
 			money(4).format(usage.CostUSD, usage.UnpricedTokens), r.Duration.Round(time.Millisecond).String(), cmp.Or(r.RequestID, r.CustomID),
 		})
 	}

@@ -25,7 +25,7 @@ func answer(user, model string, usd float64) *call.Record {
 func rescued(user string) *call.Record {
 	r := answer(user, "haiku", 4)
 	refusal := func(model string, usd float64) call.Attempt {
-		return call.Attempt{Model: call.Model{Name: model}, Kind: call.KindRefused, Billed: call.Billed, CostUSD: usd, Decline: call.Decline{Result: "handed_over"}}
+		return call.Attempt{Model: call.Model{Name: model}, Kind: call.KindRefused, Billed: call.Billed, CostUSD: usd, Refusal: call.Refusal{Result: "handed_over"}}
 	}
 	r.Model.Name, r.Attempts = "opus", []call.Attempt{refusal("opus", 1), refusal("sonnet", 2), r.Attempts[0]}
 	return r

@@ -52,7 +52,7 @@ var past = []cue{
 var (
 	refusalSpike = &incident{
 		name: "refusal-spike", title: "Refusal spike", job: reviewJob, lasts: 5 * time.Minute, canary: 0.6,
-		description: "A canary release changes the prompt, and the model declines its code reviews. Every refusal is an HTTP 200, so the error rate stays flat.",
+		description: "A canary release changes the prompt, and the model refuses its code reviews. Every refusal is an HTTP 200, so the error rate stays flat.",
 		alter: func(w *workload) {
 			w.Refused, w.Categories = 0.8, []sim.Chance[string]{{Value: "cyber", Of: 0.9}, {Value: "general_harms", Of: 0.08}}
 		},

@@ -1,4 +1,4 @@
-// Package events is the sink that reports each decline and each spend-limit error
+// Package events is the sink that reports each refusal and each spend-limit error
 // at once: in the log, on the caller's span and to a handler.
 package events
 
@@ -29,7 +29,7 @@ type Event struct {
 	Kind      string
 	Provider  string
 	Operation string
-	// Model is the family of the model that declined, or that was asked for.
+	// Model is the family of the model that refused, or that was asked for.
 	Model     string
 	Workspace string
 	// Labels holds the labels that are declared for the metrics and have a value.
@@ -44,7 +44,7 @@ type Event struct {
 	Phase string
 	// Billed is "true", "false" or "unknown".
 	Billed string
-	// FallbackIteration is how many models declined before this one.
+	// FallbackIteration is how many models refused before this one.
 	FallbackIteration int
 	// Result is "handed_over", "fallback_unavailable" or "returned".
 	Result string
@@ -75,10 +75,10 @@ func (s *Sink) Record(ctx context.Context, r *call.Record) {
 		s.publish(ctx, r.Job, e)
 	}
 	for i := range r.Attempts {
-		if a := &r.Attempts[i]; a.Declined() {
+		if a := &r.Attempts[i]; a.Refused() {
 			e := s.event(r, KindRefusal, a.Model)
 			e.Category, e.Billed = a.Category, a.Billed
-			e.Phase, e.FallbackIteration, e.Result = a.Decline.Phase, a.Decline.Iteration, a.Decline.Result
+			e.Phase, e.FallbackIteration, e.Result = a.Refusal.Phase, a.Refusal.Iteration, a.Refusal.Result
 			s.publish(ctx, r.Job, e)
 		}
 	}

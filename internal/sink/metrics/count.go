@@ -106,7 +106,7 @@ func (c *counting) observe(in *catalog.Metric, value float64, model modelLabel, 
 
 func (c *counting) countAttempt(a *call.Attempt) {
 	model, category := c.ran(a.Model), c.bound(c.category, a.Category)
-	if d := a.Decline; a.Declined() {
+	if d := a.Refusal; a.Refused() {
 		c.add(catalog.Refusals, 1, model, labelValues{category, d.Phase, a.Billed, strconv.Itoa(d.Iteration), d.Result})
 	}
 	for i, n := range a.Tokens {

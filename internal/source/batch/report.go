@@ -157,7 +157,7 @@ func (rp *Reporter) count(item *call.Record) {
 }
 
 func (rp *Reporter) countAttempt(a *call.Attempt) {
-	if a.Declined() {
+	if a.Refused() {
 		rp.report.Refusals[rp.category(a.Category)]++
 	}
 	if a.Tokens != (call.Tokens{}) || len(a.Tools) > 0 {

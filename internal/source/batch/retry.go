@@ -88,7 +88,7 @@ func (r *Retry) ReadResults(in Input) error {
 
 func lastRefusal(r *call.Record) (last *call.Attempt) {
 	for i := range r.Attempts {
-		if r.Attempts[i].Declined() {
+		if r.Attempts[i].Refused() {
 			last = &r.Attempts[i]
 		}
 	}

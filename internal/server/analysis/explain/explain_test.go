@@ -32,7 +32,7 @@ func onDisk(tb testing.TB, m *memory, edits ...func(i int, r *call.Record)) call
 		r := c.Record
 		r.ID, r.Attempts = fmt.Sprintf("%016x", i), []call.Attempt{{Model: r.Model, Kind: call.KindAnswer, CostUSD: c.CostUSD}}
 		if c.Refused {
-			r.Attempts[0].Kind, r.Attempts[0].Decline.Result = call.KindRefused, "final"
+			r.Attempts[0].Kind, r.Attempts[0].Refusal.Result = call.KindRefused, "final"
 		}
 		for _, edit := range edits {
 			edit(i, &r)

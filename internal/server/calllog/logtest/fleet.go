@@ -46,7 +46,7 @@ func (f Fleet) Call(at time.Time) *call.Record {
 		r.Error = call.Error{Class: call.SpendLimit, Type: "rate_limit_error", Cause: "usage_limit", Status: 429}
 	case 2:
 		refused := answer
-		refused.Kind, refused.Category, refused.Decline = call.KindRefused, "cyber", call.Decline{Phase: call.MidOutput, Result: "rescued"}
+		refused.Kind, refused.Category, refused.Refusal = call.KindRefused, "cyber", call.Refusal{Phase: call.MidOutput, Result: "rescued"}
 		r.Attempts, r.Fallback = []call.Attempt{refused, answer}, call.Fallback{Model: model, Via: "server", Result: "rescued"}
 	case 3:
 		r.StopReason = call.StopMaxTokens
@@ -81,7 +81,7 @@ func varied(calls []*call.Record) []*call.Record {
 		refusal := func(model string, iteration int) call.Attempt {
 			a := answer
 			a.Model.Name, a.Kind, a.Category = model, call.KindRefused, "bio"
-			a.Decline = call.Decline{Phase: call.MidOutput, Iteration: iteration, Result: "handed_over"}
+			a.Refusal = call.Refusal{Phase: call.MidOutput, Iteration: iteration, Result: "handed_over"}
 			return a
 		}
 		switch i % 8 {

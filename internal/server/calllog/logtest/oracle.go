@@ -38,7 +38,7 @@ func has(r *call.Record, field string, values []string) bool {
 		return slices.Contains(values, r.Text(field))
 	}
 	return field == calllog.RanModel && slices.Contains(values, r.Model.Name) || slices.ContainsFunc(r.Attempts, func(a call.Attempt) bool {
-		return slices.Contains(values, a.Model.Name) && (field == calllog.RanModel || a.Declined())
+		return slices.Contains(values, a.Model.Name) && (field == calllog.RanModel || a.Refused())
 	})
 }
 

@@ -68,7 +68,7 @@ func Suite(t *testing.T, write func(call.Batch), reader Reader) {
 		CheckList(t, reader, calls, calllog.Selection{Filters: filters{"batch_id": {"msgbatch_1"}}}, 1)
 	})
 	t.Run("every field is a filter", func(t *testing.T) {
-		rescued := calls[slices.IndexFunc(calls, func(r *call.Record) bool { return r.Declines() > 0 })]
+		rescued := calls[slices.IndexFunc(calls, func(r *call.Record) bool { return r.Refusals() > 0 })]
 		failed := calls[slices.IndexFunc(calls, func(r *call.Record) bool { return r.Error.Cause != "" })]
 		names := []string{"label.customer", "label.absent"}
 		for _, f := range call.Fields {

@@ -45,7 +45,7 @@ func (f *fixture) countFleet(calls int) {
 		case 1:
 			r.Outcome, r.StopReason, r.Attempts, r.Error = call.Errored, "", nil, call.Error{Class: call.Infrastructure, Type: "overloaded_error", Status: 529}
 		default:
-			r.StopReason, a.Kind, a.Category, a.Decline = "end_turn", call.KindAnswer, "", call.Decline{}
+			r.StopReason, a.Kind, a.Category, a.Refusal = "end_turn", call.KindAnswer, "", call.Refusal{}
 		}
 		f.Count(r)
 	}

@@ -19,7 +19,7 @@ func refusedCall(job string, at time.Time, labels ...call.Label) *call.Record {
 	return &call.Record{
 		Time: at, Duration: 3 * time.Second, Caller: call.Caller{Job: job, Labels: labels}, Provider: call.ProviderAnthropic, Operation: call.OpMessages,
 		Model: model, ServedModel: model, Outcome: call.Completed, StopReason: call.StopRefusal,
-		Attempts: []call.Attempt{{Model: model, Kind: call.KindRefused, Billed: call.Free, Category: "cyber", Decline: call.Decline{Phase: call.BeforeOutput, Result: "returned"}}},
+		Attempts: []call.Attempt{{Model: model, Kind: call.KindRefused, Billed: call.Free, Category: "cyber", Refusal: call.Refusal{Phase: call.BeforeOutput, Result: "returned"}}},
 	}
 }
 
