@@ -43,7 +43,8 @@ func TestDemoFillsTheStack(t *testing.T) {
 
 	wantAlert(t, stack, "demo-code-review", "ClaudeRefusalSpike", "model", func() {})
 	// The overload of demo-support begins two minutes in, which a slow run may reach.
-	wantNoAlert(t, stack, `job=~"demo-.*", job!="demo-support", layer!="model"`)
+	// The history has a trial of a model with no price, and Prometheus's rules may date it by its arrival.
+	wantNoAlert(t, stack, `job=~"demo-.*", job!="demo-support", layer!="model", blind_spot!="unpriced"`)
 
 	oldest := started.Add(-demo.History + 5*time.Minute).Unix()
 	wantNothing(t, stack.PrometheusURL, fmt.Sprintf("absent(count(count by (job) (%s @ %d)) == 4)", catalog.Requests.Prom(), oldest))

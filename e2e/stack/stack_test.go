@@ -6,8 +6,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"os/exec"
+	"regexp"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -143,8 +143,10 @@ func (w world) panels(t *testing.T) {
 	rig.Check(t, json.NewEncoder(app.stdin).Encode(open))
 
 	// Budgets need days of calls, which they get in e2e/calls. Only the proxy passes requests unread.
+	// Only a server finds mistakes and cache misses, and no caller here waits long enough to stall.
+	unreached := regexp.MustCompile(`claude_(budget_|mistake|cache_misses|wasted|stalls)`)
 	queries := slices.DeleteFunc(loadPanelQueries(t), func(q panelQuery) bool {
-		return strings.Contains(q.Expr, "claude_budget_") || q.panel == "Unread" || q.panel == "Passed unread by job and reason"
+		return unreached.MatchString(q.Expr) || q.panel == "Unread" || q.panel == "Passed unread by job and reason"
 	})
 	wantData(t, w.Stack, job, 15*time.Minute, queries...)
 }

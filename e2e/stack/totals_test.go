@@ -110,8 +110,10 @@ func wantSameSeries(t *testing.T, prometheusURL, embeddedURL, job string) {
 	for _, m := range catalog.Metrics {
 		name := m.Prom()
 		switch {
-		case m.Kind == catalog.Gauge || strings.HasPrefix(m.Name, "stopscope."):
+		case m.Kind == catalog.Gauge || strings.HasPrefix(m.Name, "stopscope."), m == catalog.AnswerTime:
 			continue
+		case m == catalog.Mistakes, m == catalog.MistakeCost, m == catalog.CacheMisses, m == catalog.Wasted, m == catalog.Fallbacks:
+			continue // The server links calls, and finds in them what one process's counters cannot.
 		case m == catalog.TokenUsage:
 			name += "_bucket"
 		case m.Kind == catalog.Histogram:
