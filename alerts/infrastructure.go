@@ -22,8 +22,8 @@ const fastBurnTemplate = `
     or <share:15m> > <burn6> and <bad:15m> >= 5 and <share:5m> > <allowed>
       and <sixHours>
   )
-  # The last minute is bad too, and it is no blip.
-  and <share:1m> > <allowed> and <bad:1m> >= 2
+  # The last minute is bad too, by more than stray errors, and it is no blip.
+  and <share:1m> > <allowed> and <share:1m> > 0.5 * <share:5m> and <bad:1m> >= 2
   and <bad:5m> offset <before> >= 3 and <share:5m> offset <before> > <begun>`
 
 func (b *builder) fastBurn(a *alertdef.Alert) string {

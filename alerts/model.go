@@ -26,9 +26,9 @@ clamp_min(
 (<share:1m> > 1.5 * <share:5m> and <bad:1m> >= 5 or <share:5m>)
   # The last minute is several times the baseline,
   and <share:1m> > <factor> * <baseline>
-  # and chance would give it under once in a million times, or the last 5 or 15 minutes under once in 20,000.
+  # and chance would give it under once in 8 million times, or the last 5 or 15 minutes under once in 20,000.
   and (
-    <surprise:1m> > 14
+    <surprise:1m> > 16
     or (<surprise:5m> > 10 or <surprise:15m> > 10) and <share:5m> > <factor> * <baseline>
   )`
 

@@ -95,8 +95,8 @@ groups:
           or stopscope:infrastructure_errors:share15m > 0.06 and stopscope:infrastructure_errors:count15m >= 5 and stopscope:infrastructure_errors:share5m > 0.01
             and stopscope:infrastructure_errors:count6h > 0.06 * stopscope:requests:count6h + 2 * sqrt(0.06 * stopscope:requests:count6h)
         )
-        # The last minute is bad too, and it is no blip.
-        and stopscope:infrastructure_errors:share1m > 0.01 and stopscope:infrastructure_errors:count1m >= 2
+        # The last minute is bad too, by more than stray errors, and it is no blip.
+        and stopscope:infrastructure_errors:share1m > 0.01 and stopscope:infrastructure_errors:share1m > 0.5 * stopscope:infrastructure_errors:share5m and stopscope:infrastructure_errors:count1m >= 2
         and stopscope:infrastructure_errors:count5m offset 1m20s >= 3 and stopscope:infrastructure_errors:share5m offset 1m20s > 0.02
       # Or, on thin traffic, nothing but such failures: see the latch above.
       or last_over_time(stopscope:infrastructure_errors:latch[3h]) > 0
@@ -590,9 +590,9 @@ groups:
       (stopscope:refusals:share1m > 1.5 * stopscope:refusals:share5m and stopscope:refusals:count1m >= 5 or stopscope:refusals:share5m)
         # The last minute is several times the baseline,
         and stopscope:refusals:share1m > 3 * stopscope:refusals:baseline
-        # and chance would give it under once in a million times, or the last 5 or 15 minutes under once in 20,000.
+        # and chance would give it under once in 8 million times, or the last 5 or 15 minutes under once in 20,000.
         and (
-          stopscope:refusals:surprise1m > 14
+          stopscope:refusals:surprise1m > 16
           or (stopscope:refusals:surprise5m > 10 or stopscope:refusals:surprise15m > 10) and stopscope:refusals:share5m > 3 * stopscope:refusals:baseline
         )
     keep_firing_for: 15m

@@ -47,7 +47,7 @@ func TestTheCUSUMsFalseAlarmsAreComputedRightly(t *testing.T) {
 }
 
 // spikeTests are the windows of ClaudeRefusalSpike, each with the evidence that it asks for.
-var spikeTests = map[string]struct{ minutes, bound float64 }{"1m": {1, 14}, "5m": {5, 10}, "15m": {15, 10}}
+var spikeTests = map[string]struct{ minutes, bound float64 }{"1m": {1, 16}, "5m": {5, 10}, "15m": {15, 10}}
 
 func poisson(n, mean float64) float64 {
 	logFactorial, _ := math.Lgamma(n + 1)

@@ -58,7 +58,10 @@ func (w *world) bill(p *process, a attempt) {
 	if w.now-w.lastAnswer < cacheLife && w.random.Float64() > max(w.incident.misses, w.misses) {
 		read = math.Round(cachedPart * prompt)
 	}
-	dollars := p.use(output, a.tokens) + p.use(cacheRead, read) + p.use(cacheWrite, prompt-read)
+	// A healthy month's long answers cost no more. A step in cost with a burst on top of it is rightly a surge.
+	written := output
+	written.perMillion /= w.rough.longer(w.now)
+	dollars := p.use(written, a.tokens) + p.use(cacheRead, read) + p.use(cacheWrite, prompt-read)
 	if w.lastAnswer = w.now; a.fate == looping {
 		p.values[loopCost.index] += dollars
 	}
