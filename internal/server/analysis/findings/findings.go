@@ -99,7 +99,7 @@ func Find(ctx context.Context, log calllog.Reader, s calllog.Selection, prices *
 }
 
 // callerFields stay the same along a conversation. A filter on any other would hide what followed a call.
-var callerFields = []string{"job", "provider", "workspace", "key", "user", "session"}
+var callerFields = []string{"job", "provider", "workspace", "key", "user", "session", "billing"}
 
 // filtersOf writes a selection's filters as a query has them.
 func filtersOf(s calllog.Selection) (map[string][]string, error) {
