@@ -364,7 +364,7 @@ func TestAStalledModelIsNamedOnTheOverview(t *testing.T) {
 	})
 	b := generate(t, dashboards.Config{})["overview"]
 	db.expect(b, "Stalled calls by job and model", nil, map[string]float64{"▲ app · claude-opus-4-5": 30})
-	if got := db.lit(b, nil); !slices.Equal(got, []string{"Stalled calls"}) {
+	if got := db.lit(b); !slices.Equal(got, []string{"Stalled calls"}) {
 		t.Errorf("%v are lit", got)
 	}
 }

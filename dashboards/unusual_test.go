@@ -25,12 +25,12 @@ func errorsOf(process, class string) string {
 }
 
 // lit lists the tiles that have their layer's colour.
-func (db database) lit(b board, variables map[string]string) (titles []string) {
+func (db database) lit(b board) (titles []string) {
 	for _, p := range b.Panels {
 		if p.Type != "stat" {
 			continue
 		}
-		for name, value := range db.shown(b, p.Title, variables) {
+		for name, value := range db.shown(b, p.Title, nil) {
 			steps := p.FieldConfig.Defaults.Thresholds.Steps
 			painted := func(o override) bool {
 				return regexp.MustCompile(strings.Trim(o.Matcher.Options, "/")).MatchString(name)
@@ -70,7 +70,7 @@ func TestATileIsLitOnlyWhenUnusual(t *testing.T) {
 			}
 			maps.Copy(h, c.more)
 			db := load(t, h)
-			if got := db.lit(b, nil); !slices.Equal(got, c.want) {
+			if got := db.lit(b); !slices.Equal(got, c.want) {
 				t.Errorf("%v are lit, want %v", got, c.want)
 			}
 			if got := slices.Collect(maps.Values(db.shown(b, "Client errors", nil))); !slices.Equal(got, []float64{6}) {
@@ -87,7 +87,7 @@ func TestAnotherEnvironmentsAlertLightsNothing(t *testing.T) {
 		`ALERTS{job="app", env="test", alertname="ClaudeAuthFailing", alertstate="firing"}`: steady(1000, 1200, 1),
 	})
 	for selector, want := range map[string][]string{`env="$prod"`: nil, `env="test"`: {"Client errors"}, `env!="$prod"`: {"Client errors"}} {
-		if got := db.lit(generate(t, dashboards.Config{Selector: selector})["overview"], nil); !slices.Equal(got, want) {
+		if got := db.lit(generate(t, dashboards.Config{Selector: selector})["overview"]); !slices.Equal(got, want) {
 			t.Errorf("under %s, %v are lit, want %v", selector, got, want)
 		}
 	}

@@ -40,7 +40,7 @@ func TestEachOfTheseAlertsLightsItsOwnTile(t *testing.T) {
 			"claude_anomalies_total{" + pushed + ", " + call + `, kind="failed_answer"}`: grows(1),
 			firingAlert("app", alert):                                                    steady(1000, 1200, 1),
 		})
-		if got := db.lit(b, nil); !slices.Equal(got, []string{tile}) {
+		if got := db.lit(b); !slices.Equal(got, []string{tile}) {
 			t.Errorf("%s lights %v, want %s", alert, got, tile)
 		}
 	}

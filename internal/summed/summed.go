@@ -78,14 +78,19 @@ var Stored = func() []Series {
 	return stored
 }()
 
-// BySource and ByName index [Stored].
-var BySource, ByName = func() (bySource, byName map[string]Series) {
-	bySource, byName = map[string]Series{}, map[string]Series{}
+// Indexes of [Stored].
+var (
+	BySource = index(func(s Series) string { return s.Source })
+	ByName   = index(func(s Series) string { return s.Name })
+)
+
+func index(key func(Series) string) map[string]Series {
+	all := map[string]Series{}
 	for _, s := range Stored {
-		bySource[s.Source], byName[s.Name] = s, s
+		all[key(s)] = s
 	}
-	return bySource, byName
-}()
+	return all
+}
 
 // Of finds a metric's summed form.
 func Of(m *catalog.Metric) (Series, bool) {

@@ -93,7 +93,7 @@ func (s *Store) first(ctx context.Context, from, to, began int64) (int64, error)
 	var firsts []int64
 	firstOfEachDay := func(from, to int64) error {
 		return s.eachIn(ctx, from, to, func(from, to int64) string {
-			return events(call.CallEvent, from, to) + " | stats by (_time:1d) min(_time) first"
+			return callsIn(from, to) + " | stats by (_time:1d) min(_time) first"
 		}, func(l line) { firsts = append(firsts, l.time("first").UnixNano()) })
 	}
 	if began != math.MaxInt64 {

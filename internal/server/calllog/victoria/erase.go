@@ -128,7 +128,7 @@ func partsOf(places []place) (filters []string) {
 		for size := 0; len(places) > 0 && size < 4*maxFilterBytes && places[0].at-first < day; places = places[1:] {
 			last, ids, size = places[0].at, append(ids, places[0].id), size+len(quoted([]string{places[0].id}))+len(", ")
 		}
-		filters = append(filters, fmt.Sprintf("%s id:in(%s)", events(call.CallEvent, first, last+1), quoted(ids)))
+		filters = append(filters, fmt.Sprintf("%s id:in(%s)", callsIn(first, last+1), quoted(ids)))
 	}
 	return filters
 }

@@ -8,14 +8,13 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/server/calllog"
 )
 
 // A filter picks calls, at any time.
 type filter string
 
-func (f filter) between(from, to int64) string { return events(call.CallEvent, from, to) + string(f) }
+func (f filter) between(from, to int64) string { return callsIn(from, to) + string(f) }
 
 // maxFilterBytes lets a filter stand four times, beside the pipes, in the 16 KiB that VictoriaLogs allows a query by default.
 const maxFilterBytes = 2560

@@ -29,7 +29,7 @@ func (s *Store) Known(ctx context.Context, records []*call.Record) (map[string]b
 			ids, size = append(ids, r.ID), size+len(quoted([]string{r.ID}))+len(", ")
 		}
 		query := func(from, to int64) string {
-			return fmt.Sprintf("%s id:in(%s) | fields id", events(call.CallEvent, from, to), quoted(ids))
+			return fmt.Sprintf("%s id:in(%s) | fields id", callsIn(from, to), quoted(ids))
 		}
 		if err := s.eachIn(ctx, max(0, from), to, query, func(l line) { known[strings.Clone(l["id"])] = true }); err != nil {
 			return nil, err

@@ -3,6 +3,8 @@ package victoria
 import (
 	"fmt"
 	"time"
+
+	"github.com/stopscope/stopscope/internal/call"
 )
 
 // LogsQL's strings are Go's, so %q keeps any name or value from being read as syntax.
@@ -14,8 +16,8 @@ func stamp(nanoseconds int64) string {
 	return time.Unix(0, nanoseconds).UTC().Format("2006-01-02T15:04:05.000000000Z")
 }
 
-func events(name string, from, to int64) string {
-	return fmt.Sprintf("%s _msg:=%q", during(from, to), name)
+func callsIn(from, to int64) string {
+	return fmt.Sprintf("%s _msg:=%q", during(from, to), call.CallEvent)
 }
 
 func during(from, to int64) string { return fmt.Sprintf("_time:[%s, %s)", stamp(from), stamp(to)) }

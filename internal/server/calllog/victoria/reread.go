@@ -21,8 +21,8 @@ type rereading string
 func (s *Store) findRereading(ctx context.Context, f filter, pipes string, from, to int64) (r rereading, items int64, err error) {
 	selected := f.between(from, to) + " " + isItem + pipes
 	r = rereading(fmt.Sprintf("%s %s id:in(%s | fields id) | stats by (id, %s) count() n, min(_time) first_read | filter n:>1 | fields id, first_read",
-		events(call.CallEvent, max(0, from-lookBack), to), isItem, selected, alwaysText))
-	err = s.each(ctx, fmt.Sprintf("%s id:in(%s | fields id) | stats count_uniq_hash(id) items", events(call.CallEvent, from, to), r), func(l line) { items = l.count("items") })
+		callsIn(max(0, from-lookBack), to), isItem, selected, alwaysText))
+	err = s.each(ctx, fmt.Sprintf("%s id:in(%s | fields id) | stats count_uniq_hash(id) items", callsIn(from, to), r), func(l line) { items = l.count("items") })
 	if items == 0 {
 		r = ""
 	}

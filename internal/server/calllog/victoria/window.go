@@ -4,8 +4,6 @@ import (
 	"context"
 	"regexp"
 	"time"
-
-	"github.com/stopscope/stopscope/internal/call"
 )
 
 const (
@@ -31,7 +29,7 @@ func (s *Store) maxRange(ctx context.Context) (time.Duration, error) {
 		return known.most, nil
 	}
 	limit := rangeLimit{askedAt: time.Now()}
-	err := s.each(ctx, events(call.CallEvent, 0, time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC).UnixNano())+" | limit 1", func(line) {})
+	err := s.each(ctx, callsIn(0, time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC).UnixNano())+" | limit 1", func(line) {})
 	if err != nil {
 		match := tooBigRange.FindStringSubmatch(err.Error())
 		if match == nil {
