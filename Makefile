@@ -50,7 +50,7 @@ rules: $(TOOLS)/promtool
 
 recorded:
 	CONFORMANCE_DIR="$(RECORDINGS)" go test -count 1 -run Recorded ./instrument
-	CONFORMANCE_DIR="$(RECORDINGS)" go test -C e2e -count 1 ./schema
+	CONFORMANCE_DIR="$(RECORDINGS)" go test -C e2e -tags e2e -count 1 ./schema
 
 conformance: build
 	"$(RECORDINGS)/check" bin/exporter "$(RECORDINGS)"/*.jsonl "$(RECORDINGS)"/*/*.jsonl "$(RECORDINGS)"/../cases/gateways.jsonl

@@ -774,12 +774,13 @@ groups:
       summary: Stopscope could not read {{ printf "%.3g" $value | humanizePercentage }} of the responses to {{ $labels.job }}, and missed their refusals and tokens.
 
   - alert: StopscopeBlind
-    expr: sum by (job, model) (sum_over_time(stopscope:claude_unpriced_tokens:increase[1h])) > 0
+    expr: sum by (job, model) (sum_over_time(stopscope:claude_unpriced_tokens:increase[20m])) > 0
+    keep_firing_for: 40m
     labels: {blind_spot: unpriced, layer: self, severity: warning}
     annotations:
       dashboard_url: http://localhost:3000/d/stopscope-overview?var-job={{ urlquery $labels.job }}
       runbook_url: http://localhost:4381/runbooks#stopscopeblind
-      summary: 'The cost of {{ $labels.job }} came out too low: {{ printf "%.0f" $value }} tokens of {{ $labels.model }} had no price within an hour.'
+      summary: 'The cost of {{ $labels.job }} came out too low: {{ printf "%.0f" $value }} tokens of {{ $labels.model }} had no price within 20 minutes.'
 
   - alert: StopscopeBlind
     expr: |-

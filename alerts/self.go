@@ -52,7 +52,7 @@ func (b *builder) notificationFailing(*alertdef.Alert) string {
 }
 
 func (b *builder) unpriced(*alertdef.Alert) string {
-	return b.events(b.perModel(), catalog.UnpricedTokens)("1h") + " > 0"
+	return b.events(b.perModel(), catalog.UnpricedTokens)("20m") + " > 0"
 }
 
 // collector matches the job of deploy/prometheus/prometheus.yml. Its metrics are not Stopscope's, so the selector does not apply to them.

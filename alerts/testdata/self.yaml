@@ -198,7 +198,7 @@ tests:
         exp_alerts:
           - exp_labels: {job: app, layer: self, severity: warning, blind_spot: unpriced, model: claude-next}
             exp_annotations:
-              summary: 'The cost of app came out too low: 700 tokens of claude-next had no price within an hour.'
+              summary: 'The cost of app came out too low: 700 tokens of claude-next had no price within 20 minutes.'
               dashboard_url: http://localhost:3000/d/stopscope-overview?var-job=app
               runbook_url: http://localhost:4381/runbooks#stopscopeblind
 

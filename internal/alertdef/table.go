@@ -230,8 +230,8 @@ var (
 		Form: ShareOfRequests, Events: "unreadable",
 		Summary: "Stopscope could not read <value> of the responses to <subject>, and missed their refusals and tokens.",
 	})
-	Unpriced = blind("unpriced", 0, 0,
-		"The cost of <subject> came out too low: <value> tokens of {{ $labels.model }} had no price within an hour.")
+	Unpriced = blind("unpriced", 0, 40*time.Minute,
+		"The cost of <subject> came out too low: <value> tokens of {{ $labels.model }} had no price within 20 minutes.")
 	LabelOverflow = blind("label_overflow", 0, 0,
 		`<subject> reached its cap on {{ $labels.label }}, and recorded <value> of its values as "other" within 20 minutes.`)
 	ExportFailing = blind("export", 0, 10*time.Minute,

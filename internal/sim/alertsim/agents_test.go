@@ -71,6 +71,19 @@ func (a agents) play(m *memory, r *rand.Rand, end time.Duration) {
 	}
 }
 
+// keepRulesOf drops every rule that the alert does not read, directly or through other rules.
+func (e *evaluator) keepRulesOf(alert string) {
+	kept := slices.DeleteFunc(slices.Clone(e.rules), func(r *rule) bool { return r.Alert != alert })
+	for i := 0; i < len(kept); i++ {
+		for _, r := range e.rules {
+			if r.Record != "" && strings.Contains(kept[i].Expr, r.Record) && !slices.Contains(kept, r) {
+				kept = append(kept, r)
+			}
+		}
+	}
+	e.rules = slices.DeleteFunc(e.rules, func(r *rule) bool { return !slices.Contains(kept, r) })
+}
+
 func TestHealthyAgentsBreakNoCache(t *testing.T) {
 	length := 2 * 24 * time.Hour
 	if *full {
@@ -83,10 +96,7 @@ func TestHealthyAgentsBreakNoCache(t *testing.T) {
 	}
 	e, err := newEvaluator(committedRules(t), m)
 	must(t, err)
-	e.rules = slices.DeleteFunc(e.rules, func(r *rule) bool {
-		name := r.Record + r.Alert
-		return !strings.Contains(strings.ToLower(name), "cache") && name != "stopscope:completed:count5m"
-	})
+	e.keepRulesOf("ClaudeCacheBroken")
 	must(t, e.evaluate(t.Context(), span{0, length, time.Minute}))
 	t.Log(e.episodes)
 	if len(e.episodes) == 0 || slices.ContainsFunc(e.episodes, func(e *episode) bool { return e.labels.Get("job") != broken.job || e.fired < broken.brokenAt }) {

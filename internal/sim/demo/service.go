@@ -87,7 +87,7 @@ func (s *service) swell() float64 {
 func (s *service) keepCalling(w workload) {
 	minutes := s.random.ExpFloat64() * max(1, w.turns) / (w.perMinute * (1 + 0.2*s.swell()))
 	s.after(time.Duration(minutes*float64(time.Minute)), func() {
-		if !w.past || time.Since(s.now()) > 10*time.Minute {
+		if !w.past || time.Since(s.now()) > 25*time.Minute { // Its alert looks back 20 minutes.
 			s.call(w, s.newCaller(w), 0, false)
 			s.keepCalling(w)
 		}

@@ -43,7 +43,7 @@ func TestTheStory(t *testing.T) {
 		start := time.Now()
 		play(t, s.Demo, History)
 
-		time.Sleep(15 * time.Second)
+		time.Sleep(25 * time.Second)
 		if got := s.firing(); !slices.Equal(got, []alert{alertOf[refusalSpike]}) {
 			t.Errorf("at the start only the refusal spike should fire, got %v", got)
 		}
