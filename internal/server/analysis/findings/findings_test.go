@@ -105,7 +105,7 @@ func TestFindingsAreRankedAndListTheirCalls(t *testing.T) {
 		"coder repeats the same tool calls, for the same results, in 10% of its calls since 7 or earlier. That cost $10.00 in 100 calls.",
 		"support misses the cache on 94% of its turns since v42, because the system prompt changes. That cost $7.60 in 95 calls. It has not happened in v43.",
 		"titles misses the cache on 75% of its calls, because the tool definitions change. That cost $3.00 in 60 calls.",
-		"research never continues 50% of its paused turns. That is 20 calls, whose share of the cost is $2.00.",
+		"research does not continue 50% of its paused turns. That is 20 calls, whose share of the cost is $2.00.",
 		"review tries no other model on 70% of its refused calls. That hit 7 calls.",
 		"review resends a refused call to the same model in 13% of its calls. That hit 2 calls.",
 	}, summaries); diff != "" {

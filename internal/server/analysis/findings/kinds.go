@@ -47,7 +47,7 @@ var kinds = []kind{
 		"Send the result alone."),
 
 	{
-		name: "pause_abandoned", group: followUpGroup, title: "Paused turns are not continued", does: "never continues %s",
+		name: "pause_abandoned", group: followUpGroup, title: "Paused turns are not continued", does: "does not continue %s",
 		fix:     "Send a paused answer back as it is, so that the model can finish.",
 		filters: map[string][]string{"stop_reason": pauses}, matters: leaves(0.01),
 		count: func(t *tally, r *row) {
@@ -55,7 +55,7 @@ var kinds = []kind{
 		},
 	},
 	{
-		name: "tool_call_cut_off", group: followUpGroup, title: "Cut-off tool calls are dropped", does: "never follows up %s",
+		name: "tool_call_cut_off", group: followUpGroup, title: "Cut-off tool calls are dropped", does: "does not follow up %s",
 		fix:     "Retry with a higher max_tokens.",
 		filters: map[string][]string{"anomaly": {call.AnomalyTruncatedToolUse}}, matters: leaves(0.01),
 		count: func(t *tally, r *row) {
