@@ -88,12 +88,19 @@ func (b *Budget) admit(c *Counter, labels []call.Label, model string) {
 	}
 }
 
-// giveUpLabel takes from a job the label with the most values or, of two with as many, the one that was declared later.
+// giveUpLabel takes from a job the label with the most values or, of two with about as many, the one that was declared later.
+// Early on, chance decides which of two equal labels has shown all its values.
 func (b *Budget) giveUpLabel(c *Counter) {
-	u, widest, place := b.jobs[c], "", 0
+	u, most := b.jobs[c], 0
+	for _, labels := range u.combinations {
+		for _, l := range labels {
+			most = max(most, b.widest[l.Name])
+		}
+	}
+	widest, place := "", -1
 	for _, labels := range u.combinations {
 		for i, l := range labels {
-			if more := b.widest[l.Name] - b.widest[widest]; widest == "" || more > 0 || more == 0 && i > place {
+			if aboutAsMany := 5*b.widest[l.Name] >= 4*most; aboutAsMany && i > place {
 				widest, place = l.Name, i
 			}
 		}

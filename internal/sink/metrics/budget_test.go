@@ -112,6 +112,14 @@ func TestOrdinaryLabelsLoseNothing(t *testing.T) {
 }
 
 func TestJobsShareOneBudgetAndKeepTheLabelDeclaredFirst(t *testing.T) {
+	wantTeamKept(t, 1, 50_000)
+	// The labels go early, while chance still decides which has shown more values.
+	for seed := range uint64(40) {
+		wantTeamKept(t, seed, 2000)
+	}
+}
+
+func wantTeamKept(t *testing.T, seed uint64, calls int) {
 	var budget metrics.Budget
 	var series int
 	byTeam, want := map[string]float64{}, map[string]float64{}
@@ -123,16 +131,16 @@ func TestJobsShareOneBudgetAndKeepTheLabelDeclaredFirst(t *testing.T) {
 				return tally{byTeam, labels[0].Value.AsString()}
 			}})
 	}
-	random := rand.New(rand.NewPCG(1, 2))
+	random := rand.New(rand.NewPCG(seed, 2))
 	draw := func(values int) string { return fmt.Sprint(random.IntN(values)) }
-	for range 50_000 {
+	for range calls {
 		r := call.Record{Operation: call.OpCountTokens, Model: call.Model{Name: draw(5), Listed: true}, Outcome: call.Completed}
 		r.Labels = []call.Label{{Name: "team", Value: draw(10)}, {Name: "feature", Value: draw(10)}, {Name: "customer", Value: draw(500)}}
 		want[r.Label("team")]++
 		jobs[random.IntN(len(jobs))].Count(t.Context(), &r, []string{"team", "feature", "customer"})
 	}
 	if !maps.Equal(byTeam, want) || series > 6000 {
-		t.Errorf("%d series count %v, want %v", series, byTeam, want)
+		t.Errorf("seed %d: %d series count %v, want %v", seed, series, byTeam, want)
 	}
 }
 
