@@ -28,9 +28,10 @@ test:
 	@echo "Skipped: the tests on recorded API traffic and Grafana's schemas, which are not in this repository (make recorded),"
 	@echo "and those that need other programs (make e2e, make rules)."
 
-# alertsim has one goroutine, and would take half of the time.
+# The simulations that measure quality run in make test. Here they would take most of the time.
+SIMULATIONS := TestQualityOf|TestAPlantedCause|TestEvenRises|TestOverruns
 race:
-	CGO_ENABLED=1 go test -race -timeout 30m $$(go list ./instrument/... ./internal/... | grep -v /alertsim)
+	CGO_ENABLED=1 go test -race -timeout 30m -skip '$(SIMULATIONS)' $$(go list ./instrument/... ./internal/... | grep -v /alertsim)
 
 # Needs golangci-lint, and npm for the JavaScript.
 lint:
