@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/prometheus/common/model"
 	"github.com/prometheus/prometheus/model/labels"
@@ -87,6 +89,9 @@ type Writer struct {
 	doubted       map[processID]*doubted
 	doubtedWeight int
 
+	// stuckSince is when a write first timed out, and nil once one has had its turn.
+	stuckSince atomic.Pointer[time.Time]
+
 	// turn admits one write, and guards the rest.
 	turn                chan struct{}
 	otherRate           minuteCount
@@ -130,15 +135,19 @@ func (w *Writer) inTurn(ctx context.Context, f func(context.Context, *history.Ha
 			return ctx.Err()
 		}
 		defer func() { <-w.turn }()
+		w.stuckSince.Store(nil)
 		ctx := context.WithoutCancel(ctx)
 		if err := w.resume(ctx, db); err != nil {
 			return err
 		}
 		return f(ctx, db)
 	})
-	// A write that waits for the history to load is no fault: the next one has its totals.
-	if errors.Is(err, context.DeadlineExceeded) {
-		w.faults.Note(fault.Write, fmt.Sprintf("A write of metrics timed out after %v behind others. A process that goes on running makes up for it.", limits.WriteTimeout))
+	// A write that times out is tried again, so a burst loses nothing. Only a long jam is a fault.
+	if now := time.Now(); errors.Is(err, context.DeadlineExceeded) {
+		w.stuckSince.CompareAndSwap(nil, &now)
+		if since := w.stuckSince.Load(); since != nil && now.Sub(*since) >= time.Minute {
+			w.faults.Note(fault.Write, "Every write of metrics has timed out for a minute. A process that goes on running makes up for it.")
+		}
 	}
 	return err
 }

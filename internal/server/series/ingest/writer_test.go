@@ -18,7 +18,7 @@ import (
 	"github.com/stopscope/stopscope/internal/server/series/history"
 )
 
-func TestAWriteThatTimesOutIsRecorded(t *testing.T) {
+func TestWritesThatTimeOutForAMinuteAreAFault(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var counted []string
 		faults := fault.NewBoard(zerolog.Nop(), func(reason string) { counted = append(counted, reason) })
@@ -34,10 +34,24 @@ func TestAWriteThatTimesOutIsRecorded(t *testing.T) {
 		defer stop()
 
 		w := New(db, faults, Config{Folder: dir})
-		w.turn <- struct{}{}
-		if _, err := w.write(ctx, fromSelf, pmetric.NewMetrics()); !errors.Is(err, context.DeadlineExceeded) {
-			t.Errorf("the write gave %v", err)
+		write := func(want error) {
+			if _, err := w.write(ctx, fromSelf, pmetric.NewMetrics()); !errors.Is(err, want) {
+				t.Errorf("the write gave %v, want %v", err, want)
+			}
 		}
+		w.turn <- struct{}{}
+		write(context.DeadlineExceeded)
+		<-w.turn
+		write(nil)
+		time.Sleep(time.Minute)
+
+		w.turn <- struct{}{}
+		write(context.DeadlineExceeded)
+		if len(counted) > 0 {
+			t.Errorf("two bursts were counted as %q", counted)
+		}
+		time.Sleep(time.Minute)
+		write(context.DeadlineExceeded)
 		if shown := strings.Join(faults.Current(), " "); !strings.Contains(shown, "timed out") || !slices.Equal(counted, []string{"write"}) {
 			t.Errorf("it was shown as %q and counted as %q", shown, counted)
 		}
