@@ -5,8 +5,6 @@ package fleet
 
 import (
 	"flag"
-	"log"
-	"os"
 	"testing"
 
 	"github.com/stopscope/stopscope/e2e/internal/rig"
@@ -18,14 +16,4 @@ var (
 	binary  string
 )
 
-func TestMain(m *testing.M) {
-	dir, err := os.MkdirTemp("", "stopscope-fleet")
-	if err == nil {
-		binary, err = rig.BuildExporter(dir)
-	}
-	if err != nil {
-		log.Fatal(err)
-	}
-	defer os.RemoveAll(dir)
-	m.Run()
-}
+func TestMain(m *testing.M) { rig.RunWithExporter(m, &binary) }

@@ -6,7 +6,6 @@ package resilience
 import (
 	"encoding/json"
 	"fmt"
-	"log"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -24,17 +23,7 @@ const memoryCap = 768 << 20
 
 var binary string
 
-func TestMain(m *testing.M) {
-	dir, err := os.MkdirTemp("", "stopscope-resilience")
-	if err == nil {
-		binary, err = rig.BuildExporter(dir)
-	}
-	if err != nil {
-		log.Fatal(err)
-	}
-	defer os.RemoveAll(dir)
-	m.Run()
-}
+func TestMain(m *testing.M) { rig.RunWithExporter(m, &binary) }
 
 // An exporter is `exporter serve` under the memory cap, in front of a stand-in for the API.
 type exporter struct {

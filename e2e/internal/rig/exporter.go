@@ -4,6 +4,8 @@ package rig
 
 import (
 	"fmt"
+	"log"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
@@ -16,6 +18,19 @@ func BuildExporter(dir string) (string, error) {
 		return "", fmt.Errorf("building the exporter: %w\n%s", err, out)
 	}
 	return binary, nil
+}
+
+// RunWithExporter is a package's TestMain: it builds the exporter once, sets binary to its path, and runs the tests.
+func RunWithExporter(m *testing.M, binary *string) {
+	dir, err := os.MkdirTemp("", "stopscope-e2e")
+	if err == nil {
+		*binary, err = BuildExporter(dir)
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer os.RemoveAll(dir)
+	m.Run()
 }
 
 // An Exporter is a running `exporter serve`.
