@@ -125,7 +125,7 @@ func errorsBoard(q queries) board {
 				"From the request to the first bytes of a stream. Declared labels do not filter it.",
 				"If it rises, check the cache hit ratio and the size of prompts, then the provider's status."),
 			lines("Calls in flight", unitShort, neutralColour, target{"in flight", "sum(" + q.of(catalog.ActiveRequests).String() + ")"}).
-				whenEmpty("No traffic").says(
+				whenEmpty("None reported").says(
 				"Requests that have begun and not ended. Only the job and provider filters apply.",
 				"If it climbs while nothing completes, the upstream hangs: give the callers a deadline."),
 		)),
