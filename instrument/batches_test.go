@@ -102,3 +102,16 @@ func TestABatchIsChargedToItsCreator(t *testing.T) {
 	meters.Want(`claude_cost_usd_total{team="search"} 0.0000575`, `claude_cost_usd_total{team="etl"} 0.0000575`,
 		`claude_requests_total{operation="batches",team="search",outcome="completed"} 1`, `claude_requests_total{operation="batches",team="etl"} 2`, noneActive)
 }
+
+func TestABatchCountsOnceAfterTenThousandOthers(t *testing.T) {
+	client, meters := observed(t, roundTripFunc(rangeServer))
+	partial := strings.Replace(resultsURL, "_1", "_partial", 1)
+	download(t, client, resultsURL, 0, 1<<20)
+	download(t, client, partial, 0, strings.Index(results, "\n")+1)
+	for i := range 10_000 {
+		download(t, client, fmt.Sprintf("http://api.invalid/v1/messages/batches/other_%d/results", i), 0, 1<<20)
+	}
+	download(t, client, resultsURL, 0, 1<<20)
+	download(t, client, partial, 0, 1<<20)
+	meters.Want(`claude_requests_total{operation="batch_item"} 40005`, `stopscope_read_limits_total{reason="batch_memory"} 1`)
+}

@@ -17,7 +17,7 @@ type batchCreators struct {
 func (c *batchCreators) add(r *call.Record) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.byBatch.Size = maxRememberedBatches
+	c.byBatch.Size = maxOpenBatches
 	c.byBatch.Put(r.BatchID, r.AsPayer())
 }
 

@@ -3,36 +3,51 @@ package capture
 import (
 	"container/list"
 	"hash/maphash"
+	"strings"
 	"sync"
 
+	"github.com/stopscope/stopscope/internal/recent"
 	"github.com/stopscope/stopscope/internal/wire"
 )
 
-// The batches least recently downloaded are forgotten first. The API allows 100,000 items in one.
+// The batches least recently downloaded are closed first: their items are forgotten, and a later download is not read.
 const (
-	maxRememberedItems   = 1_000_000
-	maxRememberedBatches = 10_000
+	// The API allows 100,000 items in a batch.
+	maxRememberedItems = 1_000_000
+	maxOpenBatches     = 10_000
+	// closedBatches are ten a minute, for the 29 days that results can be downloaded.
+	closedBatches = 420_000
 )
 
 // batchMemory remembers which items have been counted, by 64-bit hashes. The zero value is ready.
 type batchMemory struct {
-	mu     sync.Mutex
-	byID   map[uint64]*list.Element
-	recent list.List // of *batch, the latest first
-	items  int
+	mu    sync.Mutex
+	byID  map[string]*list.Element
+	open  list.List // of *batch, the latest first
+	items int
+	// closed says of each closed batch whether it had been read whole.
+	closed recent.Map[bool]
 }
 
 type batch struct {
-	id      uint64
+	id      string
 	counted map[uint64]struct{}
+	whole   bool
 	// paused is the reader of a download that broke off, so that a resumed one can finish its last line.
 	paused *wire.Results
 }
 
 var hashSeed = maphash.MakeSeed()
 
-// add reports whether an item is new. remembered is false if the batch is too large to know.
-func (m *batchMemory) add(batchID, itemID string) (isNew, remembered bool) {
+// wasClosed is asked when a download begins. One that is under way goes on counting.
+func (m *batchMemory) wasClosed(batchID string) (whole, closed bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.closed.Get(batchID)
+}
+
+// add reports whether an item is new. fits is false if the batch is too large to know.
+func (m *batchMemory) add(batchID, itemID string) (isNew, fits bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	b, item := m.touch(batchID), maphash.String(hashSeed, itemID)
@@ -40,14 +55,23 @@ func (m *batchMemory) add(batchID, itemID string) (isNew, remembered bool) {
 		return false, true
 	}
 	for m.items >= maxRememberedItems {
-		if m.recent.Len() == 1 {
-			return true, false
+		if m.open.Len() == 1 {
+			return false, false
 		}
-		m.forgetOldest()
+		m.closeOldest()
 	}
 	b.counted[item] = struct{}{}
 	m.items++
 	return true, true
+}
+
+// finish notes that a batch has been read from its first line to its last.
+func (m *batchMemory) finish(batchID string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.touch(batchID).whole = true; m.closed.Has(batchID) {
+		m.closed.Put(batchID, true)
+	}
 }
 
 func (m *batchMemory) pause(batchID string, results *wire.Results) {
@@ -70,24 +94,25 @@ func (m *batchMemory) resume(batchID string, offset int64) *wire.Results {
 }
 
 func (m *batchMemory) touch(batchID string) *batch {
-	id := maphash.String(hashSeed, batchID)
-	if element := m.byID[id]; element != nil {
-		m.recent.MoveToFront(element)
+	if element := m.byID[batchID]; element != nil {
+		m.open.MoveToFront(element)
 		return element.Value.(*batch)
 	}
 	if m.byID == nil {
-		m.byID = map[uint64]*list.Element{}
+		m.byID, m.closed.Size = map[string]*list.Element{}, closedBatches
 	}
-	if m.recent.Len() == maxRememberedBatches {
-		m.forgetOldest()
+	if m.open.Len() == maxOpenBatches {
+		m.closeOldest()
 	}
-	b := &batch{id: id, counted: map[uint64]struct{}{}}
-	m.byID[id] = m.recent.PushFront(b)
+	b := &batch{id: strings.Clone(batchID), counted: map[uint64]struct{}{}}
+	m.byID[b.id] = m.open.PushFront(b)
 	return b
 }
 
-func (m *batchMemory) forgetOldest() {
-	oldest := m.recent.Remove(m.recent.Back()).(*batch)
+func (m *batchMemory) closeOldest() {
+	oldest := m.open.Remove(m.open.Back()).(*batch)
 	delete(m.byID, oldest.id)
-	m.items -= len(oldest.counted)
+	if m.items -= len(oldest.counted); len(oldest.counted) > 0 {
+		m.closed.Put(oldest.id, oldest.whole)
+	}
 }

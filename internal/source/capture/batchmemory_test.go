@@ -5,18 +5,27 @@ import (
 	"testing"
 )
 
-func TestBatchMemoryForgetsTheLeastRecentBatch(t *testing.T) {
+func TestTheLeastRecentBatchesAreClosed(t *testing.T) {
 	var m batchMemory
-	for i := range maxRememberedBatches {
+	for _, id := range []string{"whole", "partial", "slow", "read again"} {
+		m.add(id, "item")
+	}
+	m.finish("whole")
+	for i := range maxOpenBatches - 1 {
 		m.add(strconv.Itoa(i), "item")
+		m.add("read again", "item")
 	}
-	m.add("0", "item")
-	m.add("one too many", "item")
-	if isNew, _ := m.add("0", "item"); isNew {
-		t.Error("a batch that was just read again is forgotten")
+	if isNew, _ := m.add("slow", "last"); !isNew {
+		t.Error("a download that is under way stopped counting")
 	}
-	if isNew, _ := m.add("1", "item"); !isNew || m.items != maxRememberedBatches {
-		t.Errorf("the oldest batch is still known, or %d items are", m.items)
+	m.finish("slow")
+	for id, want := range map[string][2]bool{"whole": {true, true}, "partial": {false, true}, "slow": {true, true}, "read again": {}} {
+		if whole, closed := m.wasClosed(id); [2]bool{whole, closed} != want {
+			t.Errorf("%q: whole %v, closed %v", id, whole, closed)
+		}
+	}
+	if isNew, _ := m.add("read again", "item"); isNew || len(m.byID) != maxOpenBatches {
+		t.Errorf("an item is new again: %v; %d batches are open", isNew, len(m.byID))
 	}
 }
 
@@ -24,11 +33,11 @@ func TestBatchMemoryHasABoundOnItems(t *testing.T) {
 	var m batchMemory
 	m.add("earlier", "item")
 	for i := range maxRememberedItems {
-		if isNew, remembered := m.add("huge", strconv.Itoa(i)); !isNew || !remembered {
-			t.Fatalf("item %d: new %v, remembered %v", i, isNew, remembered)
+		if isNew, fits := m.add("huge", strconv.Itoa(i)); !isNew || !fits {
+			t.Fatalf("item %d: new %v, fits %v", i, isNew, fits)
 		}
 	}
-	if isNew, remembered := m.add("huge", "one too many"); !isNew || remembered || m.items != maxRememberedItems || len(m.byID) != 1 {
-		t.Errorf("new %v, remembered %v, with %d items of %d batches", isNew, remembered, m.items, len(m.byID))
+	if isNew, fits := m.add("huge", "one too many"); isNew || fits || m.items != maxRememberedItems || len(m.byID) != 1 {
+		t.Errorf("new %v, fits %v, with %d items of %d batches", isNew, fits, m.items, len(m.byID))
 	}
 }

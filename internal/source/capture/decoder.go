@@ -9,11 +9,12 @@ import (
 
 // Why a body was not followed: values of catalog.ReadLimit.
 const (
-	faultCoding    = "coding"
-	faultExpansion = "expansion"
-	faultEntries   = "entries"
-	faultRange     = "range"
-	faultPanic     = "panic"
+	faultCoding      = "coding"
+	faultExpansion   = "expansion"
+	faultEntries     = "entries"
+	faultRange       = "range"
+	faultBatchMemory = "batch_memory"
+	faultPanic       = "panic"
 )
 
 // A body may decode to freeExpansion bytes plus maxExpansion for each byte

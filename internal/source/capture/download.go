@@ -28,6 +28,13 @@ type download struct {
 }
 
 func watchDownload(a *attempt, resp *http.Response) *http.Response {
+	batchID := call.CleanText(a.route.ResultsOf)
+	if whole, closed := a.group.batches.wasClosed(batchID); closed {
+		if !whole {
+			a.monitor.StoppedReading(faultBatchMemory)
+		}
+		return resp
+	}
 	d := &download{attempt: a, monitor: a.monitor, results: &wire.Results{}, reachesEnd: true}
 	if resp.StatusCode == http.StatusPartialContent {
 		var first, last, size int64
@@ -37,15 +44,15 @@ func watchDownload(a *attempt, resp *http.Response) *http.Response {
 			return resp
 		}
 		d.reachesEnd = last+1 == size
-		if paused := a.group.batches.resume(a.route.ResultsOf, first); paused != nil {
+		if paused := a.group.batches.resume(batchID, first); paused != nil {
 			d.results, d.overlap = paused, paused.Offset-first
 		} else {
 			d.results.StartAt(first)
 		}
 	}
 	a.describe(&d.template, nil)
-	d.template.Source, d.template.BatchID = call.FromBatch, call.CleanText(a.route.ResultsOf)
-	if creator, ok := a.group.creators.of(d.template.BatchID); ok {
+	d.template.Source, d.template.BatchID = call.FromBatch, batchID
+	if creator, ok := a.group.creators.of(batchID); ok {
 		d.template.Caller, d.monitor = creator, a.transport.config.Monitor(creator.Job)
 	}
 	d.template.Workspace, d.template.RequestID = call.CleanText(a.head.Workspace), call.CleanText(a.head.RequestID)
@@ -72,9 +79,9 @@ func (d *download) count(r wire.Result) {
 		}
 		id = fmt.Sprint("\x00", r.Offset)
 	}
-	isNew, remembered := a.group.batches.add(a.route.ResultsOf, id)
-	if !remembered {
-		a.monitor.StoppedReading("batch_memory")
+	isNew, fits := a.group.batches.add(d.template.BatchID, id)
+	if !fits {
+		a.monitor.StoppedReading(faultBatchMemory)
 	}
 	if !isNew {
 		return
@@ -103,8 +110,11 @@ func (d *download) end(err error) {
 	case d.tap.blind:
 	case errors.Is(err, io.EOF) && d.reachesEnd:
 		d.results.End()
+		if d.results.Start() == 0 {
+			d.attempt.group.batches.finish(d.template.BatchID)
+		}
 	default:
 		d.results.OnResult = nil // It would keep the whole call in memory.
-		d.attempt.group.batches.pause(d.attempt.route.ResultsOf, d.results)
+		d.attempt.group.batches.pause(d.template.BatchID, d.results)
 	}
 }
