@@ -107,9 +107,13 @@ type event struct {
 
 func (w *Writer) addEvent(e event) {
 	ls := labels.NewBuilder(e.labels).Del(model.InstanceLabel).Set(model.JobLabel, w.jobOf(e.labels.Get(model.JobLabel), e.t).name)
+	var declared []labels.Label
 	var optional []string
 	ls.Range(func(l labels.Label) {
-		if e.of.Metric.UserLabels && e.of.IsDeclared(l.Name) && !slices.Contains(w.alerted, l.Name) {
+		if !e.of.Metric.UserLabels || !e.of.IsDeclared(l.Name) {
+			return
+		}
+		if declared = append(declared, l); !slices.Contains(w.alerted, l.Name) {
 			optional = append(optional, l.Name)
 		}
 	})
@@ -119,6 +123,9 @@ func (w *Writer) addEvent(e event) {
 	}
 	w.day.add(w.day.find(e.of, rollup.ByLabel, ls), e.t, e.v)
 	w.day.add(w.day.find(e.of, rollup.ByJob, ls.Del(optional...)), e.t, e.v)
+	if slices.Contains(rollup.OneLabelled[:], e.of) {
+		w.day.addToEach(e.of, rollup.OneLabelSeries(declared), e.point)
+	}
 }
 
 func (s *senders) forgetSilent(now time.Time, room int) {

@@ -57,7 +57,7 @@ func (ts *tallies) find(of summed.Series, part rollup.Part, ls *labels.Builder) 
 		return t
 	}
 	job, full := stored.Get(model.JobLabel), ts.weight >= 2*ts.limit
-	if full || part == rollup.ByLabel && (ts.weight >= ts.limit || 3*ts.jobWeights[job] >= ts.limit) {
+	if full || (part == rollup.ByLabel || part == rollup.ByOneLabel) && (ts.weight >= ts.limit || 3*ts.jobWeights[job] >= ts.limit) {
 		stored = folded(of, stored, full)
 	}
 	t := ts.byHash[stored.Hash()]
@@ -78,7 +78,7 @@ func folded(of summed.Series, ls labels.Labels, openLabelsToo bool) labels.Label
 	ls.Range(func(l labels.Label) {
 		own := of.Metric.Label(l.Name)
 		alertedOn := l.Value == call.StopRefusal || l.Value == call.StopMaxTokens || l.Value == call.StopContextWindow
-		if of.IsDeclared(l.Name) || openLabelsToo && own != nil && (own.Open && !alertedOn || !own.Open && !slices.Contains(own.Values, l.Value)) {
+		if of.IsDeclared(l.Name) && l.Name != rollup.OneLabelKey || openLabelsToo && own != nil && (own.Open && !alertedOn || !own.Open && !slices.Contains(own.Values, l.Value)) {
 			b.Set(l.Name, catalog.Other)
 		}
 	})

@@ -32,10 +32,16 @@ type counting struct {
 	since  time.Time
 	jobs   map[string]*job
 	budget metrics.Budget
+	// values caps each declared label over all jobs, and ofCall has the sums of the call that is being counted.
+	values map[string]func(string) string
+	ofCall [len(rollup.OneLabelled)]float64
 }
 
 func newCounting(limit int) *counting {
-	return &counting{tallies: tallies{limit: limit, jobWeights: map[string]int{}, byHash: map[uint64]*tally{}}, since: time.Now(), jobs: map[string]*job{}}
+	return &counting{
+		tallies: tallies{limit: limit, jobWeights: map[string]int{}, byHash: map[uint64]*tally{}},
+		since:   time.Now(), jobs: map[string]*job{}, values: map[string]func(string) string{},
+	}
 }
 
 // AlertOn names the declared labels that rules group or select by. They are in every series, and never given up.
@@ -58,6 +64,7 @@ func (w *Writer) Count(r *call.Record) {
 	}
 	if slices.ContainsFunc(w.config.Labels, func(name string) bool { return r.Label(name) != "" && !slices.Contains(w.alerted, name) }) {
 		count(rollup.ByJob, w.alerted)
+		w.countByOneLabel(r)
 		count(rollup.ByLabel, w.config.Labels)
 	} else {
 		count(rollup.Plain, w.alerted)
@@ -87,7 +94,12 @@ func (w *Writer) newCounter(job string, part rollup.Part) *metrics.Counter {
 			}
 			switch {
 			case m.Kind != catalog.Histogram:
-				return counterSeries{&w.day.tallies, w.day.find(summed.BySource[m.Prom()], part, ls)}
+				of := summed.BySource[m.Prom()]
+				series := counterSeries{&w.day.tallies, w.day.find(of, part, ls)}
+				if i := slices.Index(rollup.OneLabelled[:], of); i >= 0 && part == rollup.ByJob {
+					return summingSeries{series, &w.day.ofCall[i]}
+				}
+				return series
 			case part == rollup.ByLabel:
 				return (*histogramSeries)(nil) // It has no declared labels, so once is enough.
 			}

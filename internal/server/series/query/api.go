@@ -20,6 +20,7 @@ import (
 	"github.com/stopscope/stopscope/internal/server/host/fault"
 	"github.com/stopscope/stopscope/internal/server/host/limits"
 	"github.com/stopscope/stopscope/internal/server/series/history"
+	"github.com/stopscope/stopscope/internal/server/series/rollup"
 )
 
 // An API is the part of Prometheus's HTTP API that dashboards use.
@@ -147,7 +148,7 @@ func (a *API) execute(ctx context.Context, w http.ResponseWriter, text string, p
 		return err
 	}
 	ctx = context.WithValue(ctx, budgetKey{}, m)
-	markReadsByJob(statement.Expr)
+	markViews(statement.Expr)
 	result := query.Exec(ctx)
 	if result.Err != nil {
 		return result.Err
@@ -180,6 +181,7 @@ func (a *API) labels(ctx context.Context, s *history.Handle, w http.ResponseWrit
 			found, _, err = q.LabelValues(ctx, model.UnescapeName(name, model.ValueEncodingEscaping), hints, matchers...)
 		} else {
 			found, _, err = q.LabelNames(ctx, hints, matchers...)
+			found = slices.DeleteFunc(found, func(name string) bool { return name == rollup.OneLabelKey })
 		}
 		if err != nil {
 			return err

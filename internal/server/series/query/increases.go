@@ -43,6 +43,13 @@ func (q sumQuerier) Select(ctx context.Context, sorted bool, hints *storage.Sele
 	if marked, rest := cutEqual(matchers, byJobMark); marked != "" {
 		q.view, matchers = rollup.JobView, rest
 	}
+	if label, rest := cutEqual(matchers, byOneLabelMark); label != "" {
+		ofLabel, err := rollup.OneLabelMatchers(label)
+		if err != nil {
+			return storage.ErrSeriesSet(err)
+		}
+		q.view, matchers = rollup.OneLabelView, append(rest, ofLabel...)
+	}
 	var sums promql.Matrix
 	var err error
 	switch source, isSource := summed.BySource[name]; {

@@ -13,14 +13,19 @@ import (
 	"github.com/stopscope/stopscope/internal/summed"
 )
 
-// byJobMark is the label of a matcher that tells the querier to read [rollup.JobView]. No series has it.
-const byJobMark = "__by_job__"
+// These are the labels of matchers that tell the querier to read [rollup.JobView], or [rollup.OneLabelView] for the label
+// that is the value. No series has them.
+const (
+	byJobMark      = "__by_job__"
+	byOneLabelMark = "__by_one_label__"
+)
 
 // additive functions give the same sum whether series are added up before them or after.
 var additive = []string{"sum_over_time", "rate", "increase"}
 
-// markReadsByJob finds the selectors that are added up with no regard to any declared label, and so can do with far fewer series.
-func markReadsByJob(expr parser.Expr) {
+// markViews finds the selectors that can do with far fewer series: those that are added up with no regard
+// to any declared label, or to anything but one.
+func markViews(expr parser.Expr) {
 	parser.Inspect(expr, func(node parser.Node, _ []parser.Node) error {
 		sum, ok := node.(*parser.AggregateExpr)
 		if !ok || sum.Op != parser.SUM || sum.Without {
@@ -32,8 +37,12 @@ func markReadsByJob(expr parser.Expr) {
 				operand = window.VectorSelector
 			}
 		}
-		if selector, ok := operand.(*parser.VectorSelector); ok && !needsDeclaredLabels(selector, sum.Grouping) {
+		switch selector, ok := operand.(*parser.VectorSelector); {
+		case !ok:
+		case !needsDeclaredLabels(selector, sum.Grouping):
 			selector.LabelMatchers = append(selector.LabelMatchers, labels.MustNewMatcher(labels.MatchEqual, byJobMark, "true"))
+		case needsOneLabelAlone(selector, sum.Grouping):
+			selector.LabelMatchers = append(selector.LabelMatchers, labels.MustNewMatcher(labels.MatchEqual, byOneLabelMark, sum.Grouping[0]))
 		}
 		return nil
 	})
@@ -45,10 +54,17 @@ func needsDeclaredLabels(selector *parser.VectorSelector, grouping []string) boo
 }
 
 func restrictsDeclared(of summed.Series, matchers []*labels.Matcher) bool {
-	return slices.ContainsFunc(matchers, func(m *labels.Matcher) bool {
-		return of.IsDeclared(m.Name) && (m.Type != labels.MatchRegexp || m.Value != ".*")
-	})
+	return slices.ContainsFunc(matchers, func(m *labels.Matcher) bool { return of.IsDeclared(m.Name) && restricts(m) })
 }
+
+func needsOneLabelAlone(selector *parser.VectorSelector, grouping []string) bool {
+	of, _ := storedAs(selector.Name)
+	return slices.Contains(rollup.OneLabelled[:], of) && len(grouping) == 1 && of.IsDeclared(grouping[0]) &&
+		!slices.ContainsFunc(selector.LabelMatchers, func(m *labels.Matcher) bool { return m.Name != model.MetricNameLabel && restricts(m) })
+}
+
+// restricts is false for a dashboard's filter that is set to All.
+func restricts(m *labels.Matcher) bool { return m.Type != labels.MatchRegexp || m.Value != ".*" }
 
 func storedAs(name string) (summed.Series, bool) {
 	if s, ok := summed.ByName[name]; ok {

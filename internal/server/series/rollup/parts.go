@@ -18,7 +18,11 @@ const (
 	// ByJob and ByLabel each have all of the other events.
 	ByJob   Part = ":by_job"
 	ByLabel Part = ":by_label"
+	// ByOneLabel has them too, for the series in [OneLabelled].
+	ByOneLabel Part = ":by_one_label"
 )
+
+var labelledParts = []Part{ByJob, ByLabel, ByOneLabel}
 
 // A View is parts that together have each event once.
 type View []Part
@@ -27,6 +31,8 @@ type View []Part
 var (
 	JobView   = View{Plain, ByJob}
 	LabelView = View{Plain, ByLabel}
+	// OneLabelView needs [OneLabelMatchers].
+	OneLabelView = View{Plain, ByOneLabel}
 )
 
 // Name is that of the part's series.
@@ -34,13 +40,13 @@ func (p Part) Name(of summed.Series) string { return of.Name + string(p) }
 
 // IsInternal reports whether a name is that of a part or of a mark, which are not for queries.
 func IsInternal(name string) bool {
-	return strings.Contains(name, string(ByJob)) || strings.Contains(name, string(ByLabel)) || strings.HasPrefix(name, markName)
+	return strings.HasPrefix(name, markName) || slices.ContainsFunc(labelledParts, func(p Part) bool { return strings.Contains(name, string(p)) })
 }
 
 // Tiers are those in which the part is rolled up. Each costs as much memory as the samples themselves,
 // so series that are sparse, or that no dashboard reads, have only the coarsest.
 func (p Part) Tiers(of summed.Series) []Tier {
-	if p == ByLabel || !slices.Contains(summed.All, of) {
+	if p == ByLabel || p == ByOneLabel || !slices.Contains(summed.All, of) {
 		return Tiers[len(Tiers)-1:]
 	}
 	return Tiers

@@ -62,7 +62,7 @@ func (t Tier) Write(ctx context.Context, db storage.Queryable, app storage.Appen
 		return err
 	}
 	for _, s := range summed.Stored {
-		for _, part := range []Part{Plain, ByJob, ByLabel} {
+		for _, part := range append([]Part{Plain}, labelledParts...) {
 			if s.Operation != summed.Increase || !slices.Contains(part.Tiers(s), t) {
 				continue
 			}

@@ -64,7 +64,7 @@ func BenchmarkLabelledDashboards(b *testing.B) {
 	check(b, scratch.db.Use(b.Context(), func(db *history.Handle) error {
 		q, err := db.Querier(0, math.MaxInt64)
 		check(b, err)
-		for set := q.Select(b.Context(), false, nil, labels.MustNewMatcher(labels.MatchRegexp, model.JobLabel, ".+")); set.Next(); {
+		for set := q.Select(b.Context(), false, nil, labels.MustNewMatcher(labels.MatchRegexp, model.MetricNameLabel, ".+:increase(:.+)?")); set.Next(); {
 			every := time.Hour
 			if set.At().Iterator(nil).Seek(settled) == chunkenc.ValNone {
 				every = day

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/catalog"
 	"github.com/stopscope/stopscope/internal/server/intake/sender"
+	"github.com/stopscope/stopscope/internal/server/series/rollup"
 )
 
 func refusedCall(job string, at time.Time, labels ...call.Label) *call.Record {
@@ -157,5 +159,43 @@ func TestALabelThatAlertsNameIsNeverGivenUp(t *testing.T) {
 		f.wantRefusals(4000)
 		f.want(`sum_over_time(`+refusals+`:by_job{customer="399"}[1h])`, 10)
 		f.want(`stopscope_label_overflow_total{label="customer"} > bool 0`, 1)
+	})
+}
+
+func TestCostByOneLabelIsExactAfterTheLabelIsGivenUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t, Config{Labels: []string{"team", "customer"}}, rareUpkeep)
+		spend := func(at time.Time, labels ...call.Label) {
+			r := refusedCall("app", at, labels...)
+			r.Attempts[0].Tokens, r.Attempts[0].TokenCostUSD = call.Tokens{1, 2}, [...]float64{0.5, 1.5, 0, 0, 0}
+			f.Count(r)
+		}
+		for i := range 4400 {
+			spend(time.Now(), call.Label{Name: "team", Value: fmt.Sprint(i % 11)}, call.Label{Name: "customer", Value: fmt.Sprint(i % 400)})
+		}
+		wait(3 * time.Hour)
+		spend(time.Now().Add(-2*time.Hour), call.Label{Name: "customer", Value: "7"})
+		spend(time.Now(), call.Label{Name: "team", Value: "7"})
+		spend(time.Now())
+		metricsAlone := newProcess("library", 0)
+		metricsAlone.add(catalog.Cost, 100, "customer", "7", "customer_tier", "gold")
+		f.send(metricsAlone.export())
+		wait(time.Second)
+
+		const all = 2*4403 + 100
+		for _, c := range []struct {
+			label, value string
+			usd          float64
+		}{{"customer", "7", 2*12 + 100}, {"customer", "", 4}, {"team", "7", 2 * 401}, {"team", "", 4 + 100}, {"customer_tier", "gold", 100}, {"unknown", "", all}} {
+			for _, cost := range []string{`sum_over_time(stopscope:claude_cost_usd:increase{job=~".*"}[1d])`, "claude_cost_usd_total"} {
+				by := fmt.Sprintf("sum by (%s) (%s)", c.label, cost)
+				f.want(by, all)
+				f.want(fmt.Sprintf("%s and on (%[2]s) label_replace(vector(1), %[2]q, %q, \"\", \"\")", by, c.label, c.value), c.usd)
+			}
+		}
+		f.want(`count(sum by (customer) (claude_tokens_total) == 33)`, 399)
+		f.want(`sum by (customer) (claude_cost_usd_total{job="library"})`, 100)
+		f.want(`sum(claude_cost_usd_total{customer="other"}) > bool 0`, 1)
+		equal(t, "a label of the store's own is listed", strings.Contains(f.ask("labels").Body.String(), rollup.OneLabelKey), false)
 	})
 }
