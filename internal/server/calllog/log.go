@@ -22,7 +22,8 @@ const (
 	MaxLimit = 10_000
 	// writeInterval leaves most of a second, which is all that a crash may lose, for the write itself.
 	writeInterval = 250 * time.Millisecond
-	batchSize     = 2000
+	// batchSize is reached only in a backlog. The larger a batch, the more of its calls share a page of the totals.
+	batchSize = 10_000
 	// At the end, a backlog has backlogTimeout while its writes succeed, and closeTimeout more if they fail.
 	backlogTimeout, closeTimeout = 20 * time.Second, 5 * time.Second
 	// settleTimeout is how long a query waits for the queue, before it says that calls are waiting.

@@ -3,7 +3,9 @@ package sqlite
 import (
 	"cmp"
 	"flag"
+	"math/rand/v2"
 	"path/filepath"
+	"strconv"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -14,7 +16,7 @@ import (
 )
 
 var (
-	largeCalls = flag.Int("calls", 200_000, "how many calls BenchmarkLargeLog spreads over 35 days")
+	largeCalls = flag.Int("calls", 200_000, "how many calls BenchmarkWritingLabelled writes, and BenchmarkLargeLog spreads over 35 days")
 	largePath  = flag.String("file", "", "where BenchmarkLargeLog keeps its log for the next run")
 )
 
@@ -37,6 +39,20 @@ func BenchmarkWriting(b *testing.B) {
 			b.ReportMetric(float64(dropped.Load()), "dropped")
 		})
 	}
+}
+
+// BenchmarkWritingLabelled gives nearly every call a row of its own in the totals.
+func BenchmarkWritingLabelled(b *testing.B) {
+	log := calllog.New(calllog.Config{Store: Open(Config{Path: filepath.Join(b.TempDir(), FileName)})})
+	sink, fleet, random, start := log.Blocking(), logtest.NewFleet(1), rand.New(rand.NewPCG(1, 2)), time.Now()
+	draw := func(values int) string { return strconv.Itoa(random.IntN(values)) }
+	for range *largeCalls {
+		r := fleet.Call(time.Now())
+		r.Job, r.Labels = "job-"+draw(40), []call.Label{{Name: "customer", Value: draw(500)}, {Name: "feature", Value: draw(10)}, {Name: "team", Value: draw(10)}}
+		sink.Record(b.Context(), r)
+	}
+	check(b, log.Close())
+	b.ReportMetric(float64(*largeCalls)/time.Since(start).Seconds(), "calls/s")
 }
 
 func BenchmarkLargeLog(b *testing.B) {

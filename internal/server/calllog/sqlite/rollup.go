@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -114,7 +115,9 @@ func (s statements) add(tx *sql.Tx, to source, sums rolledUp) error {
 	}
 	defer func() { _ = statement.Close() }()
 	var args []any
-	for key, row := range sums {
+	// In the table's order, a page is read and written once, however small the cache.
+	for _, key := range slices.Sorted(maps.Keys(sums)) {
+		row := sums[key]
 		args = append(args[:0], int64(binary.BigEndian.Uint64([]byte(key[:8]))))
 		for value := range strings.SplitSeq(key[8+len(calllog.Separator):], calllog.Separator) {
 			args = append(args, value)
