@@ -65,6 +65,7 @@ func TestTheChartCountsEachCallOnceThroughDeploysAndRestarts(t *testing.T) {
 	server := rig.StartExporter(t, binary, api, labels, "STOPSCOPE_ALERT_WEBHOOK_URL="+webhook.URL)
 	proxies := startProxies(t, cmp.Or(*earlier, binary), api, server)
 	var serverPeak, proxyPeak float64
+	oldIsEarlier := *earlier != ""
 	stopServer := func() {
 		serverPeak = max(serverPeak, server.PeakMegabytes())
 		server.Stop()
@@ -74,9 +75,12 @@ func TestTheChartCountsEachCallOnceThroughDeploysAndRestarts(t *testing.T) {
 		old := proxies
 		proxies = startProxies(t, binary, api, server)
 		for _, p := range old {
-			proxyPeak = max(proxyPeak, p.PeakMegabytes())
+			if !oldIsEarlier {
+				proxyPeak = max(proxyPeak, p.PeakMegabytes())
+			}
 			p.Terminate()
 		}
+		oldIsEarlier = false
 		meanwhile()
 		for _, p := range old {
 			p.AwaitExit()

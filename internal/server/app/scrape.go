@@ -1,7 +1,6 @@
 package app
 
 import (
-	"maps"
 	"net/http"
 	"slices"
 	"sync"
@@ -46,10 +45,36 @@ func (p *scrapePage) reader(labels prometheus.Labels, options ...otelprom.Option
 
 // Gather implements prometheus.Gatherer.
 func (p *scrapePage) Gather() ([]*dto.MetricFamily, error) {
+	var all prometheus.Gatherers
+	pairs := labelPairs{}
 	p.mu.Lock()
-	all := prometheus.Gatherers(slices.Collect(maps.Keys(p.registries)))
+	for registry := range p.registries {
+		all = append(all, prometheus.GathererFunc(func() ([]*dto.MetricFamily, error) {
+			families, err := registry.Gather()
+			pairs.share(families)
+			return families, err
+		}))
+	}
 	p.mu.Unlock()
 	return all.Gather()
+}
+
+// labelPairs keeps one of each. A series' own copies would be most of the memory that a large page takes.
+type labelPairs map[[2]string]*dto.LabelPair
+
+func (known labelPairs) share(families []*dto.MetricFamily) {
+	for _, family := range families {
+		for _, series := range family.GetMetric() {
+			series.Label = slices.Clone(series.GetLabel()) // A collector may use its own again.
+			for i, pair := range series.GetLabel() {
+				key := [2]string{pair.GetName(), pair.GetValue()}
+				if known[key] == nil {
+					known[key] = pair
+				}
+				series.Label[i] = known[key]
+			}
+		}
+	}
 }
 
 func (p *scrapePage) handler() http.Handler {

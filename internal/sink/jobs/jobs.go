@@ -14,6 +14,7 @@ import (
 
 	"go.opentelemetry.io/otel"
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
+	"go.opentelemetry.io/otel/sdk/metric/exemplar"
 
 	"github.com/stopscope/stopscope/internal/call"
 	"github.com/stopscope/stopscope/internal/catalog"
@@ -65,12 +66,18 @@ func New(config Config) (*Set, error) {
 	return s, err
 }
 
+// oneExemplar replaces the SDK's default for a counter, which is room for one on each processor, in every series.
+var oneExemplar = sdkmetric.NewView(sdkmetric.Instrument{Kind: sdkmetric.InstrumentKindCounter}, sdkmetric.Stream{
+	ExemplarReservoirProviderSelector: func(sdkmetric.Aggregation) exemplar.ReservoirProvider { return exemplar.FixedSizeReservoirProvider(1) },
+})
+
 func (s *Set) open(name string) (*job, error) {
 	options, closed, err := s.config.Open(name)
 	if err != nil {
 		return nil, err
 	}
-	j := &job{closed: closed, provider: sdkmetric.NewMeterProvider(append(options, sdkmetric.WithCardinalityLimit(metrics.RaisedSeriesLimit))...)}
+	options = append(options, sdkmetric.WithCardinalityLimit(metrics.RaisedSeriesLimit), sdkmetric.WithView(oneExemplar))
+	j := &job{closed: closed, provider: sdkmetric.NewMeterProvider(options...)}
 	j.recorder = metrics.New(j.provider, metrics.Config{SeriesLimit: metrics.RaisedSeriesLimit, Budget: &s.budget})
 	j.monitor = j.recorder.Declaring(s.config.Labels)
 	return j, nil

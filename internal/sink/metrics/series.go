@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"context"
+	"hash/maphash"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -35,6 +36,8 @@ type seriesKey struct {
 type keyedSeries struct {
 	key seriesKey
 	Series
+	// next has the same hash.
+	next *keyedSeries
 }
 
 // A seriesSet is one metric's series.
@@ -43,8 +46,9 @@ type seriesSet struct {
 	ownLabels []*catalog.Label
 	counter   *Counter
 
-	mu    sync.RWMutex
-	byKey map[seriesKey]*keyedSeries
+	mu sync.RWMutex
+	// byHash takes half the memory of a map by key, which would hold each key twice.
+	byHash map[uint64]*keyedSeries
 	// recent spares most lookups the lock and the hashing of six strings.
 	recent [128]atomic.Pointer[keyedSeries]
 }
@@ -71,7 +75,7 @@ func newSeriesSet(m *catalog.Metric, c *Counter) *seriesSet {
 		catalog.GenAIProvider, catalog.GenAIOperation, catalog.GenAIRequestModel,
 	}
 	ownLabels := slices.DeleteFunc(slices.Clone(m.Labels), func(l *catalog.Label) bool { return slices.Contains(shared, l) })
-	return &seriesSet{metric: m, ownLabels: ownLabels, counter: c, byKey: map[seriesKey]*keyedSeries{}}
+	return &seriesSet{metric: m, ownLabels: ownLabels, counter: c, byHash: map[uint64]*keyedSeries{}}
 }
 
 func (s *seriesSet) find(from *origin, model modelLabel, values labelValues) Series {
@@ -104,23 +108,35 @@ func (s *seriesSet) essential(key seriesKey, model modelLabel) seriesKey {
 	return key
 }
 
+var hashSeed = maphash.MakeSeed()
+
+func (s *seriesSet) lookUp(hash uint64, key seriesKey) *keyedSeries {
+	found := s.byHash[hash]
+	for found != nil && found.key != key {
+		found = found.next
+	}
+	return found
+}
+
 // admit finds a series, or adds it while there are fewer than room. A negative room is no limit.
 func (s *seriesSet) admit(key seriesKey, room int) *keyedSeries {
+	hash := maphash.Comparable(hashSeed, key)
 	s.mu.RLock()
-	found, full := s.byKey[key], room >= 0 && len(s.byKey) >= room
+	found, full := s.lookUp(hash, key), room >= 0 && len(s.byHash) >= room
 	s.mu.RUnlock()
 	if found != nil || full {
 		return found
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.byKey[key] == nil {
-		s.byKey[key] = &keyedSeries{key, s.counter.config.Open(s.metric, s.attributes(key))}
+	if found = s.lookUp(hash, key); found == nil {
+		found = &keyedSeries{key, s.counter.config.Open(s.metric, s.attributes(key)), s.byHash[hash]}
+		s.byHash[hash] = found
 		if s.metric == catalog.Requests {
 			s.counter.config.Budget.admit(s.counter, key.origin.user, key.model)
 		}
 	}
-	return s.byKey[key]
+	return found
 }
 
 func (s *seriesSet) attributes(key seriesKey) []attribute.KeyValue {
