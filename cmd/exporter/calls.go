@@ -1,13 +1,11 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"math"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -116,18 +114,13 @@ func (c *callsCommand) Run(ctx context.Context) error {
 	if c.Limit < 0 {
 		return errors.New("--limit cannot be negative")
 	}
-	var all calllog.Page
-	err := c.Question.ask(c.Range, func(log *calllog.Log, selection calllog.Selection) (answer, []string, error) {
-		for left := cmp.Or(c.Limit, math.MaxInt); ; {
-			page, err := log.List(ctx, selection, min(left, calllog.MaxLimit), all.Next)
-			all = calllog.Page{Calls: append(all.Calls, page.Calls...), Next: page.Next, Coverage: page.Coverage}
-			if left -= len(page.Calls); err != nil || left == 0 || page.Next == "" {
-				return &all, all.Coverage.Caveats(), err
-			}
-		}
+	var calls *calllog.Listing
+	err := c.Question.ask(c.Range, func(log *calllog.Log, selection calllog.Selection) (_ answer, caveats []string, err error) {
+		calls, err = log.Listing(ctx, selection, c.Limit)
+		return calls, calls.Coverage.Caveats(), err
 	})
-	if err == nil && all.Next != "" {
-		note(fmt.Sprintf("These are the newest %d calls; --limit=0 prints all.", len(all.Calls)))
+	if err == nil && calls.Next != "" {
+		note(fmt.Sprintf("These are the newest %d calls; --limit=0 prints all.", c.Limit))
 	}
 	return err
 }

@@ -132,8 +132,6 @@ func (a api) fields(w http.ResponseWriter, r *http.Request, q question) error {
 // An Answer is a [Page] or a [Table].
 type Answer interface {
 	WriteJSON(io.Writer) error
-	WriteCSV(io.Writer) error
-	WriteText(io.Writer) error
 	sheet() sheet
 }
 

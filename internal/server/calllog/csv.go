@@ -3,6 +3,7 @@ package calllog
 import (
 	"encoding/csv"
 	"io"
+	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,8 +15,7 @@ import (
 // A sheet is an answer as cells.
 type sheet struct {
 	header []string
-	rows   int
-	row    func(int) []string
+	rows   iter.Seq[[]string]
 }
 
 // WriteCSV writes a header and the rows, with no total that a spreadsheet would add in again.
@@ -26,22 +26,26 @@ func (t *Table) sheet() sheet {
 	for _, c := range columns {
 		header = append(header, c.name)
 	}
-	return sheet{header, len(t.Rows), func(i int) []string {
-		cells := slices.Clone(t.Rows[i].Values)
-		for _, c := range columns {
-			cells = append(cells, c.cell(&t.Rows[i]))
+	return sheet{header, func(yield func([]string) bool) {
+		for i := range t.Rows {
+			cells := slices.Clone(t.Rows[i].Values)
+			for _, c := range columns {
+				cells = append(cells, c.cell(&t.Rows[i]))
+			}
+			if !yield(cells) {
+				return
+			}
 		}
-		return cells
 	}}
 }
 
-// WriteCSV writes a header and the calls, with a column for each label that any of them has.
-func (p *Page) WriteCSV(w io.Writer) error { return p.sheet().write(w, false) }
+func (p *Page) sheet() sheet { return sheetOf(slices.Values([]*Page{p})) }
 
-func (p *Page) sheet() sheet {
+// sheetOf has a column for each label that any of the calls has.
+func sheetOf(pages iter.Seq[*Page]) sheet {
 	labels := map[string]bool{}
-	for i := range p.Calls {
-		for _, l := range p.Calls[i].Labels {
+	for r := range callsOf(pages) {
+		for _, l := range r.Labels {
 			labels[l.Name] = true
 		}
 	}
@@ -50,13 +54,16 @@ func (p *Page) sheet() sheet {
 		names = append(names, f.Name)
 	}
 	names = SpellOut(append(names, EveryLabel), labels)
-	return sheet{slices.Concat([]string{"time"}, names, []string{"attempts"}), len(p.Calls), func(i int) []string {
-		r := &p.Calls[i]
-		cells := []string{stamp(r.Time)}
-		for _, name := range names {
-			cells = append(cells, r.Text(name))
+	return sheet{slices.Concat([]string{"time"}, names, []string{"attempts"}), func(yield func([]string) bool) {
+		for r := range callsOf(pages) {
+			cells := []string{stamp(r.Time)}
+			for _, name := range names {
+				cells = append(cells, r.Text(name))
+			}
+			if !yield(append(cells, string(r.AttemptsJSON()))) {
+				return
+			}
 		}
-		return append(cells, string(r.AttemptsJSON()))
 	}}
 }
 
@@ -75,8 +82,7 @@ func (s sheet) write(w io.Writer, spreadsheet bool) error {
 	}
 	out := csv.NewWriter(w)
 	_ = out.Write(s.header) // Error reports it.
-	for n := range s.rows {
-		cells := s.row(n)
+	for cells := range s.rows {
 		for i, cell := range cells {
 			if spreadsheet && isText[i] && convertible.MatchString(cell) {
 				cells[i] = `="` + cell + `"`
@@ -84,7 +90,9 @@ func (s sheet) write(w io.Writer, spreadsheet bool) error {
 				cells[i] = Inert(cell)
 			}
 		}
-		_ = out.Write(cells)
+		if err := out.Write(cells); err != nil {
+			return err
+		}
 	}
 	out.Flush()
 	return out.Error()
@@ -117,4 +125,9 @@ func periodName(from, to time.Time) string {
 		return from.Format("2006-01")
 	}
 	return from.Format(time.DateOnly) + "-to-" + to.Add(-day).Format(time.DateOnly)
+}
+
+// WriteSheet writes a header and rows as CSV, in which no text can run as a formula.
+func WriteSheet(w io.Writer, rows [][]string) error {
+	return sheet{header: rows[0], rows: slices.Values(rows[1:])}.write(w, false)
 }

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"math"
+	"slices"
 	"strconv"
 	"time"
 
@@ -75,26 +77,32 @@ func (r *Row) json(by []string, columns []column) []byte {
 func (t *Table) WriteJSON(w io.Writer) error {
 	total, columns := t.Total(), t.columns()
 	notes, _ := json.Marshal(append([]string{}, t.Notes...)) // Never null.
-	members := fmt.Sprintf(`"total":%s,"groups":%d,"notes":%s`, total.json(nil, columns), t.Groups, notes)
-	return writeJSON(w, "rows", len(t.Rows), func(i int) []byte { return t.Rows[i].json(t.By, columns) }, members, t.Coverage)
+	return writeJSON(w, "rows", slices.Values(t.Rows), func(r Row) []byte { return r.json(t.By, columns) }, func() string {
+		return fmt.Sprintf(`"total":%s,"groups":%d,"notes":%s`, total.json(nil, columns), t.Groups, notes)
+	}, t.Coverage)
 }
 
 // WriteJSON writes the API's answer.
 func (p *Page) WriteJSON(w io.Writer) error {
-	return writeJSON(w, "calls", len(p.Calls), func(i int) []byte { return p.Calls[i].JSON() }, `"next":"`+p.Next+`"`, p.Coverage)
+	return writeCalls(w, slices.Values([]*Page{p}), &p.Next, p.Coverage)
+}
+
+// writeCalls reads next after the last page.
+func writeCalls(w io.Writer, pages iter.Seq[*Page], next *string, coverage Coverage) error {
+	return writeJSON(w, "calls", callsOf(pages), (*call.Record).JSON, func() string { return `"next":"` + *next + `"` }, coverage)
 }
 
 // writeJSON streams the list, whose text is larger than the answer itself.
-func writeJSON(w io.Writer, name string, items int, item func(int) []byte, members string, coverage Coverage) error {
-	out := bufio.NewWriter(w) // Flush reports any error.
-	_, _ = fmt.Fprintf(out, `{"%s":[`, name)
-	for i := range items {
-		if i > 0 {
-			_ = out.WriteByte(',')
+func writeJSON[Item any](w io.Writer, name string, items iter.Seq[Item], encode func(Item) []byte, members func() string, coverage Coverage) error {
+	out, comma := bufio.NewWriter(w), ""
+	_, _ = fmt.Fprintf(out, `{"%s":[`, name) // Each later write reports an error too.
+	for item := range items {
+		if _, err := fmt.Fprintf(out, "%s%s", comma, encode(item)); err != nil {
+			return err
 		}
-		_, _ = out.Write(item(i))
+		comma = ","
 	}
 	covered, err := json.Marshal(coverage)
-	_, _ = fmt.Fprintf(out, `],%s,"coverage":%s}`+"\n", members, covered)
+	_, _ = fmt.Fprintf(out, `],%s,"coverage":%s}`+"\n", members(), covered)
 	return errors.Join(err, out.Flush())
 }
