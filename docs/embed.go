@@ -23,6 +23,3 @@ func Names() (names []string) {
 	}
 	return names
 }
-
-// Runbooks returns runbooks.md: a section for each alert.
-func Runbooks() string { return Page("runbooks") }

@@ -47,7 +47,7 @@ var (
 	_ func(context.Context) (sdkmetric.Reader, error)            = otlp.NewReader
 	_ func(context.Context) (func(context.Context) error, error) = otlp.Setup
 	_ func() alerts.Config                                       = alerts.DefaultConfig
-	_ func() string                                              = docs.Runbooks
+	_ func(string) string                                        = docs.Page
 	_ func(dashboards.Config) (map[string][]byte, error)         = dashboards.Generate
 
 	_ = dashboards.Config{Selector: "", Labels: []string{}}
