@@ -23,6 +23,9 @@ import (
 	"github.com/stopscope/stopscope/e2e/internal/rig"
 )
 
+// longestBurst is no more calls than the proxies' queues hold.
+const longestBurst = 50_000
+
 func startProxies(t testing.TB, program, api string, server *rig.Exporter) (pair []*rig.Exporter) {
 	for range 2 {
 		pair = append(pair, rig.StartExporter(t, program, api, labels,
@@ -86,25 +89,30 @@ func TestTheChartCountsEachCallOnceThroughDeploysAndRestarts(t *testing.T) {
 			p.AwaitExit()
 		}
 	}
-	// An outage has no more calls than a proxy's queue holds.
-	duringOutage, seed := min(*calls/10, 50_000), uint64(0)
+	duringOutage, seed := min(*calls/10, longestBurst), uint64(0)
 	play := func(n int) {
 		seed++
 		l.play(t, n, seed, proxies...)
 	}
-	round := (*calls - 2*duringOutage) / 4
+	// The callers would take both processors from a server that shares their machine, so it catches up after each burst.
+	playRound := func() {
+		for left := (*calls - 2*duringOutage) / 4; left > 0; left -= longestBurst {
+			play(min(left, longestBurst))
+			l.awaitLog(t, server)
+		}
+	}
 
-	play(round)
+	playRound()
 	l.book("job-0", "team-0", figures{Calls: batchItems, USD: batchItems * asInput * models[0].usd / 2e6})
 	l.downloadBatch(t, proxies[0])
 	l.downloadBatch(t, proxies[1])
-	deploy(func() { play(round) })
+	deploy(playRound)
 
 	stopServer()
 	play(duringOutage)
 	server.Start()
 	l.downloadBatch(t, proxies[0])
-	deploy(func() { play(round) })
+	deploy(playRound)
 
 	stopServer()
 	play(duringOutage)
@@ -114,7 +122,7 @@ func TestTheChartCountsEachCallOnceThroughDeploysAndRestarts(t *testing.T) {
 		stopping.AwaitLog("tried until the drain timeout")
 		server.Start()
 	})
-	play(round)
+	playRound()
 
 	l.wantIn(t, server)
 	rig.Eventually(t, rig.Patience, func() error { return paged.want("ClaudeSpendLimitReached job-7") })
@@ -131,6 +139,16 @@ func TestOneExporterCountsTheSame(t *testing.T) {
 	l.wantIn(t, exporter)
 	rig.Check(t, send("GET", exporter.WebURL+"/metrics", "", nil))
 	t.Logf("%d calls; peak memory: %.0f MB", *calls, exporter.PeakMegabytes())
+}
+
+func (l *ledger) awaitLog(t *testing.T, server *rig.Exporter) {
+	rig.Eventually(t, rig.Patience, func() error {
+		logged, err := totalsBy(server, "job")
+		if err == nil && logged["job-1"].Calls < l.by["job"]["job-1"].Calls {
+			err = errors.New("the log is behind")
+		}
+		return err
+	})
 }
 
 // wantIn holds the ledger against the tiles' queries and the log's totals.
