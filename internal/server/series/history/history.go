@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"math"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"sync"
 	"time"
@@ -207,9 +208,11 @@ func (h *History) serve(ctx context.Context) error {
 		h.set(nil, err)
 		return nil
 	}
+	// Replay leaves garbage that an idle process would hold for minutes. What it put in pools takes two collections.
+	runtime.GC()
+	debug.FreeOSMemory()
 	h.faults.Clear(fault.Open, fault.Write, fault.DiskFull)
 	h.set(db, nil)
-	debug.FreeOSMemory() // Replay leaves garbage that an idle process would hold for minutes.
 
 	err := fault.Guard(func() error { return h.maintain(ctx, db) })
 	if ctx.Err() == nil {
@@ -259,6 +262,8 @@ func (h *History) open(db *Handle) (err error) {
 	opts.HeadChunksWriteBufferSize = 256 << 10
 	opts.MaxBlockChunkSegmentSize = 16 << 20
 	opts.SamplesPerChunk = SamplesPerChunk
+	// Late samples wait uncompressed, and after an outage every series has some.
+	opts.OutOfOrderCapMax = 16
 	// tsdb's own goroutine must stay idle: maintain does its work, under guard.
 	opts.BlockReloadInterval = math.MaxInt64
 	if db.DB, err = tsdb.Open(h.folder.Join("tsdb"), fault.LibraryLogger(h.cfg.Logger, zerolog.WarnLevel), nil, opts, nil); err != nil {

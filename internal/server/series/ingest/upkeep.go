@@ -19,6 +19,8 @@ const (
 	rollUpAfter = 5 * time.Minute
 	// catchUp is how far back periods are still rolled up after a pause.
 	catchUp = 30 * time.Minute
+	// pointsAtOnce bounds a commit. tsdb keeps buffers as large as its largest, and needs them again to replay it.
+	pointsAtOnce = 5000
 )
 
 // Run writes what has been counted, and rolls it up, until ctx ends. Then it writes the rest.
@@ -73,10 +75,11 @@ func (w *Writer) flush(ctx context.Context, before int64) error {
 		}
 		w.mu.Unlock()
 
-		if err = errors.Join(err, w.writeAll(ctx, db, all)); err != nil {
+		left, writeErr := w.writeAll(ctx, db, all)
+		if err = errors.Join(err, writeErr); err != nil {
 			w.mu.Lock()
 			defer w.mu.Unlock()
-			w.day.putBack(all)
+			w.day.putBack(left)
 			w.senders.changed = w.senders.changed || state != nil
 			return err
 		}
@@ -90,18 +93,23 @@ func (w *Writer) flush(ctx context.Context, before int64) error {
 	})
 }
 
-func (w *Writer) writeAll(ctx context.Context, db *history.Handle, all []taken) error {
-	if len(all) == 0 {
-		return nil
-	}
-	app := w.appender(ctx, db, fromSelf)
-	for _, one := range all {
-		if err := w.writeTally(ctx, db, app.AppenderV2, one); err != nil {
-			w.faults.Note(fault.Write, fmt.Sprintf("Counts could not be written, and wait: %v.", err))
-			return errors.Join(err, app.Rollback())
+// writeAll returns what it could not write.
+func (w *Writer) writeAll(ctx context.Context, db *history.Handle, all []taken) (left []taken, _ error) {
+	for len(all) > 0 {
+		app, n := w.appender(ctx, db, fromSelf), 0
+		for points := 0; n < len(all) && points < pointsAtOnce; n++ {
+			if err := w.writeTally(ctx, db, app.AppenderV2, all[n]); err != nil {
+				w.faults.Note(fault.Write, fmt.Sprintf("Counts could not be written, and wait: %v.", err))
+				return all, errors.Join(err, app.Rollback())
+			}
+			points += len(all[n].points)
 		}
+		if err := app.Commit(); err != nil {
+			return all, err
+		}
+		all = all[n:]
 	}
-	return app.Commit()
+	return nil, nil
 }
 
 // rollUp also does what else is due every five minutes.
