@@ -79,7 +79,7 @@ e2e: tools
 # EARLIER may be the path of an earlier release's binary, for bench and soak to compare with and upgrade from.
 # One package at a time, so that none disturbs another.
 bench: $(TOOLS)/victoria-logs
-	go test -p 1 -timeout 1h -run '^$$' -bench . -benchtime 3s ./instrument ./internal/source/batch ./internal/server/...
+	go test -p 1 -timeout 1h -run '^$$' -bench . -benchtime 3s ./instrument ./internal/identity ./internal/source/batch ./internal/server/...
 	go test -C e2e -tags e2e -run '^$$' -bench . -benchtime 1x -p 1 ./resilience ./calls
 	go test -C e2e -tags e2e -run '^$$' -bench . -benchtime 1x ./fleet -earlier=$(EARLIER)
 
