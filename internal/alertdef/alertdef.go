@@ -116,6 +116,8 @@ type Calls struct {
 	Only, Except Filters
 	// Each call that Less selects makes up for one of those, and comes off their count.
 	Less Filters
+	// Left selects the calls that nothing made up for, where that is known. The link and the search for a cause take those.
+	Left Filters
 }
 
 // Labels are those that the rule gives its alerts.

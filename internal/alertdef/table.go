@@ -172,6 +172,7 @@ var (
 			Only:   RefusalSpike.Calls.Only,
 			Except: Filters{"fallback_via": {"client"}, "fallback": {"rescued"}},
 			Less:   Filters{"operation": {call.OpMessages}, "fallback_via": {"client"}, "fallback": {"rescued"}},
+			Left:   Filters{"client_rescued": {"false"}},
 		},
 		Measure: Refusals, Lead: 30 * time.Minute,
 		Unit: Share, Setting: threshold.UnrescuedShare,

@@ -31,14 +31,15 @@ func ruleFor(def *alertdef.Alert) string {
 // A shop is a job with a call log, which makes three calls every ten seconds.
 type shop struct {
 	*fixture
-	log      calllog.Store
+	log      *calllog.Log
 	closeLog func()
 	calls    int
 }
 
 func withShop(t *testing.T, def *alertdef.Alert, run func(t *testing.T, s *shop)) {
 	withRules(t, ruleFor(def), func(t *testing.T, a *fixture) {
-		s := &shop{fixture: a, log: sqlite.Open(sqlite.Config{Path: filepath.Join(t.TempDir(), sqlite.FileName)})}
+		store := sqlite.Open(sqlite.Config{Path: filepath.Join(t.TempDir(), sqlite.FileName)})
+		s := &shop{fixture: a, log: calllog.New(calllog.Config{Store: store})}
 		s.closeLog = sync.OnceFunc(func() { check(t, s.log.Close()) })
 		t.Cleanup(s.closeLog)
 		a.config.Log, a.config.UIURL = s.log, "https://ui.example"
@@ -205,6 +206,24 @@ func TestRefusalsThatTheClientRescuedAreNotCounted(t *testing.T) {
 		s.play(0, 2*time.Minute, nil)
 		contains(t, "the closing summary", s.hook.last("summary"), "it hit 7 calls. The client rescued 5 more, and the refusals of all cost $0.12.")
 		contains(t, "the link", s.hook.last("calls_url"), "client_rescued=false")
+	})
+}
+
+func TestAUserWhoseRefusalsTheClientRescuedIsNotTheCause(t *testing.T) {
+	withShop(t, alertdef.RefusalsUnrescued, func(t *testing.T, s *shop) {
+		s.begin(func(r *call.Record) {
+			for i := range 5 {
+				refusal, rescue := r.Clone(), r.Clone()
+				refusal.ID, refusal.User = fmt.Sprint(r.ID, "-refusal-", i), "careful"
+				refuse(refusal)
+				rescue.ID, rescue.User, rescue.Parent = fmt.Sprint(r.ID, "-rescue-", i), refusal.User, refusal.ID
+				rescue.Fallback = call.Fallback{Via: "client", Result: "rescued"}
+				check(t, s.log.Write(t.Context(), call.Batch{Calls: []*call.Record{refusal, rescue}}))
+			}
+			refuseMallory(r)
+		})
+		contains(t, "the cause", s.hook.last("likely_cause"), mallory)
+		contains(t, "the link", s.hook.last("calls_url"), "client_rescued=false", "user="+url.QueryEscape(mallory))
 	})
 }
 

@@ -2,6 +2,7 @@ package alerting
 
 import (
 	"context"
+	"maps"
 	"time"
 
 	"github.com/stopscope/stopscope/internal/alertdef"
@@ -77,6 +78,7 @@ func (t *tracker) startSearch(ctx context.Context, a *tracked, now time.Time) bo
 	}
 	a.searching, a.lastSearch = true, now
 	q, diagnose, erasures := t.question(a, now), explain.DiagnoseRise, t.erasures
+	maps.Copy(q.Filters, a.def.Calls.Left)
 	if a.def == alertdef.ToolLoop {
 		diagnose = explain.DiagnoseLoop
 	} else if now.Sub(a.Since) > followFor {
@@ -119,9 +121,15 @@ func (t *tracker) learn(a *tracked, q explain.Question, found explain.Diagnosis)
 	} else if a.Calls != nil {
 		from = a.Calls.From
 	}
-	hits := q.Hits()
-	a.Diagnosis, a.Calls = found, &episode.Calls{From: from, Only: hits.Filters, Except: hits.Except}
+	a.Diagnosis, a.Calls = found, a.linkedCalls(q, from)
 	t.changed(a)
+}
+
+// linkedCalls are those that the alert's link lists.
+func (a *tracked) linkedCalls(q explain.Question, from time.Time) *episode.Calls {
+	hits := q.Hits()
+	maps.Copy(hits.Filters, a.def.Calls.Left)
+	return &episode.Calls{From: from, Only: hits.Filters, Except: hits.Except}
 }
 
 // startCount adds up in the background the calls of an alert that has ended. The channel is closed when that is done.
@@ -154,8 +162,7 @@ func (t *tracker) startCount(ctx context.Context, a *tracked) chan struct{} {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		if a.Impact = impact; impact != nil {
-			hits := q.Hits()
-			a.Calls = &episode.Calls{From: q.From, Only: hits.Filters, Except: hits.Except}
+			a.Calls = a.linkedCalls(q, q.From)
 			t.changed(a)
 		}
 	})

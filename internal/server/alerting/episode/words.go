@@ -10,7 +10,6 @@ import (
 
 	"github.com/stopscope/stopscope/internal/alertdef"
 	"github.com/stopscope/stopscope/internal/server/alerting/notify"
-	"github.com/stopscope/stopscope/internal/server/calllog"
 	"github.com/stopscope/stopscope/internal/words"
 )
 
@@ -114,9 +113,6 @@ func (e *Episode) CallsURL(uiURL string) string {
 	query := url.Values{}
 	maps.Copy(query, e.Calls.Only)
 	maps.Copy(query, e.Diagnosis.Filters())
-	if alertdef.Find(e.Labels) == alertdef.RefusalsUnrescued {
-		query.Set(calllog.ClientRescued, "false")
-	}
 	for field, values := range e.Calls.Except {
 		query[field+"!"] = values
 	}

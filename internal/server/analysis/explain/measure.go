@@ -68,7 +68,7 @@ func (m Measure) callsOf(row calllog.Row) int64 {
 // outcomeFields say what came of a call. A filter on one narrows what is counted, and not the calls that it is a share of.
 var outcomeFields = []string{
 	"outcome", "stop_reason", "anomaly", "error_class", "error_type", "status", "cause", "category", "declines", "fallback", "refused", "truncated",
-	"fallback_via", "stalled", "mistake",
+	"fallback_via", "stalled", "mistake", calllog.ClientRescued,
 }
 
 // scope selects the calls that the measure is a share of.
