@@ -7,11 +7,13 @@ import (
 	"github.com/prometheus/prometheus/model/labels"
 
 	"github.com/stopscope/stopscope/internal/call"
-	"github.com/stopscope/stopscope/internal/catalog"
 	"github.com/stopscope/stopscope/internal/server/series/rollup"
 	"github.com/stopscope/stopscope/internal/sink/metrics"
 	"github.com/stopscope/stopscope/internal/summed"
 )
+
+// maxFleetValues are a label's values over all jobs: more than the series with all labels have room for.
+const maxFleetValues = 5000
 
 // A summingSeries also adds up one call's measurements, so that [rollup.ByOneLabel] gets just what the other parts do.
 type summingSeries struct {
@@ -33,7 +35,7 @@ func (w *Writer) countByOneLabel(r *call.Record) {
 			continue
 		}
 		if w.day.values[name] == nil {
-			w.day.values[name] = metrics.Bounded(catalog.MaxUserValues)
+			w.day.values[name] = metrics.Bounded(maxFleetValues)
 		}
 		kept := w.day.values[name](value)
 		if kept != value {

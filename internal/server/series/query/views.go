@@ -26,26 +26,51 @@ var additive = []string{"sum_over_time", "rate", "increase"}
 // markViews finds the selectors that can do with far fewer series: those that are added up with no regard
 // to any declared label, or to anything but one.
 func markViews(expr parser.Expr) {
+	groupings, oneLabel, needsAllLabels := map[*parser.VectorSelector][]string{}, map[*parser.VectorSelector]string{}, false
 	parser.Inspect(expr, func(node parser.Node, _ []parser.Node) error {
-		sum, ok := node.(*parser.AggregateExpr)
-		if !ok || sum.Op != parser.SUM || sum.Without {
-			return nil
-		}
-		operand := sum.Expr
-		if call, ok := operand.(*parser.Call); ok && slices.Contains(additive, call.Func.Name) {
-			if window, ok := call.Args[0].(*parser.MatrixSelector); ok {
-				operand = window.VectorSelector
+		switch node := node.(type) {
+		case *parser.AggregateExpr:
+			if selector := summedSelector(node); selector != nil {
+				groupings[selector] = node.Grouping
 			}
-		}
-		switch selector, ok := operand.(*parser.VectorSelector); {
-		case !ok:
-		case !needsDeclaredLabels(selector, sum.Grouping):
-			selector.LabelMatchers = append(selector.LabelMatchers, labels.MustNewMatcher(labels.MatchEqual, byJobMark, "true"))
-		case needsOneLabelAlone(selector, sum.Grouping):
-			selector.LabelMatchers = append(selector.LabelMatchers, labels.MustNewMatcher(labels.MatchEqual, byOneLabelMark, sum.Grouping[0]))
+		case *parser.VectorSelector:
+			of, _ := storedAs(node.Name)
+			switch grouping, isSummed := groupings[node]; {
+			case isSummed && !needsDeclaredLabels(node, grouping):
+				mark(node, byJobMark, "true")
+			case isSummed && needsOneLabelAlone(node, grouping):
+				oneLabel[node] = grouping[0]
+			case node.Name == "" || of.Metric != nil && of.Metric.UserLabels:
+				needsAllLabels = true
+			}
 		}
 		return nil
 	})
+	// The series with all labels may have given one up, and a ratio is true only if both of its sides have.
+	if !needsAllLabels {
+		for selector, label := range oneLabel {
+			mark(selector, byOneLabelMark, label)
+		}
+	}
+}
+
+func mark(selector *parser.VectorSelector, name, value string) {
+	selector.LabelMatchers = append(selector.LabelMatchers, labels.MustNewMatcher(labels.MatchEqual, name, value))
+}
+
+// summedSelector is nil unless the aggregation only adds up one selector's series.
+func summedSelector(sum *parser.AggregateExpr) *parser.VectorSelector {
+	if sum.Op != parser.SUM || sum.Without {
+		return nil
+	}
+	operand := sum.Expr
+	if call, ok := operand.(*parser.Call); ok && slices.Contains(additive, call.Func.Name) {
+		if window, ok := call.Args[0].(*parser.MatrixSelector); ok {
+			operand = window.VectorSelector
+		}
+	}
+	selector, _ := operand.(*parser.VectorSelector)
+	return selector
 }
 
 func needsDeclaredLabels(selector *parser.VectorSelector, grouping []string) bool {

@@ -194,8 +194,25 @@ func TestCostByOneLabelIsExactAfterTheLabelIsGivenUp(t *testing.T) {
 			}
 		}
 		f.want(`count(sum by (customer) (claude_tokens_total) == 33)`, 399)
+		f.want(`max(sum by (customer) (claude_cost_usd_total) / sum by (customer) (claude_requests_total{outcome="completed"}) unless on (customer) `+
+			`label_replace(vector(1), "customer", "7", "", ""))`, 2)
+		f.want(`max(sum by (customer) (claude_tokens_total) / sum by (customer) (claude_tokens_total{type="input"}))`, 3)
 		f.want(`sum by (customer) (claude_cost_usd_total{job="library"})`, 100)
 		f.want(`sum(claude_cost_usd_total{customer="other"}) > bool 0`, 1)
 		equal(t, "a label of the store's own is listed", strings.Contains(f.ask("labels").Body.String(), rollup.OneLabelKey), false)
+	})
+}
+
+func TestCostByOneLabelKeepsTheValuesOfEveryJob(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t, Config{Labels: []string{"customer"}}, rareUpkeep)
+		for i := range 1500 {
+			r := refusedCall(fmt.Sprint("job-", i/500), time.Now(), call.Label{Name: "customer", Value: fmt.Sprint(i)})
+			r.Attempts[0].Tokens[call.Input], r.Attempts[0].TokenCostUSD[call.Input] = 1, 2
+			f.Count(r)
+		}
+		wait(time.Second)
+		f.want(`count(sum by (customer) (claude_cost_usd_total) == 2)`, 1500)
+		f.want(`sum(stopscope_label_overflow_total) or vector(0)`, 0)
 	})
 }
