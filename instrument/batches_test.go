@@ -108,8 +108,16 @@ func TestABatchCountsOnceAfterTenThousandOthers(t *testing.T) {
 	partial := strings.Replace(resultsURL, "_1", "_partial", 1)
 	download(t, client, resultsURL, 0, 1<<20)
 	download(t, client, partial, 0, strings.Index(results, "\n")+1)
+	stalled, err := client.Get(resultsURL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer stalled.Body.Close()
 	for i := range 10_000 {
 		download(t, client, fmt.Sprintf("http://api.invalid/v1/messages/batches/other_%d/results", i), 0, 1<<20)
+	}
+	if _, err := io.Copy(io.Discard, stalled.Body); err != nil {
+		t.Fatal(err)
 	}
 	download(t, client, resultsURL, 0, 1<<20)
 	download(t, client, partial, 0, 1<<20)

@@ -39,7 +39,7 @@ type batch struct {
 
 var hashSeed = maphash.MakeSeed()
 
-// wasClosed is asked when a download begins. One that is under way goes on counting.
+// wasClosed is asked when a download begins. One that is under way goes on.
 func (m *batchMemory) wasClosed(batchID string) (whole, closed bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -50,6 +50,9 @@ func (m *batchMemory) wasClosed(batchID string) (whole, closed bool) {
 func (m *batchMemory) add(batchID, itemID string) (isNew, fits bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if whole, _ := m.closed.Get(batchID); whole { // It was closed during this download.
+		return false, true
+	}
 	b, item := m.touch(batchID), maphash.String(hashSeed, itemID)
 	if _, counted := b.counted[item]; counted {
 		return false, true
