@@ -117,10 +117,16 @@ func (c *callsCommand) Run(ctx context.Context) error {
 	var calls *calllog.Listing
 	err := c.Question.ask(c.Range, func(log *calllog.Log, selection calllog.Selection) (_ answer, caveats []string, err error) {
 		calls, err = log.Listing(ctx, selection, c.Limit)
-		return calls, calls.Coverage.Caveats(), err
+		return calls, nil, err
 	})
-	if err == nil && calls.Next != "" {
+	if err != nil {
+		return err
+	}
+	for _, caveat := range calls.Coverage.Caveats() {
+		note(caveat)
+	}
+	if calls.Next != "" {
 		note(fmt.Sprintf("These are the newest %d calls; --limit=0 prints all.", c.Limit))
 	}
-	return err
+	return nil
 }

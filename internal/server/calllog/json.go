@@ -79,21 +79,21 @@ func (t *Table) WriteJSON(w io.Writer) error {
 	notes, _ := json.Marshal(append([]string{}, t.Notes...)) // Never null.
 	return writeJSON(w, "rows", slices.Values(t.Rows), func(r Row) []byte { return r.json(t.By, columns) }, func() string {
 		return fmt.Sprintf(`"total":%s,"groups":%d,"notes":%s`, total.json(nil, columns), t.Groups, notes)
-	}, t.Coverage)
+	}, &t.Coverage)
 }
 
 // WriteJSON writes the API's answer.
 func (p *Page) WriteJSON(w io.Writer) error {
-	return writeCalls(w, slices.Values([]*Page{p}), &p.Next, p.Coverage)
+	return writeCalls(w, slices.Values([]*Page{p}), &p.Next, &p.Coverage)
 }
 
-// writeCalls reads next after the last page.
-func writeCalls(w io.Writer, pages iter.Seq[*Page], next *string, coverage Coverage) error {
+// writeCalls reads next and coverage after the last page.
+func writeCalls(w io.Writer, pages iter.Seq[*Page], next *string, coverage *Coverage) error {
 	return writeJSON(w, "calls", callsOf(pages), (*call.Record).JSON, func() string { return `"next":"` + *next + `"` }, coverage)
 }
 
 // writeJSON streams the list, whose text is larger than the answer itself.
-func writeJSON[Item any](w io.Writer, name string, items iter.Seq[Item], encode func(Item) []byte, members func() string, coverage Coverage) error {
+func writeJSON[Item any](w io.Writer, name string, items iter.Seq[Item], encode func(Item) []byte, members func() string, coverage *Coverage) error {
 	out, comma := bufio.NewWriter(w), ""
 	_, _ = fmt.Fprintf(out, `{"%s":[`, name) // Each later write reports an error too.
 	for item := range items {

@@ -16,7 +16,7 @@ type Listing struct {
 	limit int
 	list  func(limit int, cursor string) (Page, error)
 	err   error
-	// Coverage is that of the selection. Next is set once the calls are written, if there are more.
+	// Coverage and Next, which is set if there are more calls, are final once the calls are written.
 	Coverage Coverage
 	Next     string
 }
@@ -36,6 +36,8 @@ func (l *Log) Listing(ctx context.Context, s Selection, limit int) (*Listing, er
 func (l *Listing) pages(yield func(*Page) bool) {
 	for page, left := l.first, l.limit; l.err == nil; page, l.err = l.list(left, page.Next) {
 		left, l.Next = left-len(page.Calls), page.Next
+		// Every page tells of the range's drops, but only of its own unreadable rows.
+		l.Coverage.Dropped, l.Coverage.Partial = max(l.Coverage.Dropped, page.Coverage.Dropped), l.Coverage.Partial || page.Coverage.Partial
 		if !yield(&page) || left == 0 || page.Next == "" {
 			return
 		}
@@ -59,7 +61,7 @@ func (l *Listing) WriteCSV(w io.Writer) error {
 
 // WriteJSON writes the API's answer.
 func (l *Listing) WriteJSON(w io.Writer) error {
-	return cmp.Or(writeCalls(w, l.pages, &l.Next, l.Coverage), l.err)
+	return cmp.Or(writeCalls(w, l.pages, &l.Next, &l.Coverage), l.err)
 }
 
 func callsOf(pages iter.Seq[*Page]) iter.Seq[*call.Record] {
