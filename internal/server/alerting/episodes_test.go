@@ -291,6 +291,15 @@ func TestAFaultyLogHoldsUpNoNotification(t *testing.T) {
 	}
 }
 
+func TestAnAlertWithTooManyCallsToSearchStillLinksToThem(t *testing.T) {
+	withRules(t, ruleFor(alertdef.RefusalsUnrescued), func(t *testing.T, a *fixture) {
+		a.config.Log = faultyLog{before: func(context.Context) error { return calllog.BadRequest("too many rescues") }}
+		a.stopFor(0)
+		a.hold(0.5, defaultInterval)
+		contains(t, "the link", a.hook.last("calls_url"), "client_rescued=false")
+	})
+}
+
 func TestAnAlertsCallsAreThoseOfItsLabelsAndItsEntry(t *testing.T) {
 	tracker := newTracker(&Config{GroupBy: []string{"team", "region", "tier", "provider"}})
 	tracker.apart = map[string][]string{"plan": {"free"}}

@@ -2,6 +2,7 @@ package alerting
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"time"
 
@@ -105,6 +106,8 @@ func (t *tracker) startSearch(ctx context.Context, a *tracked, now time.Time) bo
 		defer t.mu.Unlock()
 		if a.searching = false; err == nil && erasures == t.erasures && a.End.IsZero() {
 			t.learn(a, q, found)
+		} else if _, tooMany := errors.AsType[calllog.BadRequest](err); tooMany && a.Calls == nil {
+			a.Calls = a.linkedCalls(q, q.From) // The reader can shorten the range.
 		}
 	})
 	return true
