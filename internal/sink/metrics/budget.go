@@ -106,7 +106,9 @@ func (b *Budget) giveUpLabel(c *Counter) {
 		}
 	}
 	lost := append(slices.Clone(c.givenUp()), widest)
-	c.lost.Store(&lost)
+	if c.lost.Store(&lost); c.config.OnGiveUp != nil {
+		c.config.OnGiveUp(lost)
+	}
 
 	b.groups -= u.groups()
 	before := u.combinations

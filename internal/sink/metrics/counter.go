@@ -28,6 +28,9 @@ type CounterConfig struct {
 	// SeriesLimit is for one metric.
 	SeriesLimit int
 	Budget      *Budget
+	// GivenUp names the declared labels that are lost from the start. OnGiveUp, which may be nil, is told all that are lost, when one more is.
+	GivenUp  []string
+	OnGiveUp func(lost []string)
 }
 
 // A Counter counts one job's records, and holds the label values that they have taken.
@@ -59,6 +62,7 @@ func NewCounter(config CounterConfig) *Counter {
 		modelIDs:   newValueSet(),
 		origins:    origins{byKey: map[string]*origin{}, userLabels: map[string]openLabel{}},
 	}
+	c.lost.Store(&config.GivenUp)
 	for _, m := range catalog.Metrics {
 		if m.CountsCalls() {
 			c.sets[m] = newSeriesSet(m, c)
@@ -70,9 +74,4 @@ func NewCounter(config CounterConfig) *Counter {
 // Overflowed counts a value that was recorded as other.
 func (c *Counter) Overflowed(label string) { c.config.OnOverflow(label) }
 
-func (c *Counter) givenUp() []string {
-	if lost := c.lost.Load(); lost != nil {
-		return *lost
-	}
-	return nil
-}
+func (c *Counter) givenUp() []string { return *c.lost.Load() }

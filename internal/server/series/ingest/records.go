@@ -29,9 +29,10 @@ type job struct {
 // counting is what the writer holds for a day. Starting afresh frees the room of label values and jobs that have gone.
 type counting struct {
 	tallies
-	since  time.Time
-	jobs   map[string]*job
-	budget metrics.Budget
+	since   time.Time
+	jobs    map[string]*job
+	budget  metrics.Budget
+	givenUp givenUp
 	// values caps each declared label over all jobs, and ofCall has the sums of the call that is being counted.
 	values map[string]func(string) string
 	ofCall [len(rollup.OneLabelled)]float64
@@ -41,6 +42,7 @@ func newCounting(limit int) *counting {
 	return &counting{
 		tallies: tallies{limit: limit, jobWeights: map[string]int{}, byHash: map[uint64]*tally{}},
 		since:   time.Now(), jobs: map[string]*job{}, values: map[string]func(string) string{},
+		givenUp: givenUp{Since: time.Now(), ByJob: map[string][]string{}},
 	}
 }
 
@@ -112,7 +114,8 @@ func (w *Writer) newCounter(job string, part rollup.Part) *metrics.Counter {
 		},
 	}
 	if part == rollup.ByLabel {
-		config.Budget = &w.day.budget
+		config.Budget, config.GivenUp = &w.day.budget, w.day.givenUp.ByJob[job]
+		config.OnGiveUp = func(lost []string) { w.day.givenUp.set(job, lost) }
 	}
 	return metrics.NewCounter(config)
 }

@@ -21,8 +21,9 @@ import (
 	"github.com/stopscope/stopscope/internal/summed"
 )
 
-// Restore reads what the last run knew of the senders. Call it before any write.
+// Restore reads what the last run knew of the senders and the labels. Call it before any write.
 func (w *Writer) Restore() {
+	w.restoreGivenUp()
 	var saved senders
 	data, err := os.ReadFile(w.config.Folder.Join(stateFile))
 	if err == nil && gob.NewDecoder(bytes.NewReader(data)).Decode(&saved) == nil {

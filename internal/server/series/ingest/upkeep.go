@@ -89,6 +89,7 @@ func (w *Writer) flush(ctx context.Context, before int64) error {
 		if state != nil {
 			w.saveState(state)
 		}
+		w.saveGivenUp()
 		return nil
 	})
 }

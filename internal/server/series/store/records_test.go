@@ -216,3 +216,29 @@ func TestCostByOneLabelKeepsTheValuesOfEveryJob(t *testing.T) {
 		f.want(`sum(stopscope_label_overflow_total) or vector(0)`, 0)
 	})
 }
+
+func TestARestartAddsNoSeriesOfALabelThatWasJustGivenUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t, Config{Labels: []string{"team", "customer"}}, rareUpkeep)
+		giveUp := func() {
+			for i := range 3000 {
+				f.Count(refusedCall("app", time.Now(), call.Label{Name: "team", Value: fmt.Sprint(i % 11)}, call.Label{Name: "customer", Value: fmt.Sprint(i % 400)}))
+			}
+		}
+		wantAfterRestart := func(customer string, named float64) {
+			t.Helper()
+			f.restart()
+			f.Count(refusedCall("app", time.Now(), call.Label{Name: "customer", Value: customer}))
+			wait(time.Second)
+			f.want(fmt.Sprintf(`sum(claude_refusals_total{customer=%q}) or vector(0)`, customer), named)
+		}
+		giveUp()
+		wantAfterRestart("at-once", 0)
+		f.want(`sum(claude_refusals_total)`, 3001)
+		wait(3 * time.Hour)
+		wantAfterRestart("later", 1)
+		giveUp()
+		f.cfg.Labels = []string{"customer"}
+		wantAfterRestart("with-other-labels", 1)
+	})
+}
