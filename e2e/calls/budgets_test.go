@@ -82,8 +82,7 @@ func TestBudgetsOnBothStores(t *testing.T) {
 			setLimit(spent / 2)
 			exporter.Reload()
 			want("/api/v1/alerts", fmt.Sprintf(summaryOf, "ClaudeBudgetExceeded"), fmt.Sprintf("200%% of its limit, which blocks no call. It spent $%.2f of $%.2f.", spent, spent/2))
-			want("/api/v1/alerts", `data.alerts.#(labels.layer=="spend")#.labels.alertname`, `["ClaudeBudgetExceeded"]`)
-			want("/api/v1/alerts", `data.alerts.#(labels.layer=="spend").labels.[team,match_job]`, `["search","search"]`)
+			want("/api/v1/alerts", `data.alerts.#(labels.alertname=="ClaudeBudgetExceeded").labels.[team,match_job]`, `["search","search"]`)
 
 			exporter.Stop()
 			if victoria != nil {

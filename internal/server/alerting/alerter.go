@@ -84,12 +84,14 @@ type Alerter struct {
 	engine *promql.Engine
 	// tick is the shortest of the groups' intervals.
 	tick time.Duration
-	// Only the goroutine that runs replaces the rules, with next. Others read them under switching.
-	*ruleSet
-	next      atomic.Pointer[ruleSet]
-	switching sync.RWMutex
+	// next replaces the rules before the next evaluation.
+	next atomic.Pointer[ruleSet]
+	// active holds the pending and firing alerts as the last evaluation left them, in a stable order.
+	// In the middle of one, the rules themselves have ended alerts that are about to be held.
+	active atomic.Pointer[[]*rules.Alert]
 
 	// The rest belongs to the goroutine that runs.
+	*ruleSet
 	read      storage.Queryable
 	write     func(context.Context) storage.AppenderV2
 	lastRun   time.Time
@@ -116,6 +118,7 @@ func Start(cfg Config) (*Alerter, error) {
 	}
 	a.tick = cmp.Or(a.tick, cfg.Interval)
 	a.restore()
+	a.publishActive()
 	ctx, stop := context.WithCancel(context.Background())
 	a.stop = stop
 	a.running.Go(func() { a.run(ctx) })
@@ -184,6 +187,7 @@ func (a *Alerter) run(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
+		a.publishActive()
 		a.save()
 		a.announce(ctx, err)
 		a.tracker.flush(a.notifier)
@@ -229,15 +233,12 @@ func keepFiring(group *rules.Group, now time.Time) {
 	}
 }
 
-// active lists the pending and firing alerts, in a stable order.
-func (a *Alerter) active() []*rules.Alert {
-	a.switching.RLock()
-	defer a.switching.RUnlock()
+func (a *Alerter) publishActive() {
 	var all []*rules.Alert
 	for _, rule := range a.rules {
 		all = append(all, activeOf(rule)...)
 	}
-	return all
+	a.active.Store(&all)
 }
 
 func activeOf(rule *rules.AlertingRule) []*rules.Alert {

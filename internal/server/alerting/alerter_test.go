@@ -94,6 +94,17 @@ func TestAnAlertThatEndedDuringAnOutageResolvesAfterIt(t *testing.T) {
 	})
 }
 
+func TestAnAlertThatIsHeldAfterARestartStaysListedDuringAnEvaluation(t *testing.T) {
+	withRules(t, testRules, func(t *testing.T, a *fixture) {
+		a.hold(1, 2*time.Minute)
+		a.stopFor(time.Hour)
+		listed := map[string]bool{}
+		a.db.onRead.Store(new(func() { listed[strings.Join(a.alerts(), ", ")] = true }))
+		a.hold(0, time.Minute)
+		equal(t, "what was listed", listed, map[string]bool{"Slow firing since 00:00:10": true})
+	})
+}
+
 func TestKeepFiringForRunsOnThroughARestart(t *testing.T) {
 	withRules(t, testRules, func(_ *testing.T, a *fixture) {
 		a.hold(2, defaultInterval)

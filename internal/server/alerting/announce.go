@@ -33,7 +33,7 @@ func sightingOf(alert *rules.Alert) sighting {
 // announce passes on what an evaluation left. down is why there could be none, if so.
 func (a *Alerter) announce(ctx context.Context, down error) {
 	var sightings []sighting
-	for _, alert := range a.active() {
+	for _, alert := range *a.active.Load() {
 		sightings = append(sightings, sightingOf(alert))
 	}
 	if down == nil {

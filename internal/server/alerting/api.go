@@ -31,7 +31,7 @@ type activeAlert struct {
 func (a *Alerter) serveActive(w http.ResponseWriter, _ *http.Request) {
 	list := []activeAlert{}
 	silenceOn := a.silences.Covering()
-	for _, alert := range a.active() {
+	for _, alert := range *a.active.Load() {
 		s := sightingOf(alert)
 		annotations := labels.NewBuilder(labels.FromMap(a.tracker.annotations(s)))
 		if by := silenceOn(s.labels); by != nil {

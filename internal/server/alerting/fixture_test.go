@@ -56,6 +56,8 @@ type database struct {
 	folder *folder.Folder
 	faults *fault.Board
 	down   atomic.Pointer[error]
+	// onRead, if set, runs before each read, and so in the middle of an evaluation.
+	onRead atomic.Pointer[func()]
 }
 
 // newDatabase has a data folder with a copy of files, which may be nil.
@@ -78,6 +80,9 @@ func newDatabase(t *testing.T, files fs.FS) *database {
 }
 
 func (db *database) Querier(from, to int64) (storage.Querier, error) {
+	if onRead := db.onRead.Load(); onRead != nil {
+		(*onRead)()
+	}
 	return tsdb.NewBlockQuerier(tsdb.NewRangeHead(db.head, from, to), from, to)
 }
 

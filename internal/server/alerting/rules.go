@@ -84,8 +84,6 @@ func (a *Alerter) switchRules() {
 	if next == nil {
 		return
 	}
-	a.switching.Lock()
-	defer a.switching.Unlock()
 	for _, group := range next.groups {
 		for _, old := range a.groups {
 			if old.Name() == group.Name() {
