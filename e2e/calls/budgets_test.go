@@ -58,14 +58,18 @@ func TestBudgetsOnBothStores(t *testing.T) {
 			exporter := rig.StartExporter(t, binary, api.URL, env...)
 			sendRecords(t, exporter.WebURL, batch)
 
-			want := func(path, filter, text string) {
+			wantWithin := func(limit time.Duration, path, filter, text string) {
 				t.Helper()
-				rig.Eventually(t, rig.Patience, func() error {
+				rig.Eventually(t, limit, func() error {
 					if got := getJSON(t, exporter.WebURL+path).Get(filter).String(); !strings.Contains(got, text) {
 						return fmt.Errorf("%s is %s, want %s", filter, got, text)
 					}
 					return nil
 				})
+			}
+			want := func(path, filter, text string) {
+				t.Helper()
+				wantWithin(rig.Patience, path, filter, text)
 			}
 			// A past day that was read while its records were arriving would wait its turn, which on a slow machine is minutes.
 			want("/api/v1/calls/totals", "total.calls", fmt.Sprint(len(batch.Calls)))
@@ -82,7 +86,9 @@ func TestBudgetsOnBothStores(t *testing.T) {
 			setLimit(spent / 2)
 			exporter.Reload()
 			want("/api/v1/alerts", fmt.Sprintf(summaryOf, "ClaudeBudgetExceeded"), fmt.Sprintf("200%% of its limit, which blocks no call. It spent $%.2f of $%.2f.", spent, spent/2))
-			want("/api/v1/alerts", `data.alerts.#(labels.alertname=="ClaudeBudgetExceeded").labels.[team,match_job]`, `["search","search"]`)
+			// For two minutes after a start no alert can end, so the warning gives way only then.
+			wantWithin(2*time.Minute+rig.Patience, "/api/v1/alerts", `data.alerts.#(labels.layer=="spend")#.labels.alertname`, `["ClaudeBudgetExceeded"]`)
+			want("/api/v1/alerts", `data.alerts.#(labels.layer=="spend").labels.[team,match_job]`, `["search","search"]`)
 
 			exporter.Stop()
 			if victoria != nil {
